@@ -1,0 +1,129 @@
+"""A contract's options."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+from docwire.findings import did_you_mean
+from docwire.pages.tags import RENDERER_OPTIONS, Attribute
+
+PYTHON_VERSION = re.compile(r"\d+(?:\.\d+){1,2}")
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """What a tag asks for. Empty text means that the option is not set."""
+
+    id: str = ""
+    group: str = ""
+    raises: str = ""
+    match: str = ""
+    skip: str = ""
+    xfail: str = ""
+    requires: str = ""
+    fixtures: tuple[str, ...] = ()
+    timeout: float | None = None
+    hidden: bool = False
+    measure: bool = True
+
+
+def _text(value: str | None) -> str:
+    if not value or not value.strip():
+        raise ValueError("needs a value")
+    if value[0] in "\"'" and value[0] not in value[1:]:
+        raise ValueError("has a quote that is never closed")
+    return value
+
+
+def _reason(value: str | None) -> str:
+    if not value:
+        raise ValueError("needs a reason in quotes")
+    return _text(value)
+
+
+def _shaped(pattern: str, description: str) -> Callable[[str | None], str]:
+    def check(value: str | None) -> str:
+        if not re.fullmatch(pattern, text := _text(value)):
+            raise ValueError(f"must be {description}, not `{text}`")
+        return text
+
+    return check
+
+
+def _pattern(value: str | None) -> str:
+    try:
+        return re.compile(_text(value)).pattern
+    except re.error as error:
+        raise ValueError(f"is not a regular expression: {error}") from None
+
+
+def _requirement(value: str | None) -> str:
+    from packaging.requirements import InvalidRequirement, Requirement
+
+    try:
+        if not PYTHON_VERSION.fullmatch(text := _text(value)):
+            Requirement(text)
+    except InvalidRequirement:
+        raise ValueError(f"must be like `3.12` or `numpy>=2`, not `{value}`") from None
+    return text
+
+
+def _names(value: str | None) -> tuple[str, ...]:
+    text = _shaped(r"[\w\s,]+", "names with commas between them")(value)
+    return tuple(text.replace(",", " ").split())
+
+
+def _seconds(value: str | None) -> float:
+    seconds = float(_shaped(r"\d*\.?\d+", "a number of seconds")(value))
+    if not 0 < seconds < math.inf:
+        raise ValueError("must be above zero")
+    return seconds
+
+
+def _flag(value: str | None) -> bool:
+    return value is None or _shaped("(?i)true|false", "true or false")(value).lower() == "true"
+
+
+READERS: dict[str, Callable[[str | None], Any]] = {
+    "id": _shaped(r"[\w.-]+", "letters, digits, dots and hyphens"),
+    "group": _text,
+    "raises": _shaped(r"\w+(\.\w+)*", "the name of an exception"),
+    "match": _pattern,
+    "skip": _reason,
+    "xfail": _reason,
+    "requires": _requirement,
+    "fixtures": _names,
+    "timeout": _seconds,
+    "hidden": _flag,
+    "measure": _flag,
+}
+_NO_OPTIONS = Options()
+
+
+def read_options(
+    attributes: Iterable[Attribute], skip_when: Mapping[str, str], *, tagged: bool
+) -> Options:
+    """Read options, or raise ValueError. An untagged block may carry another tool's too."""
+    values: dict[str, Any] = {}
+    seen = set()
+    for written, value in attributes:
+        key = written.lower()
+        if tagged and key in seen:
+            raise ValueError(f"the option `{key}` is given twice")
+        seen.add(key)
+        if key in skip_when and fnmatchcase(value or "", skip_when[key]):
+            values["skip"] = key if value is None else f'{key}="{value}"'
+        elif key in READERS:
+            try:
+                values[key] = READERS[key](value)
+            except ValueError as error:
+                raise ValueError(f"the option `{key}` {error}") from None
+        elif tagged and not (key in skip_when or key in RENDERER_OPTIONS or key[:5] == "data-"):
+            hint = did_you_mean(key, [*READERS, *RENDERER_OPTIONS])
+            raise ValueError(f"unknown option `{written}`{hint}")
+    if "match" in values and "raises" not in values:
+        raise ValueError("the option `match` needs `raises`")
+    return Options(**values) if values else _NO_OPTIONS
