@@ -1,0 +1,1 @@
+"""From a contract to its outcome, inside one pytest process."""

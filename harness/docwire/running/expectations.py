@@ -1,0 +1,44 @@
+"""The `raises` and `match` options."""
+
+import pkgutil
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from docwire.findings import FindingError
+from docwire.pages.model import Contract
+from docwire.running.limits import Stopped
+
+
+@contextmanager
+def expecting(contract: Contract, namespace: dict[str, Any]) -> Iterator[None]:
+    """Require the body to raise what the contract says it raises."""
+    raises, match = contract.options.raises, contract.options.match
+    try:
+        yield
+    except (Stopped, FindingError):
+        raise
+    except BaseException as error:
+        if not _is_named(error, raises, namespace):
+            error.add_note(f"The contract was to raise {raises}.")
+            raise
+        if not re.search(match, "\n".join([str(error), *getattr(error, "__notes__", ())])):
+            error.add_note(f"The message was to match `{match}`.")
+            raise
+    else:
+        raise FindingError(contract.where, f"the contract was to raise {raises}, but did not")
+
+
+def _is_named(error: BaseException, name: str, namespace: dict[str, Any]) -> bool:
+    """Go by what the name means to the contract, or else by the names of the error's classes."""
+    head, *path = name.split(".")
+    with suppress(ImportError, AttributeError, TypeError, ValueError):
+        if head in namespace:
+            named = namespace[head]
+            for attribute in path:
+                named = getattr(named, attribute)
+            return isinstance(error, named)
+        if path:
+            return isinstance(error, pkgutil.resolve_name(name))
+    return any(name in (each.__name__, each.__qualname__) for each in type(error).__mro__)

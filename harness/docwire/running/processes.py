@@ -1,0 +1,50 @@
+"""Find and end the processes that contracts leave behind."""
+
+import contextlib
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import psutil
+
+RUN_VARIABLE = "DOCWIRE_RUN"
+"""Inherited by everything that a run starts, so even a daemon that has left us can be found."""
+
+# multiprocessing starts these once and needs them for as long as its process lives.
+_SHARED_HELPERS = ("multiprocessing.resource_tracker", "multiprocessing.forkserver")
+
+
+def descendants() -> set["psutil.Process"]:
+    """Return every process below this one."""
+    if hasattr(os, "waitid"):
+        # Asking psutil takes milliseconds, and nearly always there is no child.
+        try:
+            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        except ChildProcessError:
+            return set()
+    import psutil
+
+    return set(psutil.Process().children(recursive=True))
+
+
+def end(processes: Iterable["psutil.Process"]) -> None:
+    """Kill processes."""
+    for process in processes:
+        import psutil
+
+        with contextlib.suppress(psutil.Error):
+            if not any(helper in " ".join(process.cmdline()) for helper in _SHARED_HELPERS):
+                process.kill()
+
+
+def end_run(token: str) -> None:
+    """Kill every other process that inherited `token`."""
+    import psutil
+
+    def inherited(process: psutil.Process) -> bool:
+        with contextlib.suppress(psutil.Error):
+            return process.pid != os.getpid() and process.environ().get(RUN_VARIABLE) == token
+        return False
+
+    end(filter(inherited, psutil.process_iter()))

@@ -1,0 +1,74 @@
+"""Run a Python contract."""
+
+import ast
+import inspect
+from collections.abc import Callable
+from types import CodeType
+from typing import Any
+
+from docwire.running.sandbox import Sandbox
+from docwire.running.sources import Source
+
+Rewriter = Callable[[ast.Module, Source], None]
+"""Changes a tree in place before it is compiled."""
+
+_CALLED = "__docwire_called__"
+
+
+def compile_tree(tree: ast.Module | ast.Interactive, source: Source) -> CodeType:
+    """Compile with top-level `await`, and with asserts even under `python -O`."""
+    mode = "exec" if isinstance(tree, ast.Module) else "single"
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    return compile(tree, source.filename, mode, flags, dont_inherit=True, optimize=0)
+
+
+def execute(code: CodeType, sandbox: Sandbox) -> None:
+    """Run compiled code in the group's module."""
+    result = eval(code, vars(sandbox.module))
+    if code.co_flags & inspect.CO_COROUTINE:
+        sandbox.wait_for(result)
+
+
+def run_python(
+    source: Source, sandbox: Sandbox, rewrite: Rewriter, fixture: Callable[[str], Any]
+) -> None:
+    """Run the code, and then each `test_*` function that it defined but never called."""
+    tree = ast.parse(source.text(), source.filename)
+    tests = _mark_tests(tree)
+    rewrite(tree, source)
+    namespace = vars(sandbox.module)
+    called: set[str] = namespace.setdefault(_CALLED, set()) if tests else set()
+    called -= set(tests)
+    execute(compile_tree(tree, source), sandbox)
+    for name in tests:
+        if name not in called and callable(namespace.get(name)):
+            _call_test(namespace[name], sandbox, fixture)
+
+
+def _mark_tests(tree: ast.Module) -> list[str]:
+    """Make each test function note that it ran, since a mention of it is not a call."""
+    names = []
+    for node in tree.body:
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name[:5] == "test_":
+            if node.name in names:
+                raise SyntaxError(f"{node.name} is defined twice, so the first would never run")
+            note = ast.parse(f"{_CALLED}.add({node.name!r})").body[0]
+            for part in ast.walk(note):
+                ast.copy_location(part, node)
+            node.body.insert(ast.get_docstring(node) is not None, note)
+            names.append(node.name)
+    return names
+
+
+def _call_test(test: Callable[..., Any], sandbox: Sandbox, fixture: Callable[[str], Any]) -> None:
+    wanted = [
+        name
+        for name, parameter in inspect.signature(test).parameters.items()
+        if parameter.default is parameter.empty
+        and parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+    ]
+    result = test(**{name: fixture(name) for name in wanted})
+    if inspect.iscoroutine(result):
+        sandbox.wait_for(result)
+    elif inspect.isgenerator(result) or inspect.isasyncgen(result):
+        raise TypeError(f"{test.__name__} is a generator, so calling it runs nothing")
