@@ -1,0 +1,1 @@
+"""From passing contracts to evidence, by rerunning them with one member knocked out."""

@@ -1,0 +1,141 @@
+"""Describe the live library as plain values."""
+
+import inspect
+import re
+import sys
+import typing
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from docwire.findings import UsageError, did_you_mean
+from docwire.measuring import descriptions
+from docwire.measuring.library import Entry, Library, resolve
+from docwire.measuring.model import Inventory, Member, Removal, Symbol
+from docwire.project.settings import CatalogSettings, Settings
+
+_RECEIVER_NAME = re.compile(
+    r"_*(maybe_|user_|original_)?(f|fn|func|function|cls|klass|class|method|coro|wrapped"
+    r"|decorated|callable)(_or_\w+)?_*"
+)
+_REMOVAL_KEYS = ("use", "since", "note")
+
+
+def take_inventory(library: Library, settings: Settings, catalog: CatalogSettings) -> Inventory:
+    """Return the symbols and the removed names."""
+    nested = {
+        named.path
+        for entry in library.entries
+        for named in _named_in_types(entry, library)
+        if named is not entry
+    }
+    symbols = tuple(_symbol(entry, entry.path in nested) for entry in library.entries)
+    removals = tuple(_removals(library, settings, catalog.removed)) if catalog.removed else ()
+    mentioned = {*catalog.ignore, *catalog.known, *(use for each in removals for use in each.use)}
+    mentioned.update(*catalog.areas.values())
+    aliases = {name: path for name in sorted(mentioned) if (path := _catalogued(name, library))}
+    return Inventory(symbols, removals, aliases)
+
+
+def _symbol(entry: Entry, is_named_in_a_type: bool) -> Symbol:
+    signature = entry.signature
+    symbol = signature.symbol
+    described = descriptions.member_descriptions(symbol)
+    members = tuple(
+        Member(
+            name,
+            descriptions.type_text(parameter.annotation),
+            None
+            if signature.is_required(name)
+            else descriptions.value_text(signature.default(name)),
+            described.get(name, ""),
+        )
+        for name, parameter in signature.named.items()
+    )
+    first = signature.positional[0] if signature.positional else ""
+    is_class = inspect.isclass(symbol)
+    by_name = bool(_RECEIVER_NAME.fullmatch(first))
+    # In `def cache(size=128)` the first parameter may take a function, yet it is an option.
+    by_shape = bool(first) and (
+        signature.is_required(first)
+        or signature.named[first].kind is inspect.Parameter.POSITIONAL_ONLY
+        or (not is_class and len(signature.positional) == 1 < len(members))
+    )
+    can_decorate = not is_class or any("__call__" in vars(base) for base in symbol.__mro__)
+    return Symbol(
+        path=entry.path,
+        module=getattr(symbol, "__module__", None) or entry.path.rpartition(".")[0],
+        summary=descriptions.summary(symbol),
+        members=members,
+        is_open=signature.is_open,
+        is_nested=is_named_in_a_type and not can_decorate,
+        attributes=frozenset(dir(symbol)),
+        likely_receiver=first if by_name and not is_class else "",
+        possible_receiver=first if by_name or by_shape else "",
+    )
+
+
+def _named_in_types(entry: Entry, library: Library) -> Iterator[Entry]:
+    symbol = entry.signature.symbol
+    module = sys.modules.get(getattr(symbol, "__module__", ""))
+    pending: list[Any] = [each.annotation for each in entry.signature.named.values()]
+    seen: set[str] = set()
+    while pending:
+        annotation = pending.pop()
+        text = getattr(annotation, "__forward_arg__", annotation)
+        if isinstance(text, str):
+            # A name imported only for type checkers cannot be evaluated, so go by the words.
+            for word in set(re.findall(r"\w+", text)) - seen:
+                seen.add(word)
+                if hasattr(module, word):
+                    pending.append(getattr(module, word))
+                else:
+                    yield from (each for each in library.entries if each.path.endswith(f".{word}"))
+        elif isinstance(annotation, list):
+            pending += annotation
+        else:
+            if named := library.entry(annotation):
+                yield named
+            if typing.get_origin(annotation) is not typing.Literal:
+                pending += typing.get_args(annotation)
+
+
+def _removals(library: Library, settings: Settings, name: str) -> Iterator[Removal]:
+    table = library.resolve(name, "removed")
+
+    def refuse(cause: str) -> UsageError:
+        return UsageError(f"{settings.locate(name)}: {cause}")
+
+    if not isinstance(table, Mapping) or not all(isinstance(key, str) for key in table):
+        raise refuse(f"`{name}` must map dotted names to tables of {', '.join(_REMOVAL_KEYS)}")
+    for path, entry in sorted(table.items()):
+        if not isinstance(entry, Mapping):
+            raise refuse(f"{name}[{path!r}] must be a mapping of {', '.join(_REMOVAL_KEYS)}")
+        for key in entry.keys() - set(_REMOVAL_KEYS):
+            hint = did_you_mean(str(key), _REMOVAL_KEYS)
+            raise refuse(f"{name}[{path!r}] has the unknown key `{key}`{hint}")
+        use = entry.get("use") or ()
+        uses = tuple(map(str, use)) if isinstance(use, list | tuple) else (str(use),)
+        since, note = (str(entry.get(key) or "") for key in ("since", "note"))
+        yield Removal(path, uses, since, note, _still_exists(path, library))
+
+
+def _still_exists(path: str, library: Library) -> bool:
+    with suppress(Exception):
+        resolve(path)
+        return True
+    owner, _, member = path.rpartition(".")
+    with suppress(Exception):
+        entry = library.entry(resolve(owner))
+        return entry is not None and member in entry.signature.named
+    return False
+
+
+def _catalogued(name: str, library: Library) -> str:
+    """Return the catalog's own path for a symbol or member, by whichever path it was named."""
+    owner, _, member = name.rpartition(".")
+    for path, suffix in ((name, ""), (owner, f".{member}")):
+        with suppress(Exception):
+            if entry := library.entry(resolve(path)):
+                return entry.path + suffix
+    return ""

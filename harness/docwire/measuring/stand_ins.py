@@ -1,0 +1,105 @@
+"""What takes the place of a value that cannot simply be left out."""
+
+import dataclasses
+import inspect
+import typing
+from collections import deque
+from collections.abc import Mapping
+from datetime import timedelta
+from decimal import Decimal
+from enum import Enum
+from fractions import Fraction
+from pathlib import PurePath
+from typing import Any
+
+_WORD = "knocked_out"
+_PLAIN = (str, bytes, int, float, complex, Decimal, Fraction, timedelta, PurePath)
+
+
+def stand_ins(value: Any, annotation: Any = None) -> list[Any]:
+    """Return other values of the same kind, in the order to try them."""
+    if typing.get_origin(annotation) is typing.Literal:
+        return [each for each in typing.get_args(annotation) if not is_same(each, value)][:3]
+    if isinstance(value, bool):
+        return [not value]
+    if isinstance(value, Enum):
+        return [each for each in type(value) if each is not value][:3]
+    if isinstance(value, int | float | Decimal | Fraction | timedelta):
+        return _other_amounts(value)
+    if isinstance(value, str):
+        return [each for each in (_WORD, _nudged(value)) if each != value]
+    if isinstance(value, bytes):
+        return [_WORD.encode()]
+    if isinstance(value, PurePath):
+        return [type(value)(_WORD)]
+    if isinstance(value, Mapping):
+        return [{}]
+    for kind in (list, set, deque, bytearray, tuple, frozenset):
+        if type(value) is kind:
+            # An empty one is worth replacing only if the library could fill it.
+            return [kind()] if value or kind not in (tuple, frozenset) else []
+    if inspect.isclass(value) and issubclass(value, BaseException):
+        return [type("KnockedOutError", (Exception,), {})]
+    return [doing_nothing(value)] if callable(value) else []
+
+
+def doing_nothing(function: Any) -> Any:
+    """Return a function that takes anything and does nothing."""
+
+    def nothing(*_args: Any, **_kwargs: Any) -> None:
+        return None
+
+    async def nothing_awaited(*_args: Any, **_kwargs: Any) -> None:
+        return None
+
+    return nothing_awaited if inspect.iscoroutinefunction(function) else nothing
+
+
+def own_methods(kind: type) -> dict[str, Any]:
+    """Return the methods through which an instance of a class could act."""
+    return {
+        name: method
+        for base in reversed(kind.__mro__)
+        for name, method in vars(base).items()
+        if inspect.isfunction(method) and (name[0] != "_" or name == "__call__")
+    }
+
+
+def is_default(value: Any, default: Any) -> bool:
+    """Whether passing `value` is as good as passing nothing."""
+    if dataclasses.is_dataclass(value) and type(value) is type(default):
+        names = [field.name for field in dataclasses.fields(value)]
+        return all(is_default(getattr(value, name), getattr(default, name)) for name in names)
+    return is_same(value, default)
+
+
+def is_same(one: Any, other: Any) -> bool:
+    """Compare plain data by value, and anything else, whose `==` might run code, by identity."""
+    if one is other:
+        return True
+    if isinstance(one, bool) or isinstance(other, bool):
+        return False
+    if isinstance(one, _PLAIN) and isinstance(other, _PLAIN):
+        return isinstance(one, bytes) == isinstance(other, bytes) and bool(one == other)
+    if isinstance(one, list | tuple) and isinstance(other, list | tuple):
+        return len(one) == len(other) and all(map(is_same, one, other))
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(is_same(one[key], other[key]) for key in one)
+    return isinstance(one, set | frozenset) and isinstance(other, set | frozenset) and one == other
+
+
+def _other_amounts(value: Any) -> list[Any]:
+    """A neighbour, then a smaller and a larger one: a limit may only bite in one direction."""
+    unit = timedelta(seconds=1) if isinstance(value, timedelta) else 1
+    half = value // 2 if isinstance(value, int) else value / 2
+    others = [value + unit, *(each for each in (half, value * 10) if each)]
+    return [each for each in dict.fromkeys(others) if each != value]
+
+
+def _nudged(text: str) -> str:
+    """Change the last letter or digit, for a library that insists on the text's shape."""
+    for index in reversed(range(len(text))):
+        for alphabet in ("0123456789", "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ"):
+            if text[index] in alphabet:
+                return text[:index] + alphabet[alphabet.index(text[index]) - 1] + text[index + 1 :]
+    return f"{text}x"
