@@ -1,0 +1,89 @@
+"""What a process that runs contracts sets up before them and clears away after them."""
+
+import faulthandler
+import os
+import secrets
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from docwire.plugin.nodes import ContractItem
+from docwire.plugin.request import REPORT_KEY
+from docwire.running import processes
+from docwire.running.group_run import Conditions
+
+
+def crash_note(scratch: str, worker: str) -> Path:
+    """Return the file in which a dying worker leaves its stack."""
+    return Path(scratch, f"{worker}.stack")
+
+
+class Housekeeping:
+    """One for each pytest process."""
+
+    def __init__(self, conditions: Conditions) -> None:
+        self._conditions = conditions
+        self._own_token = ""
+        self._earlier_modules: set[str] = set()
+        self._has_contracts = False
+        self._status = 1
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        """Get ready, if there is a contract to run."""
+        self._has_contracts = any(isinstance(item, ContractItem) for item in session.items)
+        if not self._has_contracts:
+            return
+        conditions, config = self._conditions, session.config
+        self._earlier_modules = set(sys.modules)
+        if config.getoption("usepdb") or config.getoption("trace"):
+            conditions.longest = None
+        if conditions.scratch and hasattr(config, "workerinput"):
+            note = crash_note(conditions.scratch, config.workerinput["workerid"])
+            conditions.dump_to = os.open(note, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+            faulthandler.enable(conditions.dump_to)
+            return
+        capture = config.pluginmanager.get_plugin("capturemanager")
+        if capture:
+            capture.suspend_global_capture()
+        conditions.dump_to = os.dup(2)
+        if not conditions.scratch:
+            self._own_token = os.environ[processes.RUN_VARIABLE] = secrets.token_hex()
+
+    def pytest_enter_pdb(self) -> None:
+        """No timeout runs while someone is at the prompt."""
+        if self._conditions.limits:
+            self._conditions.limits.lift()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        """Tell the command what contracts imported, so that reruns need not import it again."""
+        self._status = int(exitstatus)
+        if self._conditions.scratch and hasattr(session.config, "workeroutput"):
+            session.config.workeroutput[REPORT_KEY] = [
+                (name, file, name not in self._earlier_modules) for name, file in _module_files()
+            ]
+
+    def pytest_unconfigure(self) -> None:
+        """Leave no process behind, and let no thread of a contract hold this one open."""
+        if not self._has_contracts:
+            return
+        if self._own_token:
+            os.environ.pop(processes.RUN_VARIABLE, None)
+            processes.end_run(self._own_token)
+        if sum(not thread.daemon for thread in threading.enumerate()) > 1:
+            threading.Thread(target=self._exit_after_the_main_thread, daemon=True).start()
+
+    def _exit_after_the_main_thread(self) -> None:
+        threading.main_thread().join()
+        time.sleep(1)
+        os._exit(self._status)
+
+
+def _module_files() -> Iterator[tuple[str, str]]:
+    for name, module in list(sys.modules.items()):
+        if type(module) is type(sys) and isinstance(file := vars(module).get("__file__"), str):
+            yield name, file
