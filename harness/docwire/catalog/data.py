@@ -1,0 +1,57 @@
+"""The catalog as JSON."""
+
+import json
+from typing import Any
+
+from docwire.catalog.model import Catalog, Claim, Row
+
+SCHEMA = 1
+
+
+def render_json(catalog: Catalog) -> str:
+    """Return the document that `status --json` prints and the `data` file holds."""
+    document: dict[str, Any] = {
+        "schema": SCHEMA,
+        "symbols": {path: _row(row) for path, row in catalog.rows.items()},
+    }
+    if catalog.removals:
+        document["removed"] = {
+            removal.path: _filled(use=removal.use, since=removal.since, note=removal.note)
+            for removal in catalog.removals
+        }
+    return json.dumps(document, indent=2, ensure_ascii=False)
+
+
+def stored_proofs(text: str) -> dict[str, str]:
+    """Return the evidence of each proof in a stored document; none if it is not one of ours."""
+    try:
+        claims = {
+            f"{path}.{name}".rstrip("."): claim
+            for path, row in json.loads(text)["symbols"].items()
+            for name, claim in {**row["members"], "": row.get("itself", {})}.items()
+        }
+        return {
+            path: each["evidence"]
+            for path, each in claims.items()
+            if each.get("verdict") == "proven"
+        }
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return {}
+
+
+def _row(row: Row) -> dict[str, Any]:
+    return {
+        "status": row.status,
+        **_filled(open=row.symbol.is_open, itself=row.itself and _claim(row.itself)),
+        "members": {member.name: _claim(claim) for member, claim in row.members.items()},
+    }
+
+
+def _claim(claim: Claim) -> dict[str, Any]:
+    return _filled(
+        verdict=claim.verdict, evidence=claim.link, reason=claim.reason, known=claim.exemption
+    )
+
+
+def _filled(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value}

@@ -1,0 +1,132 @@
+"""Everything that is generated from the catalog, and whether the files on disk still match it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from docwire.catalog import markup
+from docwire.catalog.data import render_json
+from docwire.catalog.model import Catalog, Row
+from docwire.catalog.page import render_page
+from docwire.findings import Finding, FindingError, Location, did_you_mean, diff
+from docwire.mending.edits import Edit
+from docwire.pages.blocks import Block, Comment, Fence
+from docwire.pages.lines import read_lines
+from docwire.pages.model import Page
+from docwire.project.layout import Project
+from docwire.project.settings import CatalogSettings
+
+_OPENING = re.compile(r"(?i)<!--\s*members\s*:\s*(.*?)\s*-->")
+_CLOSING = re.compile(r"(?i)<!--\s*/members\s*-->")
+_UPDATE = "run `docwire update`"
+_LONGEST_DIFF = 80
+
+
+@dataclass
+class Staleness:
+    """What `update` would change, and what it cannot."""
+
+    stale: dict[Edit, Finding] = field(default_factory=dict)
+    faults: list[Finding] = field(default_factory=list)
+
+
+def compare_generated(
+    catalog: Catalog, project: Project, settings: CatalogSettings, pages: Sequence[Page]
+) -> Staleness:
+    """Compare the status page, the JSON file and every member table with the catalog."""
+    result = Staleness()
+    files = {
+        settings.page: render_page(catalog, project, settings.page),
+        settings.data: render_json(catalog).split("\n"),
+    }
+    files.pop("", None)
+    for path, wanted in files.items():
+        try:
+            if finding := _compare_file(project, path, wanted):
+                result.stale[Edit(path, 1, None, tuple(wanted))] = finding
+        except FindingError as error:
+            result.faults.append(error.finding)
+    for page in pages:
+        for name, opening, closing in member_tables(page):
+            _compare_table(result, catalog, project, name, opening, closing)
+    return result
+
+
+def member_tables(page: Page) -> Iterator[tuple[str, Block, Block | None]]:
+    """Yield each table's symbol and its two comments. Nothing but a table may stand between them."""
+    for index, block in enumerate(page.blocks):
+        if isinstance(block, Comment) and (opening := _OPENING.fullmatch(block.text.strip())):
+            closing = None
+            for later in page.blocks[index + 1 : index + 3]:
+                if isinstance(later, Comment) and _CLOSING.match(later.text):
+                    closing = later
+                if isinstance(later, Comment | Fence):
+                    break
+            yield opening[1], block, closing
+
+
+def _compare_file(project: Project, path: str, wanted: list[str]) -> Finding | None:
+    if not (project.root / path).exists():
+        return Finding(Location(path, 1), "the catalog has not been written yet", _UPDATE)
+    stored = [line.text for line in read_lines(project.root, path)]
+    if stored[-1] == "":
+        stored.pop()
+    if stored == wanted:
+        return None
+    differing = (
+        n for n, (old, new) in enumerate(zip(stored, wanted, strict=False), 1) if old != new
+    )
+    where = Location(path, next(differing, min(len(stored), len(wanted)) or 1))
+    return Finding(where, "the catalog is stale", _UPDATE, _short_diff(stored, wanted, path))
+
+
+def _compare_table(
+    result: Staleness,
+    catalog: Catalog,
+    project: Project,
+    name: str,
+    opening: Block,
+    closing: Block | None,
+) -> None:
+    where = opening.lines[-1].where
+    if name not in catalog.rows:
+        cause = f"`{name}` is not in the catalog{did_you_mean(name, catalog.rows)}"
+        result.faults.append(Finding(where, cause))
+        return
+    if closing is None:
+        mend = "put <!-- /members --> on the line below it"
+        result.faults.append(Finding(where, "this member table is never closed", mend))
+        return
+    on_disk = [line.text for line in read_lines(project.root, where.path)]
+    prefix = re.sub(r"[^>\s]", " ", on_disk[opening.lines[0].number - 1].partition("<!--")[0])
+    table = ["", *_table(catalog.rows[name], project, where.path), ""]
+    wanted = [(prefix + line).rstrip() for line in table]
+    stop = closing.lines[0].number
+    if (stored := [line.rstrip() for line in on_disk[where.line : stop - 1]]) != wanted:
+        cause = f"the member table of `{name}` is stale"
+        finding = Finding(where, cause, _UPDATE, _short_diff(stored, wanted, where.path))
+        result.stale[Edit(where.path, where.line + 1, stop, tuple(wanted))] = finding
+
+
+def _table(row: Row, project: Project, page: str) -> list[str]:
+    if row.itself and not row.members:
+        return [f"It has no members. {markup.verdict(row.itself, project, page)}."]
+    return markup.table(
+        ("Member", "Type", "Default", "Description", "Verdict"),
+        [
+            (
+                markup.code(member.name),
+                markup.code(member.type),
+                "required" if member.default is None else markup.code(member.default),
+                markup.text(member.description),
+                markup.verdict(claim, project, page),
+            )
+            for member, claim in row.members.items()
+        ],
+    )
+
+
+def _short_diff(stored: list[str], wanted: list[str], path: str) -> str:
+    lines = diff(stored, wanted, path, "measured").split("\n")
+    more = len(lines) - _LONGEST_DIFF
+    return "\n".join(lines[:_LONGEST_DIFF] + [f"… and {more} more lines"] * (more > 0))

@@ -1,0 +1,73 @@
+"""Small pieces of Markdown that read the same in MkDocs and on GitHub. Text stays text."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from urllib.parse import quote
+
+from docwire.catalog.model import Claim, Status
+from docwire.measuring.model import Verdict
+from docwire.project.layout import Project
+
+_DOTS = {
+    Status.WIRED: "🟢",
+    Status.NESTED_WIRED: "🟢",
+    Status.PARTIAL: "🟡",
+    Status.NESTED_PARTIAL: "🟡",
+    Status.SCAFFOLD: "🔴",
+    Status.UNVERIFIED: "⚪",
+}
+VERDICT_LABELS = {
+    Verdict.PROVEN: "Proven",
+    Verdict.NO_EFFECT: "No effect",
+    Verdict.UNVERIFIED: "Unverified",
+}
+_CODE_SPAN = re.compile(r"(?<!`)(`+)([^`]+)\1(?!`)")
+# Entities, because the renderers disagree on which characters a backslash escapes.
+_ACTIVE = re.compile(
+    r"[&<>\\`*\[\]{}|~^$]|(?<!\w)_|_(?!\w)|__|==|\+\+|:(?=[\w+-]+:)|^[#!?=+:/-]|(?<=^\d)[.)]|#$"
+)
+
+
+def text(value: str) -> str:
+    """Return prose in which nothing is markup but its code spans."""
+    parts = _CODE_SPAN.split(" ".join(value.split()))
+    pieces = (
+        _plain(part) if n % 3 == 0 else code(part) for n, part in enumerate(parts) if n % 3 != 1
+    )
+    return "".join(pieces)
+
+
+def code(value: str) -> str:
+    """Return a code span that is safe in a table's cell."""
+    if re.search(r"[|`\n]|\\$|8<-", value):
+        return f"<code>{_plain(' '.join(value.split()))}</code>"
+    return f"`{value}`" if value else ""
+
+
+def badge(status: Status) -> str:
+    """Return a status with its coloured dot."""
+    return f"{_DOTS[status]}&nbsp;{status.capitalize()}"
+
+
+def verdict(claim: Claim, project: Project, page: str) -> str:
+    """Return a verdict that links from `page` to its evidence."""
+    label = VERDICT_LABELS[claim.verdict]
+    target, _, anchor = claim.link.partition("#")
+    if not target:
+        return label
+    if project.is_published(page) and not project.is_published(target):
+        return f"{label} in {code(claim.link)}"  # The site has no such page to link to.
+    relative = posixpath.relpath(target, posixpath.dirname(page) or ".")
+    return f"[{label}]({quote(relative)}{'#' * bool(anchor)}{quote(anchor)})"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    """Return a table's lines, less any column that is empty throughout."""
+    columns = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
+    head, *body = zip(*columns, strict=True)
+    return [f"| {' | '.join(cells)} |" for cells in (head, ["---"] * len(head), *body)]
+
+
+def _plain(value: str) -> str:
+    return _ACTIVE.sub(lambda found: "".join(f"&#{ord(each)};" for each in found[0]), value)

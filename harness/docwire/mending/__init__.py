@@ -1,0 +1,1 @@
+"""From findings to edits, and the only code that writes to a project's files."""
