@@ -1,0 +1,80 @@
+"""`docwire check`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from docwire.catalog.advice import totals
+from docwire.catalog.generated import compare_generated
+from docwire.catalog.model import Catalog
+from docwire.commands.report import counted, print_findings
+from docwire.commands.survey import Survey
+from docwire.driving.cache import Cache
+from docwire.driving.contracts import run_contracts
+from docwire.driving.outcomes import Run
+from docwire.driving.session import PytestOptions
+from docwire.findings import Finding
+from docwire.project.layout import Project
+from docwire.project.settings import CatalogSettings
+from docwire.running.lint import lint
+
+
+def check(project: Project, named: Sequence[Path], options: PytestOptions, *, changed: bool) -> int:
+    """Run the contracts, measure, and report drift. No file of the project is edited."""
+    survey = Survey.of(project, project.named_paths(named) if named else project.page_paths())
+    findings = survey.page_findings()
+    if project.settings.lint:
+        findings += lint(project, survey.pages)
+    # pytest's arguments can change any outcome, so such a run neither uses the cache nor fills it.
+    cache = None if options.arguments else Cache(project, survey.pages, reuse=changed)
+    due = cache.changed_pages() if cache else survey.pages
+    run = run_contracts(project, due, options)
+    notes = []
+    if cache and changed:
+        cache.complete(run)
+        notes.append(f"Ran {counted(len(due), 'changed page') or 'no page: none has changed'}.")
+    unrun = [contract for contract in survey.contracts if contract.id not in run.outcomes]
+    if unrun and not (run.failures or run.is_broken) and not (options.arguments and run.outcomes):
+        cause = f"pytest did not run {counted(len(unrun), 'contract')}, of which this is the first"
+        findings.append(Finding(unrun[0].where, cause, "see that nothing deselects them"))
+    if settings := project.settings.catalog:
+        if obstacle := _obstacle(run, has_paths=bool(named), has_unrun=bool(unrun)):
+            notes.append(f"The catalog was left out, because {obstacle}.")
+        else:
+            catalog = survey.measure(settings, run, options, cache.memo if cache else None)
+            findings += [*_stale(survey, catalog, settings, run), *survey.drift(catalog, settings)]
+            notes.append(f"Catalog: {totals(catalog)}.")
+    if cache and not named and not run.is_broken:
+        cache.save(run)
+    number = print_findings(project.root, findings, shown=run.failures)
+    counts = [
+        run.counts(),
+        counted(number, "finding"),
+        "pytest ended with an error" * run.is_broken,
+    ]
+    print("", *notes, f"docwire: {', '.join(filter(None, counts))}", sep="\n")
+    return 1 if number or run.failures or run.is_broken else 0
+
+
+def _obstacle(run: Run, *, has_paths: bool, has_unrun: bool) -> str:
+    if has_paths:
+        return "paths were given"
+    if run.failures or run.is_broken:
+        return "contracts fail"
+    return "not every contract was run" if has_unrun else ""
+
+
+def _stale(
+    survey: Survey, catalog: Catalog, settings: CatalogSettings, run: Run
+) -> Iterator[Finding]:
+    staleness = compare_generated(catalog, survey.project, settings, survey.pages)
+    yield from staleness.faults
+    lost = survey.proofs_lost_to_skips(catalog, settings, run) if staleness.stale else {}
+    skips = "; ".join(
+        f"{contract.where} was skipped ({run.outcomes[contract.id].skip_reason}), "
+        f"and it is the proof of {', '.join(proofs)}"
+        for contract, proofs in lost.items()
+    )
+    for finding in staleness.stale.values():
+        mend = "let that contract run or, if the skip is meant, run `docwire update`"
+        yield replace(finding, cause=f"{finding.cause}: {skips}", mend=mend) if skips else finding

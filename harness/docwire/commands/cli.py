@@ -1,0 +1,109 @@
+"""Parse the command line, and turn whatever ends a command into its exit code."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+
+from docwire.findings import FindingError, UsageError
+from docwire.project.layout import Project
+
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run `docwire`."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    split = words.index("--") if "--" in words else len(words)
+    parser = _parser()
+    arguments = parser.parse_args(words[:split])
+    if words[split + 1 :] and "jobs" not in arguments:
+        parser.error(f"`{arguments.command}` does not run pytest, so it takes nothing after --")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A terminal that cannot show a character must not cost us the report.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        return _dispatch(arguments, words[split + 1 :])
+    except UsageError as error:
+        print(f"docwire: {error}", file=sys.stderr)
+        return 2
+    except FindingError as error:
+        print(error, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("docwire: interrupted", file=sys.stderr)
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or Python's last flush would fail too.
+        return 1
+
+
+def _dispatch(arguments: argparse.Namespace, for_pytest: list[str]) -> int:
+    """Import a command only when it is run: `list` and `init` have no need of pytest."""
+    if arguments.command == "init":
+        from docwire.commands.init import init
+
+        return init(Path.cwd())
+    project = Project.around(Path.cwd())
+    if arguments.command == "list":
+        from docwire.commands.listing import list_blocks
+
+        return list_blocks(
+            project, arguments.paths, everything=arguments.all, as_json=arguments.json
+        )
+    from docwire.commands import check, status, update
+    from docwire.driving.session import PytestOptions
+
+    options = PytestOptions(arguments.jobs, for_pytest)
+    if arguments.command == "check":
+        return check.check(project, arguments.paths, options, changed=arguments.changed)
+    if arguments.command == "update":
+        return update.update(project, options)
+    return status.status(project, options, as_json=arguments.json)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="docwire",
+        description="Run the contracts in your docs, and measure which options have an effect.",
+        epilog="Exit 0: all holds. Exit 1: a finding. Exit 2: wrong usage or configuration.",
+    )
+    parser.add_argument(
+        "--version", action="version", version=f"docwire {metadata.version('docwire')}"
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, summary: str, *, runs_pytest: bool = False) -> argparse.ArgumentParser:
+        epilog = "Arguments after -- go to pytest." if runs_pytest else None
+        added = commands.add_parser(name, help=summary, description=summary, epilog=epilog)
+        if runs_pytest:
+            added.add_argument(
+                "-j",
+                "--jobs",
+                type=_positive,
+                metavar="N",
+                help="workers (default: one a core, up to 8)",
+            )
+        return added
+
+    check = command("check", "run the contracts, measure, and report drift", runs_pytest=True)
+    check.add_argument("--changed", action="store_true", help="repeat only what may have changed")
+    command("update", "rewrite the catalog, member tables, mirrors and #> output", runs_pytest=True)
+    status = command("status", "measure and print the catalog", runs_pytest=True)
+    listing = command("list", "print the contracts without running them")
+    listing.add_argument("--all", action="store_true", help="every fence, tagged or not")
+    command("init", "add the configuration and a first contract")
+    for each in (check, listing):
+        each.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="only these pages")
+    for each in (status, listing):
+        each.add_argument("--json", action="store_true", help="print JSON")
+    return parser
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"must be a whole number above zero, not {text!r}")
+    return int(text)

@@ -1,0 +1,29 @@
+"""`docwire status`."""
+
+from docwire.catalog.advice import render_terminal
+from docwire.catalog.data import render_json
+from docwire.commands.report import print_findings, stdout_to_stderr
+from docwire.commands.survey import Survey
+from docwire.driving.contracts import run_contracts
+from docwire.driving.session import PytestOptions
+from docwire.findings import UsageError
+from docwire.project.layout import Project
+
+
+def status(project: Project, options: PytestOptions, *, as_json: bool) -> int:
+    """Measure and print the catalog. A contract that fails gives no evidence, and no exit code."""
+    settings = project.settings.catalog
+    if settings is None:
+        raise UsageError(
+            f"{project.settings.locate('docwire')}: there is no catalog to measure; "
+            "list the library's `symbols` under [tool.docwire.catalog]"
+        )
+    survey = Survey.of(project, project.page_paths())
+    with stdout_to_stderr():
+        run = run_contracts(project, survey.pages, options)
+        print_findings(project.root, survey.page_findings())
+        if run.is_broken:
+            return 1
+        catalog = survey.measure(settings, run, options)
+    print(render_json(catalog) if as_json else "\n".join(render_terminal(catalog)))
+    return 0

@@ -1,0 +1,108 @@
+"""The steps that the commands share: read the pages, measure, and compare with what is stored."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from docwire.catalog import data, drift, page as status_page, prose
+from docwire.catalog.model import Catalog, build_catalog
+from docwire.driving.bench import on_bench
+from docwire.driving.memo import Memo
+from docwire.driving.outcomes import Run, State
+from docwire.driving.session import PytestOptions
+from docwire.findings import Finding, Location
+from docwire.measuring.judge import measure
+from docwire.pages.faults import DOCUMENTED_FORM
+from docwire.pages.model import Contract, Group, Page
+from docwire.pages.reader import read_page
+from docwire.project.layout import Project
+from docwire.project.settings import CatalogSettings
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Some pages of a project, as they now are on disk."""
+
+    project: Project
+    pages: Sequence[Page]
+
+    @classmethod
+    def of(cls, project: Project, paths: Sequence[str]) -> "Survey":
+        """Read pages, but for the status page, which is ours."""
+        generated = project.settings.catalog and project.relative(
+            project.root / project.settings.catalog.page
+        )
+        return cls(project, [read_page(project, path) for path in paths if path != generated])
+
+    @property
+    def contracts(self) -> list[Contract]:
+        """Every contract, in page order."""
+        return [contract for page in self.pages for contract in page.contracts]
+
+    def page_findings(self) -> list[Finding]:
+        """Return what is wrong with the pages themselves."""
+        findings = [finding for page in self.pages for finding in page.findings]
+        if findings or any(page.groups for page in self.pages):
+            return findings
+        where = (
+            Location(self.pages[0].path, 1) if self.pages else self.project.settings.locate("paths")
+        )
+        count = f"{len(self.pages)} page{'s' * (len(self.pages) != 1)}"
+        mend = f'tag a block as {DOCUMENTED_FORM}, or set select = "all"'
+        return [Finding(where, f"no contract found in {count}", mend)]
+
+    def measure(
+        self, settings: CatalogSettings, run: Run, options: PytestOptions, memo: Memo | None = None
+    ) -> Catalog:
+        """Rerun the groups that passed, and return the catalog."""
+        groups = [group for page in self.pages for group in page.groups if _can_testify(group, run)]
+        ids = [group[0].id for group in groups]
+        memo = memo or Memo()
+        measurement = memo.replay(lambda bench: measure(bench, ids, settings.ignore)) or on_bench(
+            self.project,
+            sorted({group[0].page for group in groups}),
+            run,
+            options,
+            lambda bench: measure(memo.around(bench), ids, settings.ignore),
+        )
+        return build_catalog(measurement, {each.id: each.link for each in self.contracts}, settings)
+
+    def drift(self, catalog: Catalog, settings: CatalogSettings) -> Iterator[Finding]:
+        """Yield the drift that no update can mend."""
+        whole = self.project.settings
+        places = {each.link: each.where for each in reversed(self.contracts)}
+        yield from drift.unmet_requirement(catalog, whole, settings, places)
+        yield from drift.outdated_names(catalog, whole, settings)
+        yield from drift.broken_removals(catalog, whole, settings)
+        vocabulary = prose.Vocabulary(catalog)
+        for page in self.pages:
+            yield from prose.check_prose(vocabulary, page)
+
+    def proofs_lost_to_skips(
+        self, catalog: Catalog, settings: CatalogSettings, run: Run
+    ) -> dict[Contract, list[str]]:
+        """Return the skipped contracts that the stored catalog rests on, each with what it proved."""
+        root, stored = self.project.root, {}
+        if (file := root / settings.page).is_file():
+            stored |= status_page.stored_proofs(file.read_text("utf-8", "replace"), settings.page)
+        if (file := root / settings.data).is_file():
+            stored |= data.stored_proofs(file.read_text("utf-8-sig", "replace"))
+        lost: dict[str, list[str]] = {}
+        for path, link in stored.items():
+            if path in catalog.claims and not catalog.claims[path].is_proven:
+                lost.setdefault(link, []).append(path)
+        return {
+            contract: lost[contract.link]
+            for contract in self.contracts
+            if contract.link in lost and run.outcomes[contract.id].state is State.SKIPPED
+        }
+
+
+def _can_testify(group: Group, run: Run) -> bool:
+    """A rerun takes in the whole group, so one contract can rule it out."""
+    states = {run.outcomes[each.id].state if each.id in run.outcomes else None for each in group}
+    return (
+        State.PASSED in states
+        and not states & {State.FAILED, None}
+        and all(contract.options.measure for contract in group)
+        and any(contract.runner.is_python for contract in group)
+    )

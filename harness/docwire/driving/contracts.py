@@ -1,0 +1,117 @@
+"""Run contracts in workers, so that one that kills its process fails by name."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import pytest
+
+from docwire.driving.outcomes import Outcome, Run, State
+from docwire.driving.scheduler import PageScheduler
+from docwire.driving.session import Driver, PytestOptions
+from docwire.findings import Finding, Location, UsageError
+from docwire.pages.lines import Line
+from docwire.pages.model import Contract, Page
+from docwire.plugin.housekeeping import crash_note
+from docwire.plugin.request import REPORT_KEY
+from docwire.project.layout import Project
+from docwire.running.output import OutputFix
+
+_DEBUGGERS = {"--pdb", "--trace"}
+
+
+def run_contracts(project: Project, pages: Sequence[Page], options: PytestOptions) -> Run:
+    """Run the contracts of some pages, with pytest's progress and failures on standard output."""
+    pages = [page for page in pages if page.groups]
+    if not pages:
+        return Run()
+    driver = _ContractDriver(project, pages)
+    # A debugger needs the terminal, which only this process has.
+    workers = (
+        ["-n0"] if _DEBUGGERS & set(options.arguments) else options.worker_arguments(len(pages))
+    )
+    restarts = f"--max-worker-restart={len(driver.contracts)}"
+    status = driver.run(["-q", "-rN", *workers, restarts, *options.arguments])
+    if driver.was_interrupted:
+        raise KeyboardInterrupt
+    if status == pytest.ExitCode.USAGE_ERROR:
+        raise UsageError("pytest could not start; its reason is above")
+    is_fine = status in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+    driver.result.is_broken = not is_fine and not driver.result.failures
+    return driver.result
+
+
+class _ContractDriver(Driver):
+    def __init__(self, project: Project, pages: Sequence[Page]) -> None:
+        super().__init__(project, [page.path for page in pages])
+        groups = [group for page in pages for group in page.groups]
+        self.contracts = {contract.id: contract for group in groups for contract in group}
+        self.result = Run()
+        self.was_interrupted = False
+        self._group_of = {contract.id: group[0].id for group in groups for contract in group}
+        self._collected: set[Any] = set()
+
+    def pytest_xdist_make_scheduler(self, config: pytest.Config) -> PageScheduler:
+        return PageScheduler(config, self._group_of)
+
+    def pytest_xdist_node_collection_finished(self, node: Any) -> None:
+        self._collected.add(node)
+
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        if error and node not in self._collected:
+            pytest.exit(f"a worker died before it ran any contract: {error}", returncode=1)
+        for name, file, is_new in getattr(node, "workeroutput", {}).get(REPORT_KEY, ()):
+            self.result.loaded_files.add(file)
+            if is_new:
+                self.result.imported[name] = file
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.was_interrupted = excinfo.type is KeyboardInterrupt
+        super().pytest_keyboard_interrupt(excinfo)
+
+    def pytest_handlecrashitem(
+        self, crashitem: str, report: pytest.TestReport, sched: PageScheduler
+    ) -> None:
+        contract = self.contracts[crashitem]
+        finding = self._crash(contract, report.node.gateway.id)
+        report.when, report.longrepr = "call", str(finding)
+        report.location = (contract.page, contract.where.line - 1, contract.id)
+        setattr(report, REPORT_KEY, {"where": finding.where, "cause": finding.cause})
+        for name in sched.orphans:
+            where, reason = self.contracts[name].where, f"its group died at {finding.where}"
+            skip = pytest.TestReport(name, (*where, name), {}, "skipped", (*where, reason), "call")
+            skip.node = report.node  # type: ignore[attr-defined]
+            report.node.config.hook.pytest_runtest_logreport(report=skip)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        earlier = self.result.outcomes.get(report.nodeid)
+        if report.nodeid not in self.contracts or (earlier and earlier.finding):
+            return
+        if report.failed:
+            self.result.outcomes[report.nodeid] = self._failure(report)
+        elif hasattr(report, "wasxfail"):
+            self.result.outcomes[report.nodeid] = Outcome(State.XFAILED)
+        elif report.skipped:
+            reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else ""
+            self.result.outcomes[report.nodeid] = Outcome(
+                State.SKIPPED, skip_reason=reason.removeprefix("Skipped: ")
+            )
+        elif report.when == "call":
+            self.result.outcomes[report.nodeid] = Outcome(State.PASSED)
+
+    def _failure(self, report: pytest.TestReport) -> Outcome:
+        details = getattr(report, REPORT_KEY, {})
+        where = Location(*details.get("where", self.contracts[report.nodeid].where))
+        fixes = tuple(OutputFix(Line(*line), texts) for line, texts in details.get("fixes", ()))
+        return Outcome(State.FAILED, Finding(where, details.get("cause", "failed")), fixes)
+
+    def _crash(self, contract: Contract, worker: str) -> Finding:
+        note = crash_note(self.request["scratch"], worker)
+        stack = note.read_text(errors="replace") if note.exists() else ""
+        frame = re.search(rf'{re.escape(contract.code[0].path)}", line (\d+)', stack)
+        where = Location(contract.code[0].path, int(frame[1])) if frame else contract.where
+        if stack.startswith("Timeout"):
+            seconds = contract.options.timeout or self.project.settings.timeout
+            return Finding(where, f"timed out after {seconds:g} s, and had to be killed")
+        fault = re.match(r"Fatal Python error: (.*)", stack)
+        return Finding(where, f"the contract's process died{f': {fault[1]}' if fault else ''}")

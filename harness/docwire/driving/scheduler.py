@@ -1,0 +1,98 @@
+"""An xdist scheduler that sends whole pages, and never runs a crashed contract again."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+import pytest
+from xdist.workermanage import WorkerController, parse_tx_spec_config
+
+# A worker holds an item back until it knows the next one.
+_FEWEST_PENDING = 3
+
+
+class PageScheduler:
+    """Implements xdist's `Scheduling` protocol."""
+
+    def __init__(self, config: pytest.Config, group_of: dict[str, str]) -> None:
+        self._expected_nodes = len(parse_tx_spec_config(config))
+        self._group_of = group_of
+        self._ids: list[str] = []
+        self._queue: deque[list[int]] | None = None
+        self._pending: dict[WorkerController, deque[int]] = {}
+        self._indexes: dict[WorkerController, dict[str, int]] = {}
+        self.orphans: list[str] = []
+        """Contracts that cannot run, because one before them in their group kills the process."""
+
+    @property
+    def nodes(self) -> list[WorkerController]:
+        """The workers that are up."""
+        return list(self._pending)
+
+    @property
+    def collection_is_completed(self) -> bool:
+        """Whether every first worker has collected."""
+        return len(self._indexes) >= self._expected_nodes
+
+    @property
+    def tests_finished(self) -> bool:
+        """Whether everything has been sent out."""
+        return self._queue is not None and not self._queue
+
+    @property
+    def has_pending(self) -> bool:
+        """Whether anything is still to run."""
+        return bool(self._queue) or any(self._pending.values())
+
+    def add_node(self, node: WorkerController) -> None:
+        """Take on a worker."""
+        self._pending[node] = deque()
+
+    def add_node_collection(
+        self, node: WorkerController, collection: Sequence[str], *_: Any
+    ) -> None:
+        """Note a worker's items. Each worker may hold them in an order of its own."""
+        self._indexes[node] = {name: index for index, name in enumerate(collection)}
+        self._ids = self._ids or list(collection)
+
+    def schedule(self) -> None:
+        """Queue the pages, and give every worker some."""
+        if self._queue is None:
+            rank = {name: position for position, name in enumerate(self._group_of)}
+            order = sorted(range(len(self._ids)), key=lambda n: rank.get(self._ids[n], 0))
+            self._queue = deque(self._by_page(order))
+        for least in (1, _FEWEST_PENDING):
+            for node in self.nodes:
+                self._feed(node, least)
+
+    def mark_test_complete(
+        self, node: WorkerController, item_index: int, duration: float = 0
+    ) -> None:
+        """A worker finishes its items in the order that they were sent."""
+        self._pending[node].popleft()
+        self._feed(node, _FEWEST_PENDING)
+
+    def remove_node(self, node: WorkerController) -> str | None:
+        """Queue what a worker left undone, and return the contract that it died in."""
+        pending = [self._ids[index] for index in self._pending[node]]
+        left = self._pending.pop(node)
+        if not pending or self._queue is None:
+            return None
+        group = self._group_of.get(pending[0])
+        self.orphans = [name for name in pending[1:] if self._group_of.get(name) == group]
+        self._queue.extendleft(self._by_page(list(left)[1 + len(self.orphans) :]))
+        return pending[0]
+
+    def _by_page(self, indexes: list[int]) -> list[list[int]]:
+        pages: dict[str, list[int]] = {}
+        for index in indexes:
+            pages.setdefault(self._ids[index].partition("::")[0], []).append(index)
+        return list(pages.values())
+
+    def _feed(self, node: WorkerController, least: int) -> None:
+        if node not in self._indexes or node.shutting_down:
+            return
+        while self._queue and len(self._pending[node]) < least:
+            page = self._queue.popleft()
+            self._pending[node] += page
+            node.send_runtest_some([self._indexes[node][self._ids[index]] for index in page])

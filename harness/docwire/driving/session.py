@@ -1,0 +1,73 @@
+"""One pytest session, which collects our pages and nothing else."""
+
+import os
+import secrets
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import pytest
+
+from docwire.plugin import DRIVER
+from docwire.plugin.request import Request
+from docwire.project.layout import Project
+from docwire.running import processes
+
+_MOST_JOBS = 8
+"""Every worker reads every page, so beyond this more of them seldom pay."""
+
+
+@dataclass(frozen=True)
+class PytestOptions:
+    """What the user asked of pytest."""
+
+    jobs: int | None = None
+    arguments: Sequence[str] = ()
+
+    def worker_arguments(self, units: int) -> list[str]:
+        """Return the arguments that start workers, unless the user's own do."""
+        if any(argument.startswith("--tx") for argument in self.arguments):
+            return ["--dist=load"]
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return ["-n", str(max(1, min(units, self.jobs or min(cores or 1, _MOST_JOBS))))]
+
+
+class Driver:
+    """The plugin on the controller's side. A subclass says what the session is for."""
+
+    __name__ = DRIVER
+
+    def __init__(self, project: Project, pages: Sequence[str]) -> None:
+        self.project = project
+        self.request = Request(pages=list(pages), scratch="")
+        self._token = secrets.token_hex()
+
+    def run(self, arguments: Sequence[str]) -> int:
+        """Run pytest and return its exit code. No process outlives the call."""
+        # With no page there is still a library to describe, and some path must be named.
+        paths = self.project.tops(self.request["pages"] or ["pyproject.toml"])
+        with ExitStack() as undo:
+            self.request["scratch"] = undo.enter_context(
+                tempfile.TemporaryDirectory(prefix="docwire-", ignore_cleanup_errors=True)
+            )
+            undo.callback(os.environ.update, os.environ.copy())
+            undo.callback(processes.end_run, self._token)
+            undo.callback(os.environ.pop, processes.RUN_VARIABLE)
+            os.environ[processes.RUN_VARIABLE] = self._token
+            # The project's own options are for its own tests, and might deselect contracts.
+            os.environ.pop("PYTEST_ADDOPTS", None)
+            ours = ["-o", "addopts=", "-p", "docwire", "-p", "xdist", "--no-header"]
+            return pytest.main(
+                [f"--rootdir={self.project.root}", *map(str, paths), *ours, *arguments], [self]
+            )
+
+    def pytest_configure_node(self, node: Any) -> None:
+        """Pass the request on to a worker."""
+        node.workerinput[DRIVER] = dict(self.request)
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        """Do not wait for a worker that may be deaf to Ctrl-C."""
+        if excinfo.type is KeyboardInterrupt:
+            processes.end_run(self._token)
