@@ -53,7 +53,7 @@ def compare_generated(
 
 
 def member_tables(page: Page) -> Iterator[tuple[str, Block, Block | None]]:
-    """Yield each table's symbol and its two comments. Nothing but a table may stand between them."""
+    """Yield each table's symbol and its two comments. Only a table may stand between them."""
     for index, block in enumerate(page.blocks):
         if isinstance(block, Comment) and (opening := _OPENING.fullmatch(block.text.strip())):
             closing = None

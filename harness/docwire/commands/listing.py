@@ -30,7 +30,8 @@ def list_blocks(project: Project, named: Sequence[Path], *, everything: bool, as
     if as_json:
         print(json.dumps(entries, indent=2))
     for entry in () if as_json else entries:
-        kind = f"{entry['language'] or 'text'}{' contract' if everything and entry['contract'] else ''}"
+        kind = str(entry["language"] or "text")
+        kind += " contract" if everything and entry["contract"] else ""
         excerpt = str(entry["code"]).strip().partition("\n")[0][:_EXCERPT]
         print(f"{entry['path']}:{entry['line']}: {kind}: {excerpt}")
     with stdout_to_stderr():

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from docwire.catalog import data, drift, page as status_page, prose
+from docwire.catalog import data, drift, prose
+from docwire.catalog import page as status_page
 from docwire.catalog.model import Catalog, build_catalog
 from docwire.driving.bench import on_bench
 from docwire.driving.memo import Memo
@@ -80,8 +81,9 @@ class Survey:
     def proofs_lost_to_skips(
         self, catalog: Catalog, settings: CatalogSettings, run: Run
     ) -> dict[Contract, list[str]]:
-        """Return the skipped contracts that the stored catalog rests on, each with what it proved."""
-        root, stored = self.project.root, {}
+        """Return the skipped contracts that the stored catalog rests on, and what they proved."""
+        root = self.project.root
+        stored: dict[str, str] = {}
         if (file := root / settings.page).is_file():
             stored |= status_page.stored_proofs(file.read_text("utf-8", "replace"), settings.page)
         if (file := root / settings.data).is_file():

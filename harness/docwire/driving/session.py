@@ -59,6 +59,8 @@ class Driver:
             # The project's own options are for its own tests, and might deselect contracts.
             os.environ.pop("PYTEST_ADDOPTS", None)
             ours = ["-o", "addopts=", "-p", "docwire", "-p", "xdist", "--no-header"]
+            # We are a plugin too, and were imported before pytest could rewrite our asserts.
+            ours += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]
             return pytest.main(
                 [f"--rootdir={self.project.root}", *map(str, paths), *ours, *arguments], [self]
             )

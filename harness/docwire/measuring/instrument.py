@@ -25,7 +25,7 @@ class Instrumenter(ast.NodeTransformer):
     def __call__(self, tree: ast.Module, _source: Source) -> None:
         """Rewrite a tree in place."""
         head = 0
-        for head, node in enumerate([*tree.body, None]):  # noqa: B007
+        for head, node in enumerate([*tree.body, None]):
             is_future = isinstance(node, ast.ImportFrom) and node.module == "__future__"
             is_docstring = head == 0 and len(tree.body) > 1 and ast.get_docstring(tree) is not None
             if not is_future and not is_docstring:
@@ -63,11 +63,13 @@ class Instrumenter(ast.NodeTransformer):
         return node
 
     def visit_alias(self, node: ast.alias) -> ast.AST:
+        """Follow `Annotated` under another name."""
         if node.name == "Annotated" and node.asname:
             self._annotated_names.add(node.asname)
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
+        """`f(x)` becomes `after(site, before(site, f, x)())`."""
         self.generic_visit(node)
         site = self._site()
         prepared = _hook("before", site, node.func, *node.args)
@@ -75,6 +77,7 @@ class Instrumenter(ast.NodeTransformer):
         return _hook("after", site, ast.Call(prepared, [], []))
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        """Pass the markers of `Annotated[…]` through the probe."""
         name = getattr(node.value, "id", None) or getattr(node.value, "attr", None)
         self.generic_visit(node)
         if name in self._annotated_names and isinstance(node.slice, ast.Tuple):
@@ -85,6 +88,7 @@ class Instrumenter(ast.NodeTransformer):
         return node
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        """Reading an attribute may be a read-back."""
         self.generic_visit(node)
         if self._in_annotation or not isinstance(node.ctx, ast.Load):
             return node
@@ -92,6 +96,7 @@ class Instrumenter(ast.NodeTransformer):
         return _hook("view.hide", node)
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        """So may `==`."""
         self.generic_visit(node)
         is_membership = isinstance(node.ops[0], ast.In | ast.NotIn) and isinstance(
             node.comparators[0], ast.List | ast.Tuple | ast.Set
@@ -103,6 +108,7 @@ class Instrumenter(ast.NodeTransformer):
         return _hook("view.hide", node)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        """So may `%` formatting."""
         self.generic_visit(node)
         if not (isinstance(node.op, ast.Mod) and isinstance(getattr(node.left, "value", 0), str)):
             return node
@@ -110,6 +116,7 @@ class Instrumenter(ast.NodeTransformer):
         return _hook("view.hide", node)
 
     def visit_Set(self, node: ast.Set) -> ast.AST:
+        """So may hashing."""
         self.generic_visit(node)
         if isinstance(node.elts[-1], ast.Starred):
             return node
@@ -117,12 +124,14 @@ class Instrumenter(ast.NodeTransformer):
         return _hook("view.hide", node)
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
+        """So may an f-string."""
         for part in node.values:
             if isinstance(part, ast.FormattedValue):
                 part.value = _hook("view.show", self.visit(part.value))
         return _hook("view.hide", node)
 
     def visit_Match(self, node: ast.Match) -> list[ast.stmt]:
+        """So may a pattern."""
         node.subject = _hook("view.show", self.visit(node.subject))
         for case in node.cases:
             pattern, case.pattern = case.pattern, ast.MatchAs()  # A pattern can hold no call.

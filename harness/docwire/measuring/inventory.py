@@ -39,7 +39,7 @@ def take_inventory(library: Library, settings: Settings, catalog: CatalogSetting
 
 def _symbol(entry: Entry, is_named_in_a_type: bool) -> Symbol:
     signature = entry.signature
-    symbol = signature.symbol
+    symbol: Any = signature.symbol
     described = descriptions.member_descriptions(symbol)
     members = tuple(
         Member(

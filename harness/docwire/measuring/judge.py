@@ -91,7 +91,7 @@ def _settled(
     cases: dict[Target, _Case],
     ignored: set[str],
 ) -> tuple[Symbol, ...]:
-    """Take out the parameter that receives the decorated object, and add an open symbol's keywords."""
+    """Drop the parameter that receives the decorated object; add an open symbol's keywords."""
     bare: set[str] = set()
     plain: set[str] = set()
     for recording in recordings:

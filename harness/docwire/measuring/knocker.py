@@ -125,7 +125,7 @@ class Knocker(Probe):
         methods = {} if self._knockout.is_control else own_methods(kind)
         namespace = {name: doing_nothing(method) for name, method in methods.items()}
         with suppress(TypeError):
-            idle = type(kind)(kind.__name__, (kind,), {"__slots__": (), **namespace})
+            idle = type(kind.__name__, (kind,), {"__slots__": (), **namespace})
             object.__setattr__(call.result, "__class__", idle)
             return
         self._spoil(Reason.REFUSED)

@@ -141,6 +141,7 @@ def _is_symbol(value: object) -> bool:
 
 
 def _subclasses(base: type) -> Iterator[type]:
+    subclass: type
     for subclass in type.__subclasses__(base):
         # A slotted dataclass leaves its first, unslotted class behind, bound to no name.
         module: Any = sys.modules.get(subclass.__module__)

@@ -1,4 +1,4 @@
-"""Follow a contract's use of the catalogued symbols. `Recorder` and `Knocker` act on what it sees."""
+"""Follow a contract's use of the catalogued symbols, for `Recorder` and `Knocker`."""
 
 import inspect
 import sys

@@ -80,7 +80,7 @@ def model_fields(symbol: Any) -> dict[str, Any]:
 def _parameters(symbol: Any) -> list[Parameter]:
     if inspect.isclass(symbol) and not hasattr(symbol, "__signature__"):
         # A metaclass's or `__new__`'s (*args, **kwargs) would hide the real parameters.
-        initializer = symbol.__init__  # type: ignore[misc]
+        initializer = symbol.__init__
         if inspect.isfunction(initializer):
             parameters = list(inspect.signature(initializer).parameters.values())[1:]
             if any(each.kind not in _VARIADIC for each in parameters):

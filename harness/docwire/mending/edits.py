@@ -15,7 +15,7 @@ _ENDING = re.compile(r"\r\n|\r|\n")
 
 
 class Edit(NamedTuple):
-    """Replace the lines from `start` up to `stop`, counted from 1. No `stop` means the file's end."""
+    """Replace the lines from `start` up to `stop`, counted from 1, or to the file's end."""
 
     path: str
     start: int

@@ -49,5 +49,5 @@ def dedented(lines: Sequence[Line]) -> list[Line]:
         for _, _, text in lines
         if text and not text.isspace()
     ]
-    margin = len(os.path.commonprefix(indents))
+    margin = len(os.path.commonprefix(indents))  # noqa: RUF071 (they are not paths)
     return [line.holding(line.text[margin:]) for line in lines] if margin else list(lines)

@@ -1,4 +1,4 @@
-"""The pytest plugin. Every pytest run imports this module, so it loads the rest only when needed."""
+"""The pytest plugin. Every pytest run imports this, so it loads the rest only when needed."""
 
 from pathlib import Path
 

@@ -35,7 +35,7 @@ class PageNode(pytest.Module):
             return
         has_autouse = bool(FixtureScope.from_parent(self, name="probe").fixturenames)
         for group in page.groups:
-            parent: pytest.Module | FixtureScope = self
+            parent: Any = self
             # Fixtures cost as much as a small contract, so one that has none goes without.
             if has_autouse or len(group) > 1 or _may_want_fixtures(group[0]):
                 name = group[0].options.group or group[0].name

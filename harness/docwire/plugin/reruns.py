@@ -97,7 +97,7 @@ class RerunServer:
         return recording
 
     def rerun(self, group: str, knockout: Knockout, recording: Recording | None) -> Result:
-        """Run a group with a knock-out. A recording is sent only the first time that it is needed."""
+        """Run a group with a knock-out. Its recording is sent only the first time."""
         baseline = self._recordings[group] = recording or self._recordings[group]
 
         def knocker(send: Send) -> Knocker:

@@ -43,7 +43,7 @@ def _relative(_loader: _Loader, node: yaml.Node) -> str:
 
 _Loader.add_constructor("!ENV", construct_env_tag)
 _Loader.add_constructor("!relative", _relative)
-_Loader.add_multi_constructor("", lambda _loader, tag, _node: tag)  # type: ignore[no-untyped-call]
+_Loader.add_multi_constructor("", lambda _loader, tag, _node: tag)
 
 
 def read_site(root: Path) -> Site | None:
@@ -92,7 +92,8 @@ def _extensions(entries: Any, file: str) -> dict[str, dict[str, Any]]:
         raise UsageError(f"{file}:1: `markdown_extensions` must be a list or a mapping")
     extensions = {}
     for entry in [entries] if isinstance(entries, dict) else entries or []:
-        for name, options in entry.items() if isinstance(entry, dict) else [(entry, {})]:
+        named: dict[Any, Any] = entry if isinstance(entry, dict) else {str(entry): None}
+        for name, options in named.items():
             module = str(name).partition(":")[0].removeprefix("markdown.extensions.")
             extensions[module.removesuffix(".extension")] = (
                 options if isinstance(options, dict) else {}

@@ -20,7 +20,7 @@ class Printed(NamedTuple):
     """A line of output, and the index of the top-level line of code that was running."""
 
     text: str
-    index: int
+    line: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,7 @@ class _Tee:
         self._stream, self._namespace, self._first = stream, namespace, first
 
     def write(self, text: str) -> int:
-        index, frame = self.rest.index, sys._getframe()
+        index, frame = self.rest.line, sys._getframe()
         while frame.f_back:
             frame = frame.f_back
             if frame.f_globals is self._namespace and frame.f_code.co_name == "<module>":

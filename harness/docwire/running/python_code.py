@@ -19,7 +19,8 @@ def compile_tree(tree: ast.Module | ast.Interactive, source: Source) -> CodeType
     """Compile with top-level `await`, and with asserts even under `python -O`."""
     mode = "exec" if isinstance(tree, ast.Module) else "single"
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-    return compile(tree, source.filename, mode, flags, dont_inherit=True, optimize=0)
+    code: CodeType = compile(tree, source.filename, mode, flags, dont_inherit=True, optimize=0)
+    return code
 
 
 def execute(code: CodeType, sandbox: Sandbox) -> None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Sandbox:
-    """Isolation between contracts. It is no defence against one: they run with the user's rights."""
+    """Isolation between contracts. It is no defence: they run with the user's rights."""
 
     def __init__(self, directory: Path | None, scratch: str | None) -> None:
         """Enter `directory`, or else a new folder under `scratch`."""
