@@ -1,0 +1,1 @@
+"""What all three families stand on. Nothing here imports from the rest of the package."""

@@ -1,0 +1,5 @@
+"""The model client that the three families share."""
+
+from annotated_agents.models.messages import LLM, Message, Request, ToolCall, ToolSpec
+
+__all__ = ["LLM", "Message", "Request", "ToolCall", "ToolSpec"]

@@ -1,0 +1,1 @@
+"""The annotations that declare an agent, its roles and their actions."""
