@@ -1,7 +1,7 @@
 """`@ActionSpec`: a method that the agent can perform."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,6 +24,8 @@ class ActionSpec(RoleAnnotation):
     """Tells the model what the action is for; by default the docstring."""
     exclude_from_llm: bool = False
     """Keeps the action from the model. Code can still call it."""
+    knowledge: Sequence[str] = ()
+    """The names of the knowledge sources that it draws on."""
 
     def declare(self, method: Callable[..., Any], site: Site) -> Action:
         """Return the action, with no stage yet but the validation of its arguments."""
@@ -39,6 +41,7 @@ class ActionSpec(RoleAnnotation):
             parameters=parameters,
             body=lambda call: resolved(method(**call.arguments)),
             description=self.description or inspect.getdoc(method) or "",
+            knowledge=tuple(self.knowledge),
         )
         action.is_hidden = self.exclude_from_llm
         action.wrap(Stage.ARGUMENTS, validate)
