@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from docwire.catalog import markup
 from docwire.catalog.data import render_json
@@ -10,7 +11,7 @@ from docwire.catalog.model import Catalog, Row
 from docwire.catalog.page import render_page
 from docwire.findings import Finding, FindingError, Location, did_you_mean, diff
 from docwire.mending.edits import Edit
-from docwire.pages.blocks import Block, Comment, Fence
+from docwire.pages.blocks import Block, Comment, Fence, Heading
 from docwire.pages.lines import read_lines
 from docwire.pages.model import Page
 from docwire.project.layout import Project
@@ -53,16 +54,15 @@ def compare_generated(
 
 
 def member_tables(page: Page) -> Iterator[tuple[str, Block, Block | None]]:
-    """Yield each table's symbol and its two comments. Only a table may stand between them."""
-    for index, block in enumerate(page.blocks):
-        if isinstance(block, Comment) and (opening := _OPENING.fullmatch(block.text.strip())):
-            closing = None
-            for later in page.blocks[index + 1 : index + 3]:
-                if isinstance(later, Comment) and _CLOSING.match(later.text):
-                    closing = later
-                if isinstance(later, Comment | Fence):
-                    break
-            yield opening[1], block, closing
+    """Yield each table's symbol and its two comments.
+
+    Whatever stands between them is overwritten, so a table ends at a heading, fence or comment.
+    """
+    bounds = [block for block in page.blocks if isinstance(block, Comment | Fence | Heading)]
+    for block, following in zip_longest(bounds, bounds[1:]):
+        if isinstance(block, Comment) and (opening := _OPENING.match(block.text)):
+            is_closed = isinstance(following, Comment) and _CLOSING.match(following.text)
+            yield opening[1], block, following if is_closed else None
 
 
 def _compare_file(project: Project, path: str, wanted: list[str]) -> Finding | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from docwire.catalog import data, drift, prose
 from docwire.catalog import page as status_page
+from docwire.catalog.generated import member_tables
 from docwire.catalog.model import Catalog, build_catalog
 from docwire.driving.bench import on_bench
 from docwire.driving.memo import Memo
@@ -42,6 +43,10 @@ class Survey:
     def page_findings(self) -> list[Finding]:
         """Return what is wrong with the pages themselves."""
         findings = [finding for page in self.pages for finding in page.findings]
+        if self.project.settings.catalog is None:
+            tables = (opening for page in self.pages for _, opening, _ in member_tables(page))
+            cause, mend = "a member table needs a catalog", "configure [tool.docwire.catalog]"
+            findings += (Finding(opening.lines[0].where, cause, mend) for opening in tables)
         if findings or any(page.groups for page in self.pages):
             return findings
         where = (

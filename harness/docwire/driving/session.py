@@ -47,7 +47,7 @@ class Driver:
     def run(self, arguments: Sequence[str]) -> int:
         """Run pytest and return its exit code. No process outlives the call."""
         # With no page there is still a library to describe, and some path must be named.
-        paths = self.project.tops(self.request["pages"] or ["pyproject.toml"])
+        paths = self.project.tops(self.request["pages"]) or [self.project.root]
         with ExitStack() as undo:
             self.request["scratch"] = undo.enter_context(
                 tempfile.TemporaryDirectory(prefix="docwire-", ignore_cleanup_errors=True)

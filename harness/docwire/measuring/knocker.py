@@ -9,7 +9,13 @@ from docwire.measuring.library import Entry, Library
 from docwire.measuring.model import CallKey, Echo, Knockout, Reason, Recording, Way
 from docwire.measuring.probe import Call, Probe
 from docwire.measuring.recorder import ECHO_VISITS
-from docwire.measuring.stand_ins import doing_nothing, is_default, own_methods, stand_ins
+from docwire.measuring.stand_ins import (
+    doing_nothing,
+    is_default,
+    is_fillable,
+    own_methods,
+    stand_ins,
+)
 from docwire.measuring.view import LeftOff, View
 
 
@@ -94,12 +100,12 @@ class Knocker(Probe):
 
     def _take_member(self, call: Call) -> bool:
         signature, member = call.entry.signature, self._knockout.target.member
-        if member not in call.given or is_default(call.given[member], signature.default(member)):
+        if member not in call.given:
             return False
-        place, others = (
-            call.places[member],
-            stand_ins(call.given[member], signature.annotation(member)),
-        )
+        place, value = call.places[member], call.given[member]
+        if is_default(value, signature.default(member)) and not is_fillable(value):
+            return False
+        others = stand_ins(value, signature.annotation(member))
         if self._knockout.way is Way.REPLACE and self._knockout.replacement >= len(others):
             return False
         if self._knockout.is_control:

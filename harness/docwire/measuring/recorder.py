@@ -6,7 +6,7 @@ from docwire.measuring.echoes import find_echoes, walk
 from docwire.measuring.library import Entry, Library
 from docwire.measuring.model import CallKey, Reason, Recording, Target, Use, Way
 from docwire.measuring.probe import MADE, Call, Probe
-from docwire.measuring.stand_ins import is_default, own_methods, stand_ins
+from docwire.measuring.stand_ins import is_default, is_fillable, own_methods, stand_ins
 from docwire.measuring.view import View
 
 ECHO_VISITS = 20
@@ -20,6 +20,7 @@ class Recorder(Probe):
         super().__init__(library, View(lambda: None))
         self.recording = Recording()
         self._changed: dict[Call, dict[str, int]] = {}
+        self._lent: list[tuple[Call, str]] = []
 
     def starting(self, call: Call) -> None:
         """Judge the arguments now, before the call can fill an empty list."""
@@ -28,6 +29,7 @@ class Recorder(Probe):
         for member, value in call.given.items():
             if is_default(value, signature.default(member)):
                 self._excuse(call, member, Reason.DEFAULT)
+                self._lent += [(call, member)] * is_fillable(value)
             else:
                 changed[member] = len(stand_ins(value, signature.annotation(member)))
 
@@ -70,6 +72,13 @@ class Recorder(Probe):
         """Note where the library refuses a declaration."""
         if is_refusal:
             self.recording.refused.add(key)
+
+    def finish(self, error: BaseException | None) -> None:
+        """An empty list was more than the default after all, if it has been filled."""
+        super().finish(error)
+        for call, member in self._lent:
+            if call.given[member] and call.key not in self.recording.raised:
+                self._use(call.contract, Target(call.entry.path, member), Way.DROP)
 
     def _use(self, contract: str, target: Target, way: Way, replacements: int = 0) -> None:
         if contract:

@@ -67,7 +67,7 @@ class Signature:
         """Return the member's default value, or `Parameter.empty`."""
         factories = (self._factories.get(name) for name in self.spellings(member))
         if factory := next(filter(None, factories), None):
-            return factory() if factory in (list, dict, set, tuple, frozenset) else factory
+            return factory() if _is_harmless(factory) else factory
         return self.named[member].default if member in self.named else Parameter.empty
 
 
@@ -91,6 +91,14 @@ def _parameters(symbol: Any) -> list[Parameter]:
         return list(inspect.signature(symbol).parameters.values())
     except ValueError:  # Some C callables publish no signature.
         return [Parameter("args", _VARIADIC[0]), Parameter("kwargs", _VARIADIC[1])]
+
+
+def _is_harmless(factory: Callable[[], Any]) -> bool:
+    """Whether calling a default's factory can only build a literal, and not, say, take an id."""
+    if inspect.isfunction(factory):
+        code = factory.__code__
+        return not (code.co_names or code.co_freevars or code.co_argcount)
+    return factory in (list, dict, set, tuple, frozenset)
 
 
 def _default_factories(symbol: Any) -> dict[str, Callable[[], Any]]:

@@ -65,6 +65,11 @@ def own_methods(kind: type) -> dict[str, Any]:
     }
 
 
+def is_fillable(value: Any) -> bool:
+    """Whether a value is an empty container, which differs from a default once it is filled."""
+    return type(value) in (list, dict, set, deque) and not value
+
+
 def is_default(value: Any, default: Any) -> bool:
     """Whether passing `value` is as good as passing nothing."""
     if dataclasses.is_dataclass(value) and type(value) is type(default):

@@ -82,7 +82,7 @@ def parse_info(text: str) -> Info:
         attributes=tuple(others),
         misspelt_tag="" if tagged or misspelt.lower().startswith(f"{TAG}-") else misspelt,
         needs_superfences=bool(attributes),
-        needs_extension=tag_leads or not (braced or _PLAIN.fullmatch(text)),
+        needs_extension=bool(tag_leads and language) or not (braced or _PLAIN.fullmatch(text)),
     )
 
 

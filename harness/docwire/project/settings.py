@@ -117,12 +117,14 @@ def read_settings(root: Path) -> Settings | None:
     file = root / PYPROJECT
     if not file.is_file():
         return None
+    text = ""
     try:
         text = file.read_text(encoding="utf-8-sig")
         table = tomllib.loads(text).get("tool", {}).get("docwire")
     except (OSError, ValueError) as error:
-        line = re.search(r"at line (\d+)", str(error))
-        raise UsageError(f"{PYPROJECT}:{line[1] if line else 1}: cannot be read: {error}") from None
+        named = re.search(r"at line (\d+)", str(error))
+        line = named[1] if named else len(text.splitlines()) or 1
+        raise UsageError(f"{PYPROJECT}:{line}: cannot be read: {error}") from None
     if table is None:
         return None
     if not isinstance(table, dict):
