@@ -1,0 +1,113 @@
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from docwire.pages.reader import read_page
+from docwire.project.layout import Project
+
+
+@dataclass
+class Done:
+    code: int
+    stdout: str
+    output: str
+
+    def json(self):
+        return json.loads(self.stdout)
+
+
+class Sample:
+    """A project on disk, used through the real commands."""
+
+    def __init__(self, root):
+        self.root = root.resolve()
+        self.configure("")
+
+    def write(self, name, text):
+        file = self.root / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(text, str):
+            text = textwrap.dedent(text).removeprefix("\n").encode()
+        file.write_bytes(text)
+        return file
+
+    def read(self, name):
+        return (self.root / name).read_text(encoding="utf-8")
+
+    def replace(self, name, old, new):
+        assert old in self.read(name)
+        self.write(name, self.read(name).replace(old, new).encode())
+
+    def configure(self, table):
+        self.write("pyproject.toml", "[tool.docwire]\n" + textwrap.dedent(table).lstrip("\n"))
+
+    def contract(self, name, code, options="", language="python"):
+        """Write a page whose one contract has its first line of code on line 2."""
+        code = textwrap.dedent(code).strip("\n")
+        self.write(
+            f"docs/{name}.md", f"```{language} {{.contract {options}}}\n{code}\n```\n".encode()
+        )
+
+    def page(self, text, name="docs/page.md"):
+        self.write(name, text)
+        return read_page(Project.around(self.root), name)
+
+    def start(self, *words, env=None, cwd=".", **options):
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("PYTEST_", "GITHUB_", "DOCWIRE_")) and name != "CI"
+        }
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        return subprocess.Popen(
+            [sys.executable, "-m", *words],
+            cwd=self.root / cwd,
+            # A test may rewrite a module within the second by which Python dates its bytecode.
+            env=inherited | {"PATH": path, "PYTHONDONTWRITEBYTECODE": "1"} | (env or {}),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            **options,
+        )
+
+    def run(self, *words, **options):
+        with self.start(*words, **options) as process:
+            stdout, stderr = process.communicate(timeout=240)
+        assert "INTERNALERROR" not in stdout + stderr
+        assert "docwire/commands" not in stdout + stderr, stdout + stderr
+        return Done(process.returncode, stdout, stdout + stderr)
+
+    def docwire(self, *words, **options):
+        return self.run("docwire", *words, **options)
+
+    def pytest(self, *words, **options):
+        return self.run("pytest", *words, **options)
+
+    def verdicts(self, *words, **options):
+        """Return each symbol's status and each member's verdict, by dotted path."""
+        done = self.docwire("status", "--json", *words, **options)
+        assert done.code == 0, done.output
+        assert " failed" not in done.output, done.output
+        found = {}
+        for path, symbol in done.json()["symbols"].items():
+            found[path] = symbol["status"]
+            found |= {f"{path}.{name}": each["verdict"] for name, each in symbol["members"].items()}
+        return found
+
+
+@pytest.fixture
+def sample(tmp_path):
+    return Sample(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def shared_sample(tmp_path_factory):
+    """One project for a whole table of cases, since each run of the command takes a second."""
+    return Sample(tmp_path_factory.mktemp("project"))

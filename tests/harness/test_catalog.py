@@ -1,0 +1,287 @@
+"""The generated files, and the drift that `check` reports."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from docwire.catalog.data import stored_proofs
+
+LIBRARY = '''
+    from dataclasses import dataclass, field
+
+    REMOVED = {"shop.Again": {"use": "shop.Retry.times", "since": "0.2", "note": "<b>Merged</b>"}}
+
+    class Annotation: ...
+
+    @dataclass(frozen=True)
+    class Backoff(Annotation):
+        step: int = 0
+
+    @dataclass(frozen=True, slots=True)
+    class Retry(Annotation):
+        """Tries <script>alert(1)</script> | *again* [x](y) {: .z} with `a | b`."""
+
+        times: int = 1
+        """How many tries,
+        in all."""
+        backoff: Backoff | None = None
+        jitter: frozenset = frozenset({"b", "a", "c"})
+
+        def __call__(self, function):
+            step = self.backoff.step if self.backoff else 0
+            return lambda: [function(n * step) for n in range(self.times)]
+'''
+GUIDE = """
+    # Guide
+
+    !!! note
+
+        <!-- members: shop.Retry -->
+        <!-- /members -->
+
+    ## Retrying
+
+    ```python {.contract requires="pytest"}
+    from shop import Backoff, Retry
+
+    assert Retry(3, Backoff(5), jitter={1})(lambda ms: ms)() == [0, 5, 10]
+    ```
+"""
+CATALOG = """
+    [tool.docwire.catalog]
+    page = "docs/reference/status.md"
+    data = "docs/reference/status.json"
+    subclasses-of = ["shop.Annotation"]
+    removed = "shop.REMOVED"
+    areas = { "Trying <again>" = ["shop.Retry"] }
+"""
+SITE = """
+    site_name: Shop
+    validation: {anchors: warn}
+    markdown_extensions: [admonition, attr_list, pymdownx.superfences]
+"""
+
+
+def lay_out(sample, extra=""):
+    sample.configure(CATALOG + extra)
+    sample.write("shop.py", LIBRARY)
+    sample.write("docs/guide.md", GUIDE)
+    sample.write("mkdocs.yml", SITE)
+    return sample
+
+
+def files(sample):
+    return {file: file.read_bytes() for file in sample.root.glob("docs/**/*.*")}
+
+
+@pytest.fixture(scope="module")
+def published(shared_sample):
+    lay_out(
+        shared_sample,
+        '    known = { "shop.Retry.jitter" = "Planned <soon>." }\n    require = "wired"',
+    )
+    assert shared_sample.docwire("update").code == 0
+    return shared_sample
+
+
+def test_the_data_file_is_schema_1(published):
+    stored = json.loads((Path(__file__).parent / "stored/catalog-schema-1.json").read_text())
+
+    assert json.loads(published.read("docs/reference/status.json")) == stored
+    assert stored_proofs(json.dumps(stored))["shop.Retry.times"] == "docs/guide.md#retrying"
+
+
+def test_a_member_table_is_written_inside_its_container(published):
+    assert (
+        "    | `times` | `int` | `1` | How many tries, in all. | [Proven](guide.md#retrying) |\n"
+    ) in published.read("docs/guide.md")
+    assert "`{'a', 'b', 'c'}`" in published.read("docs/guide.md")
+
+
+def test_the_site_builds_with_every_link_whole_and_text_as_text(published):
+    assert published.run("mkdocs", "build", "--strict").code == 0
+
+    page = published.read("site/reference/status/index.html")
+    cells = [
+        re.sub(r"&#(\d+);", lambda m: f"⟨{chr(int(m[1]))}⟩", each)
+        for each in re.findall("<td>(.*)</td>", page)
+    ]
+    assert "<script>alert" not in page
+    assert "<b>" not in page
+    assert any(
+        re.search(r"alert\(1\).*⟨\|⟩ ⟨\*⟩again.* with <code>a ⟨\|⟩ b</code>\.$", each)
+        for each in cells
+    )
+    assert "Known: Planned ⟨<⟩soon⟨>⟩." in cells
+    assert '<a href="../../guide/#retrying">Proven</a>' in cells
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["-j", "1"], ["--", "--tx", "popen//id=one", "--tx", "popen//id=two"]],
+    ids=["one", "gateways"],
+)
+def test_check_agrees_however_the_work_is_shared_and_edits_nothing(published, arguments):
+    before = files(published)
+
+    done = published.docwire("check", *arguments, env={"PYTHONHASHSEED": str(len(arguments))})
+
+    assert (done.code, "Catalog: 1 nested-wired, 1 partial." in done.output) == (0, True), (
+        done.output
+    )
+    assert files(published) == before
+
+
+@pytest.mark.parametrize("arguments", [["docs/guide.md"], ["--", "-k", "nothing"]])
+def test_a_part_of_the_site_leaves_the_catalog_out(published, arguments):
+    assert "The catalog was left out" in published.docwire("check", *arguments).output
+
+
+def test_cutting_the_code_makes_the_catalog_stale_with_a_diff(sample):
+    lay_out(sample).docwire("update")
+    sample.replace("shop.py", "range(self.times)", "range(3)")
+
+    done = sample.docwire("check", env={"GITHUB_ACTIONS": "true"})
+
+    assert done.code == 1
+    assert "+| `times` | [No effect](../guide.md#retrying) |" in done.output
+    assert "docs/guide.md:5: the member table of `shop.Retry` is stale" in done.output
+    assert re.search(
+        r"::error file=docs/reference/status.md,line=\d+::.*%0Arun `docwire update`", done.output
+    )
+    assert (
+        "the removed `shop.Again` sends users to `shop.Retry.times`, which has no effect"
+        in done.output
+    )
+
+
+@pytest.mark.parametrize("kept", ["status.md", "status.json"])
+def test_a_missing_requirement_is_named_and_loses_no_proof(sample, kept):
+    lay_out(sample).docwire("update")
+    (sample.root / "docs/reference" / ({"status.md", "status.json"} - {kept}).pop()).unlink()
+    sample.replace("docs/guide.md", '"pytest"', '"absent-package"')
+    before = files(sample)
+
+    checked, updated = sample.docwire("check"), sample.docwire("update")
+
+    assert re.search(
+        r"stale: docs/guide.md:\d+ was skipped \(requires absent-package", checked.output
+    )
+    assert updated.code == 1
+    assert re.search("would lose the proof of .*shop.Retry.times", updated.output)
+    assert files(sample) == before
+
+
+def test_no_catalog_is_written_while_a_contract_fails(sample):
+    lay_out(sample).replace("docs/guide.md", "[0, 5, 10]", "[]")
+
+    assert sample.docwire("update").code == 1
+    assert not (sample.root / "docs/reference").exists()
+    assert sample.docwire("status").code == 0
+
+
+def test_every_drift_that_update_cannot_mend(sample):
+    lay_out(
+        sample,
+        '    require = "wired"\n    known = { "shop.Retry.times" = "Old.", "shop.Gone" = "Old." }',
+    )
+    sample.replace("pyproject.toml", '["shop.Retry"]', '["shop.Rerty"]')
+    sample.replace(
+        "shop.py", "REMOVED = {", 'REMOVED = {"shop.Annotation": {"use": ["shop.Nowhere"]}, '
+    )
+    sample.write(
+        "docs/notes.md",
+        """
+        Fine: `@Retry`, `@Retry.times`, `@Retry(times=f(x=1), backoff=Backoff(step=2))`, `@other.x`.
+        Wrong: `@Again`, `@shop.Retry.tiems`
+        and `@Retry(backoff=Backoff(stpe=…))`.
+
+        <!-- docwire: ignore -->
+        | Old |
+        | --- |
+        | `@Again` |
+
+        - Once more, `@Again(n=1)`.
+
+        <!-- members: shop.Retyr -->
+        <!-- /members -->
+
+        <!-- members: shop.Backoff -->
+
+        Prose that must survive.
+
+        <!-- members: shop.Backoff -->
+        <!-- /members -->
+        """,
+    )
+    sample.docwire("update")
+
+    done = sample.docwire("check")
+
+    assert "Prose that must survive." in sample.read("docs/notes.md")
+    assert re.findall(r"(?m)^\S+:\d+: .*", done.output) == [
+        "docs/guide.md:17: `shop.Retry.jitter` has no effect: docs/guide.md#retrying passes without it",
+        "docs/notes.md:2: `@Again` was removed",
+        "docs/notes.md:2: `@shop.Retry` has no member `tiems` (did you mean `times`?)",
+        "docs/notes.md:3: `@Backoff` has no member `stpe` (did you mean `step`?)",
+        "docs/notes.md:10: `@Again` was removed",
+        "docs/notes.md:12: `shop.Retyr` is not in the catalog (did you mean `shop.Retry`?)",
+        "docs/notes.md:15: this member table is never closed",
+        "pyproject.toml:6: `shop.Annotation` is listed as removed, but still imports",
+        "pyproject.toml:6: the removed `shop.Annotation` sends users to `shop.Nowhere`, which is not in the catalog (did you mean `shop.Retry`?)",
+        "pyproject.toml:7: `areas` names `shop.Rerty`, which holds no catalogued symbol (did you mean `shop.Retry`?)",
+        "pyproject.toml:9: `shop.Gone` is gone",
+        "pyproject.toml:9: `shop.Retry.times` is now proven",
+    ]
+
+
+def test_a_subclass_that_nothing_imports_is_catalogued_under_its_public_name(sample):
+    sample.configure(
+        '[tool.docwire.catalog]\nsubclasses-of = ["lib.Base"]\nignore = ["lib.A.func"]'
+    )
+    sample.write(
+        "lib/__init__.py", "from lib.base import Base\nfrom lib.a import A\n__all__ = ['A']"
+    )
+    sample.write("lib/base.py", "class Base: ...\nclass _Helper(Base): ...")
+    sample.write(
+        "lib/a.py",
+        "from lib.base import Base\nclass A(Base):\n    def __init__(self, func, x): ...",
+    )
+    sample.write("lib/late.py", "from lib.base import Base\nclass Late(Base): ...")
+
+    assert sample.verdicts() == dict.fromkeys(["lib.A", "lib.A.x", "lib.late.Late"], "unverified")
+
+
+def test_a_symbol_that_does_not_import_is_a_configuration_error(sample):
+    sample.configure('[tool.docwire.catalog]\nsymbols = ["json.lodas"]')
+    sample.contract("page", "assert 1")
+
+    done = sample.docwire("check")
+
+    assert (done.code, "pyproject.toml:3: `symbols` names `json.lodas`" in done.output) == (2, True)
+
+
+def test_a_proven_member_is_not_knocked_out_again_nor_the_library_imported_again(sample):
+    sample.configure('[tool.docwire.catalog]\nsymbols = ["lib.f"]')
+    sample.write(
+        "lib.py",
+        """
+        def note(word):
+            with open(__file__ + ".log", "a") as log:
+                print(word, file=log)
+
+        note("import")
+
+        def f(x=0):
+            note(x)
+            return x
+        """,
+    )
+    for value in (1, 2, 3):
+        sample.contract(f"page{value}", f"from lib import f\nassert f(x={value}) == {value}")
+
+    sample.verdicts("-j", "1")
+
+    assert sample.read("lib.py.log").split() == ["import", *"123", "import", *"123", *"010"]
