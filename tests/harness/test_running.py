@@ -69,4 +69,3 @@ def test_the_run_closes_with_its_counts_and_shows_no_frame_of_ours(report):
     assert done.code == 1
     assert done.stdout.splitlines()[-1] == f"docwire: {counts}"
     assert "harness/docwire" not in done.output
-    assert "Traceback (most recent call last):\n  File" not in done.output

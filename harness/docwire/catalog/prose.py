@@ -42,7 +42,7 @@ class Vocabulary:
             if word.startswith("@"):
                 yield from self._mention(name)
             elif after == "=" and callees and callees[-1] in self._members:
-                yield from self._member(callees[-1], name, set())
+                yield from self._member(callees[-1], name)
             if after == "(" or opens:
                 callees.append(name)
             elif closes and callees:
@@ -57,11 +57,11 @@ class Vocabulary:
                 yield f"`@{head}` was removed", f"{f'name {use}' if use else 'drop it'}, {_EXEMPT}"
                 return
             if head in self._members:
-                yield from self._member(head, rest[0], self._attributes[head]) if rest else ()
+                yield from self._member(head, rest[0]) if rest else ()
                 return
 
-    def _member(self, symbol: str, name: str, others: set[str]) -> Iterator[tuple[str, str]]:
-        members = self._members[symbol]
+    def _member(self, symbol: str, name: str) -> Iterator[tuple[str, str]]:
+        members, others = self._members[symbol], self._attributes[symbol]
         if name not in members and name not in others and symbol not in self._open:
             cause = f"`@{symbol}` has no member `{name}`{did_you_mean(name, members)}"
             yield cause, f"correct it, {_EXEMPT}"

@@ -42,6 +42,8 @@ def on_bench(
     # Cores, not pages, set the number: one page can hold many members.
     workers = options.worker_arguments(os.cpu_count() or 1 if pages else 1)
     arguments = [each for each in options.arguments if each not in ("--pdb", "--trace", "-n0")]
+    if any(each.startswith("--cov") for each in arguments):
+        arguments.append("--no-cov")  # Or it would erase the coverage of the real run.
     with redirect_stdout(io.StringIO()) as said:
         driver.run([*arguments, *workers, "-q"])
     if driver.error is not None:

@@ -62,7 +62,8 @@ class Driver:
             # We are a plugin too, and were imported before pytest could rewrite our asserts.
             ours += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]
             return pytest.main(
-                [f"--rootdir={self.project.root}", *map(str, paths), *ours, *arguments], [self]
+                [f"--rootdir={self.project.root}", *map(os.path.relpath, paths), *ours, *arguments],
+                [self],
             )
 
     def pytest_configure_node(self, node: Any) -> None:

@@ -54,7 +54,11 @@ def _symbol(entry: Entry, is_named_in_a_type: bool) -> Symbol:
     )
     first = signature.positional[0] if signature.positional else ""
     is_class = inspect.isclass(symbol)
-    by_name = bool(_RECEIVER_NAME.fullmatch(first))
+    by_name = bool(_RECEIVER_NAME.fullmatch(first)) or (
+        first.strip("_") in ("target", "obj")
+        and len(signature.positional) == 1
+        and signature.default(first) is None
+    )
     # In `def cache(size=128)` the first parameter may take a function, yet it is an option.
     by_shape = bool(first) and (
         signature.is_required(first)
@@ -69,7 +73,7 @@ def _symbol(entry: Entry, is_named_in_a_type: bool) -> Symbol:
         members=members,
         is_open=signature.is_open,
         is_nested=is_named_in_a_type and not can_decorate,
-        attributes=frozenset(dir(symbol)),
+        attributes=frozenset([*dir(symbol), *signature.named]),
         likely_receiver=first if by_name and not is_class else "",
         possible_receiver=first if by_name or by_shape else "",
     )

@@ -30,7 +30,7 @@ class Symbol:
     is_open: bool
     is_nested: bool
     attributes: frozenset[str]
-    """Other names that prose may put after its dot, such as a nested enum."""
+    """Other names that prose may use, such as a nested enum or an ignored parameter."""
     likely_receiver: str = ""
     """A first parameter whose name says that it receives the decorated object."""
     possible_receiver: str = ""

@@ -18,6 +18,7 @@ class Anchors:
     def __init__(self, *, keep_unicode: bool = False) -> None:
         self._keep_unicode = keep_unicode
         self._taken: set[str] = set()
+        self._latest: dict[str, str] = {}
 
     def add(self, heading: str) -> str:
         """Return the anchor of the next heading."""
@@ -25,10 +26,12 @@ class Anchors:
         if attributes and (explicit := re.search(r"(?:^|\s)#(\S+)", attributes[1])):
             anchor = explicit[1]
         else:
-            anchor = self._slug(heading[: attributes.start()] if attributes else heading)
+            slug = self._slug(heading[: attributes.start()] if attributes else heading)
+            anchor = self._latest.get(slug, slug)
             while not anchor or anchor in self._taken:
                 counted = _COUNTED.fullmatch(anchor)
                 anchor = f"{counted[1]}_{int(counted[2]) + 1}" if counted else f"{anchor}_1"
+            self._latest[slug] = anchor
         self._taken.add(anchor)
         return anchor
 

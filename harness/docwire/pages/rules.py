@@ -145,7 +145,8 @@ def _comment(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     line = start
     while "-->" not in _text(state, line) and line + 1 < end:
         if _fence(state, line + 1, end, True) or _text(state, line + 1).startswith("<!--"):
-            _progress(state).raw_html_until = _next_line_with(state, line, end, "-->")
+            if line > (progress := _progress(state)).raw_html_until:
+                progress.raw_html_until = _next_line_with(state, line, end, "-->")
             break
         line += 1
     state.line = line + 1

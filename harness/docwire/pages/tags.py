@@ -15,7 +15,7 @@ _BRACED = re.compile(r"(?:\.?[\w#.+-]+[ \t]+)?\{.*\}")
 _PLAIN = re.compile(rf"""[\w#.+-]*(?:[ \t]+(?:{"|".join(RENDERER_OPTIONS)})=("[^"]*"|'[^']*'))*""")
 _COMMENT = re.compile(r"<!--+\s*(?:([\w+#]+)-)?(\w+)\s*(:?)(.*?)--+>")
 _PATH = re.compile(r"""\s*(?:"([^"]+)"|([^\s="]+)(?=\s|$))""")
-_OPENING = re.compile(r"(`{3,}|~{3,})([^`]*)$")
+_OPENING = re.compile(r"(?<![`~])(`{3,}+|~{3,}+)([^`]*+)$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +112,8 @@ def tagged_marker(text: str) -> re.Match[str] | None:
 def resembles_tag(word: str) -> bool:
     """Whether a word is the tag or within a slip of the hand of it."""
     word = word.lower()
-    return word != "contrast" and SequenceMatcher(None, word, TAG).ratio() >= 0.85
+    is_candidate = abs(len(word) - len(TAG)) <= 2 and word != "contrast"
+    return is_candidate and SequenceMatcher(None, word, TAG).ratio() >= 0.85
 
 
 def _attributes(text: str) -> tuple[Attribute, ...]:

@@ -46,9 +46,6 @@ class Housekeeping:
             conditions.dump_to = os.open(note, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
             faulthandler.enable(conditions.dump_to)
             return
-        capture = config.pluginmanager.get_plugin("capturemanager")
-        if capture:
-            capture.suspend_global_capture()
         conditions.dump_to = os.dup(2)
         if not conditions.scratch:
             self._own_token = os.environ[processes.RUN_VARIABLE] = secrets.token_hex()

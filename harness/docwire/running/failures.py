@@ -32,7 +32,7 @@ def explain(error: BaseException, sources: Sources, root: Path, fence: Location)
     places = (explainer.innermost_place(each) for each in _chain(error))
     where = next(filter(None, places), fence)
     message, *rest = _message(error).splitlines()
-    detail = [*(f"  {line}" for line in rest), *explainer.story(error, set())]
+    detail = [*(f"  {line}" for line in rest if line.strip()), *explainer.story(error, set())]
     if where.path != fence.path:
         detail.append(f"  in the contract at {fence}")
     return Finding(where, message, detail="\n".join(detail))
@@ -44,7 +44,10 @@ def _message(error: BaseException) -> str:
     if isinstance(error, SyntaxError):
         return f"{type(error).__name__}: {error.msg}"
     summary = traceback.TracebackException(type(error), error, None, compact=True)
-    return "".join(summary.format_exception_only()).rstrip()
+    # A lone surrogate could not be sent from a worker.
+    return (
+        "".join(summary.format_exception_only()).encode(errors="backslashreplace").decode().rstrip()
+    )
 
 
 def _earlier(error: BaseException) -> BaseException | None:

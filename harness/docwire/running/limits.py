@@ -2,17 +2,23 @@
 
 import faulthandler
 import os
+import re
 import signal
+import sys
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from types import FrameType
 from typing import NoReturn
 
+from docwire.running.streams import Unclosable
+
 GRACE_SECONDS = 2.0
 """How long past its timeout a contract may ignore the alarm before its process is ended."""
 
 _LONGEST_TIMER = 1e8
+_NEVER_AWAITED = "coroutine .* was never awaited"
 
 
 class Stopped(BaseException):
@@ -32,6 +38,7 @@ class Limits:
         self._dump_to = dump_to
         self._pid = os.getpid()
         self._real_exit = os._exit
+        self._other_unraisable = sys.unraisablehook
 
     @contextmanager
     def enforced(self) -> Iterator[None]:
@@ -40,7 +47,15 @@ class Limits:
             undo.callback(setattr, os, "_exit", os._exit)
             undo.callback(setattr, threading, "excepthook", threading.excepthook)
             os._exit, threading.excepthook = self._exit, self._thread_failed
+            for name in ("stdout", "stderr"):
+                undo.callback(setattr, sys, name, stream := getattr(sys, name))
+                setattr(sys, name, Unclosable(stream))
+            undo.callback(setattr, sys, "unraisablehook", sys.unraisablehook)
+            sys.unraisablehook = self._unraisable
+            # pytest puts the filters back after each test.
+            warnings.filterwarnings("error", _NEVER_AWAITED, RuntimeWarning, "__main__")
             self._set_timers(undo)
+            undo.callback(sys.setrecursionlimit, sys.getrecursionlimit())
             try:
                 yield
             except BaseException as error:
@@ -93,6 +108,13 @@ class Limits:
         if not isinstance(failure.exc_value, SystemExit | None) and self.stop is None:
             self.stop = Stopped("a thread of the contract failed")
             self.stop.__cause__ = failure.exc_value
+
+    def _unraisable(self, failure: "sys.UnraisableHookArgs") -> None:
+        """`main()` without `await` runs none of its asserts, and Python only warns."""
+        if not re.match(_NEVER_AWAITED, str(failure.exc_value)):
+            self._other_unraisable(failure)
+        elif self.stop is None:
+            self.stop = Stopped(str(failure.exc_value))
 
     def _leave_if_forked(self, status: int) -> None:
         """A child that the contract forked must not go on to run the rest of the tests."""
