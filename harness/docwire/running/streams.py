@@ -4,7 +4,7 @@ from typing import Any, Self
 
 
 class Unclosable:
-    """A stream that stays open. Rewrapping `sys.stdout.buffer` would close it too, once collected."""
+    """A stream that stays open. A discarded wrapper of `sys.stdout.buffer` would close it too."""
 
     def __init__(self, stream: Any) -> None:
         self._stream = stream

@@ -1,11 +1,16 @@
 """Annotations only attach themselves. Building an agent validates and applies them."""
 
+import dataclasses
+import difflib
 import inspect
-from collections.abc import Callable, Iterator
+import math
+import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
-from annotated_agents.core.errors import BindingError
+from annotated_agents.core.errors import BindingError, BindingWarning
+from annotated_agents.core.hints import fits, type_hints, type_name
 
 _ATTACHED = "__agent_annotations__"
 
@@ -16,6 +21,26 @@ _Kind = TypeVar("_Kind")
 @dataclass(frozen=True)
 class Annotation:
     """The base of every annotation. A direct subclass is valid only nested, or in `Annotated`."""
+
+    ranges: ClassVar[Mapping[str, tuple[float, float]]] = {}
+    """The least and greatest value of a numeric member, where that is not zero and up."""
+
+    def check(self, site: "Site") -> None:
+        """Raise unless each member, and each of a nested annotation, has its type and range."""
+        hints = type_hints(type(self), site)
+        for member in (field.name for field in dataclasses.fields(self)):
+            value = getattr(self, member)
+            if not fits(value, hints[member]):
+                # The value stays out of the message, since it may be a key in the wrong place.
+                problem = f"must be {type_name(hints[member])}, not this {type(value).__name__}"
+                raise site.error(self, problem, member)
+            least, most = self.ranges.get(member, (0, math.inf))
+            if hints[member] is not Any and fits(value, float) and not least <= value <= most:
+                limits = f"at least {least}" if most == math.inf else f"from {least} to {most}"
+                raise site.error(self, f"must be {limits}, not {value}", member)
+            for nested in value if isinstance(value, list | tuple) else [value]:
+                if isinstance(nested, Annotation):
+                    nested.check(site)
 
 
 @dataclass(frozen=True)
@@ -42,17 +67,37 @@ class Site:
     """Where an annotation stands, so that an error can name the place."""
 
     owner: Any
-    """The instance, or the plain function, that is being bound."""
+    """The instance or plain function that is being bound, or a workflow's name."""
     method: str = ""
 
     def __str__(self) -> str:
         name = getattr(self.owner, "__name__", type(self.owner).__name__)
+        name = self.owner if isinstance(self.owner, str) else name
         return f"{name}.{self.method}" if self.method else name
 
     def error(self, annotation: Annotation, problem: str, member: str = "") -> BindingError:
         """Return an error that names the class, the method, the annotation and its member."""
         subject = f"@{type(annotation).__name__}{'.' * bool(member)}{member}"
         return BindingError(f"{self}: {subject} {problem}")
+
+    def warn(self, annotation: Annotation, problem: str, member: str = "") -> None:
+        """Warn, in the same words as `error`."""
+        warnings.warn(str(self.error(annotation, problem, member)), BindingWarning, stacklevel=2)
+
+    def require_known(
+        self, annotation: Annotation, member: str, name: str, known: Collection[str], kind: str
+    ) -> None:
+        """Raise unless a member names something that exists."""
+        if name not in known:
+            problem = f"names `{name}`, which is not {kind}{suggestion(name, known)}"
+            raise self.error(annotation, problem, member)
+
+
+def suggestion(name: str, known: Collection[str]) -> str:
+    """Return the end of a message about an unknown name."""
+    if close := difflib.get_close_matches(name, list(known), n=1):
+        return f"; did you mean `{close[0]}`?"
+    return f"; there are: {', '.join(known)}" if known else ""
 
 
 def attached(target: Any, kind: type[_Kind]) -> list[_Kind]:
@@ -83,13 +128,16 @@ def annotated_methods(owner: object) -> Iterator[tuple[Site, Callable[..., Any]]
             yield Site(owner, name), getattr(owner, name)
 
 
-def refuse_repeats(target: Any, site: Site) -> None:
-    """Raise if an annotation stands twice where only one of them could act."""
+def check_attached(target: Any, site: Site, allowed: tuple[type, ...], place: str) -> None:
+    """Check each annotation on a target, and raise for one that could not act there."""
     seen = set()
     for each in attached(target, Decorator):
+        if not isinstance(each, allowed):
+            raise site.error(each, f"does nothing on {place}")
         if type(each) in seen and not each.repeatable:
             raise site.error(each, "is given twice")
         seen.add(type(each))
+        each.check(site)
 
 
 def _can_be_decorated(value: object) -> bool:

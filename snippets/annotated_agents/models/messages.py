@@ -1,6 +1,7 @@
 """What is sent to a model and what comes back, whoever provides it."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -44,6 +45,12 @@ class Request:
     messages: tuple[Message, ...]
     system: str = ""
     tools: tuple[ToolSpec, ...] = ()
+    temperature: float | None = None
+    """Overrides the client's own."""
+    answer_schema: Mapping[str, Any] | None = None
+    """The JSON Schema that the system prompt asks for, for a server that can enforce it."""
+    on_text: Callable[[str], None] | None = None
+    """A client that streams calls this with each piece of the answer."""
 
 
 class LLM(Protocol):
@@ -51,3 +58,12 @@ class LLM(Protocol):
 
     def complete(self, request: Request) -> Message:
         """Return the assistant's next message."""
+
+
+def parse_arguments(text: str) -> Mapping[str, Any] | str:
+    """Return the arguments of a tool call, or the text if it is not a JSON object."""
+    try:
+        arguments = json.loads(text or "{}")
+    except ValueError:
+        return text
+    return arguments if isinstance(arguments, dict) else text

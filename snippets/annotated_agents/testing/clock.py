@@ -1,14 +1,16 @@
 """A clock that only moves when it is told to."""
 
+import math
 import threading
+import time
 
 
 class FakeClock:
-    """Sleeping moves the time on at once, and is noted in `sleeps`."""
+    """Sleeping moves the time on at once, and is noted in `sleeps`. It starts at the real time."""
 
-    def __init__(self, now: float = 0.0) -> None:
+    def __init__(self, now: float | None = None) -> None:
         self.sleeps: list[float] = []
-        self._now = now
+        self._now = float(math.ceil(time.time())) if now is None else now
         self._lock = threading.Lock()
 
     def now(self) -> float:

@@ -40,8 +40,13 @@ class ScriptedLLM:
         reply = step(request) if callable(step) else step
         if isinstance(reply, Exception):
             raise reply
-        if isinstance(reply, str):
-            return Message("assistant", reply)
-        calls = [reply] if isinstance(reply, ToolCall) else reply
-        numbered = (replace(each, id=each.id or f"call_{turn}_{n}") for n, each in enumerate(calls))
-        return Message("assistant", tool_calls=tuple(numbered))
+        return as_message(reply, turn)
+
+
+def as_message(reply: str | ToolCall | Sequence[ToolCall], turn: int) -> Message:
+    """Return a step of a script as the assistant's message."""
+    if isinstance(reply, str):
+        return Message("assistant", reply)
+    calls = [reply] if isinstance(reply, ToolCall) else reply
+    numbered = (replace(each, id=each.id or f"call_{turn}_{n}") for n, each in enumerate(calls))
+    return Message("assistant", tool_calls=tuple(numbered))

@@ -1,15 +1,24 @@
 """A function's parameters as a JSON Schema, and the validation of arguments against them."""
 
 import inspect
-import typing
-from collections.abc import Callable, Collection, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any
 
 import pydantic
+from pydantic.json_schema import GenerateJsonSchema
 
 from annotated_agents.core.annotation import Annotation, Site
 from annotated_agents.core.errors import ArgumentError, BindingError
+from annotated_agents.core.hints import markers, metadata
+from annotated_agents.models.shapes import faults_of
+
+_SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|credential")
+_LEFT_OUT: Any = type("LeftOut", (), {})
+# NaN would slip past any condition of the form `not amount > limit`.
+_CONFIG = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True)
 
 
 @dataclass(frozen=True)
@@ -24,63 +33,81 @@ class ToolParam(Annotation):
 
 
 class Parameters:
-    """The parameters of one function, but for those in `skip`, which the runtime supplies."""
+    """Some parameters. Those in `unlisted` are not in the schema, and may be left out."""
 
     def __init__(
-        self, function: Callable[..., Any], site: Site, skip: Collection[str] = ()
+        self, parameters: Iterable[inspect.Parameter], site: Site, unlisted: Collection[str] = ()
     ) -> None:
-        self.hints = type_hints(function, site)
+        self.aliases: dict[str, str] = {}
+        """The name by which each parameter is passed."""
+        self._site = site
+        self._unlisted = unlisted
         self._names: dict[str, str] = {}
         fields: dict[str, Any] = {}
-        for name, parameter in inspect.signature(function).parameters.items():
-            if name in skip:
-                continue
-            if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-                raise BindingError(f"{site}: `{parameter}` cannot be passed by name")
-            hint = self.hints.get(name, Any)
+        for parameter in parameters:
+            name, hint = parameter.name, parameter.annotation
             mark = next(iter(markers(hint, ToolParam)), ToolParam())
+            mark.check(site)
+            if (alias := mark.name or name) in self.aliases.values():
+                raise site.error(mark, f"gives two parameters the name `{alias}`", "name")
+            self.aliases[name] = alias
             default = ... if parameter.default is parameter.empty else parameter.default
+            options: dict[str, Any] = {"description": mark.description} if mark.description else {}
             info = pydantic.Field(
-                default, alias=mark.name or name, description=mark.description or None
+                _LEFT_OUT if name in unlisted else default, alias=alias, **options
             )
             # Numbered fields, because pydantic reserves names such as `schema` and `json`.
             fields[key := f"p{len(fields)}"] = (hint, info)
             self._names[key] = name
         try:
-            config = pydantic.ConfigDict(extra="forbid")
-            self._model = pydantic.create_model("Arguments", __config__=config, **fields)
-            self.schema = self._model.model_json_schema()
+            self._model = pydantic.create_model("Arguments", __config__=_CONFIG, **fields)
         except pydantic.PydanticUserError as error:
-            raise BindingError(f"{site}: a parameter has no JSON Schema: {error.message}") from None
-        del self.schema["title"]
-        if len(self.schema["properties"]) < len(fields):
-            raise BindingError(f"{site}: @ToolParam.name gives two parameters one name")
+            raise BindingError(
+                f"{site}: a parameter cannot be validated: {error.message}"
+            ) from None
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        """What the model is told."""
+        try:
+            schema: dict[str, Any] = self._model.model_json_schema(schema_generator=_Terse)
+        except pydantic.PydanticUserError as error:
+            problem = f"a parameter has no JSON Schema: {error.message}"
+            raise BindingError(f"{self._site}: {problem}") from None
+        del schema["title"]
+        for name, alias in self.aliases.items():
+            if name in self._unlisted:
+                del schema["properties"][alias]
+            elif _SECRET_NAME.search(name):
+                schema["properties"][alias].pop("default", None)
+        return schema
 
     def validate(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Return the keyword arguments for the function, with its defaults filled in."""
         try:
             values = vars(self._model.model_validate(arguments))
         except pydantic.ValidationError as error:
-            # The values stay out of the message, since one may be a secret.
-            faults = (
-                f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()
-            )
-            raise ArgumentError(f"bad arguments: {'; '.join(faults)}") from None
-        return {name: values[key] for key, name in self._names.items()}
+            faults = faults_of(error)
+        else:
+            given = ((name, values[key]) for key, name in self._names.items())
+            return {name: value for name, value in given if value is not _LEFT_OUT}
+        raise ArgumentError(f"bad arguments: {faults}")
 
 
-_Kind = typing.TypeVar("_Kind")
+def refuse_markers(signature: inspect.Signature, site: Site, allowed: tuple[type, ...]) -> None:
+    """Raise for an annotation that marks a parameter on which it could not act."""
+    for parameter in signature.parameters.values():
+        for extra in metadata(parameter.annotation):
+            kind = extra if inspect.isclass(extra) else type(extra)
+            if issubclass(kind, Annotation) and not issubclass(kind, allowed):
+                problem = f"does nothing on the parameter `{parameter.name}`"
+                raise BindingError(f"{site}: @{kind.__name__} {problem}")
 
 
-def markers(hint: Any, kind: type[_Kind]) -> list[_Kind]:
-    """Return the markers of a kind in an `Annotated` type. A bare class stands for its defaults."""
-    extras = (kind() if each is kind else each for each in getattr(hint, "__metadata__", ()))
-    return [each for each in extras if isinstance(each, kind)]
+class _Terse(GenerateJsonSchema):
+    """Titles only repeat the names, and a default that JSON cannot hold is left out."""
 
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
 
-def type_hints(target: Any, site: Site) -> dict[str, Any]:
-    """Return the evaluated annotations of a function or class."""
-    try:
-        return typing.get_type_hints(target, include_extras=True)
-    except NameError as error:
-        raise BindingError(f"{site}: a type cannot be resolved: {error}") from None
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False

@@ -1,0 +1,97 @@
+"""Read type hints, and hold values against them."""
+
+import inspect
+import typing
+from collections.abc import Callable, Collection, Mapping
+from enum import StrEnum
+from types import UnionType
+from typing import Annotated, Any, TypeVar
+
+from annotated_agents.core.errors import BindingError
+
+_Kind = TypeVar("_Kind")
+
+
+def type_hints(target: Any, place: object) -> dict[str, Any]:
+    """Return the evaluated annotations of a function or class."""
+    try:
+        return typing.get_type_hints(target, include_extras=True)
+    except NameError as error:
+        raise BindingError(f"{place}: a type cannot be resolved: {error}") from None
+
+
+def signature_of(function: Callable[..., Any], place: object) -> inspect.Signature:
+    """Return a signature whose types are evaluated, and whose parameters can be passed by name."""
+    hints = type_hints(function, place)
+    parameters = []
+    for name, each in inspect.signature(function).parameters.items():
+        if each.kind not in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
+            raise BindingError(f"{place}: `{each}` cannot be passed by name")
+        parameters.append(each.replace(annotation=hints.get(name, Any)))
+    return inspect.Signature(parameters, return_annotation=hints.get("return", Any))
+
+
+def markers(hint: Any, kind: type[_Kind]) -> list[_Kind]:
+    """Return the markers of a kind in an `Annotated` type. A bare class stands for its defaults."""
+    extras = (kind() if extra is kind else extra for extra in metadata(hint))
+    return [extra for extra in extras if isinstance(extra, kind)]
+
+
+def metadata(hint: Any) -> list[Any]:
+    """Return what `Annotated` adds to a type, or to any side of a union."""
+    if typing.get_origin(hint) in (typing.Union, UnionType):
+        return [extra for side in typing.get_args(hint) for extra in metadata(side)]
+    return list(getattr(hint, "__metadata__", ()))
+
+
+def alternatives(hint: Any) -> list[Any]:
+    """Return the sides of a union, or else the one type, without `Annotated`."""
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin is Annotated:
+        return alternatives(arguments[0])
+    if origin in (typing.Union, UnionType):
+        return [each for side in arguments for each in alternatives(side)]
+    return [hint]
+
+
+def fits(value: Any, hint: Any) -> bool:
+    """Whether a value already has a type. Text is not taken for a collection of letters."""
+    return any(_fits(value, each) for each in alternatives(hint))
+
+
+def type_name(hint: Any) -> str:
+    """Return a type as a person would write it."""
+    return " | ".join(map(_name, alternatives(hint)))
+
+
+def _fits(value: Any, hint: Any) -> bool:
+    kind, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
+    if kind is typing.Literal:
+        return value in arguments
+    if kind is Any or not inspect.isclass(kind) or getattr(kind, "_is_protocol", False):
+        return True
+    if kind in (int, float):
+        return isinstance(value, int | kind) and not isinstance(value, bool)
+    if issubclass(kind, StrEnum):
+        return value in list(kind)
+    is_instance = isinstance(value, dict if typing.is_typeddict(kind) else kind)
+    return is_instance and _contents_fit(value, kind, arguments)
+
+
+def _contents_fit(value: Any, kind: type, arguments: tuple[Any, ...]) -> bool:
+    if kind is type and arguments:
+        return arguments[0] is Any or issubclass(value, arguments[0])
+    if issubclass(kind, Mapping) and len(arguments) == 2:
+        return all(
+            fits(key, arguments[0]) and fits(each, arguments[1]) for key, each in value.items()
+        )
+    if issubclass(kind, Collection) and len(arguments) == 1:
+        return not isinstance(value, str) and all(fits(each, arguments[0]) for each in value)
+    return True
+
+
+def _name(hint: Any) -> str:
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin and origin is not Callable:
+        return f"{_name(origin)}[{', '.join(map(type_name, arguments))}]"
+    return "None" if hint is type(None) else str(getattr(hint, "__name__", hint))

@@ -1,0 +1,74 @@
+"""One HTTP exchange, with a deadline and a size cap."""
+
+import time
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+import httpx2
+
+from annotated_agents.core.errors import ServiceError
+from annotated_agents.core.secrets import redact
+
+MAX_BYTES = 10_000_000
+
+
+class Reply(NamedTuple):
+    """A successful answer."""
+
+    body: bytes
+    media_type: str
+    encoding: str
+
+
+def is_url(text: str) -> bool:
+    """Whether text is an HTTP address."""
+    return text.lower().startswith(("http://", "https://"))
+
+
+def public_url(url: str) -> str:
+    """Return an address without the parts that can hold a key."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def exchange(
+    method: str,
+    url: str,
+    *,
+    timeout_ms: int,
+    query: Mapping[str, Any] | None = None,
+    secret: str = "",
+    **options: Any,
+) -> Reply:
+    """Send a request. `secret` is kept out of the error, even if the server echoes it."""
+    deadline, status = time.monotonic() + timeout_ms / 1000, None
+    try:
+        address = httpx2.URL(url).copy_merge_params(query) if query else url
+        with httpx2.stream(method, address, timeout=timeout_ms / 1000, **options) as response:
+            body = _read(response, deadline)
+        if len(body) > MAX_BYTES:
+            status, problem = 413, f"sent more than {MAX_BYTES:,} bytes"
+        elif response.is_success:
+            media_type = response.headers.get("content-type", "").partition(";")[0].lower()
+            return Reply(body, media_type, response.encoding or "utf-8")
+        else:
+            said = redact(body.decode(errors="replace"), [secret])[:200]
+            status, problem = response.status_code, f"answered {response.status_code} {said}"
+    except httpx2.TimeoutException:
+        problem = f"took more than {timeout_ms} ms"
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        problem = f"failed: {redact(str(error), [secret])}"
+    # Raised out here, so that the library's error, which holds the headers, is not chained.
+    raise ServiceError(f"{method} {public_url(url)} {problem}".rstrip(), status)
+
+
+def _read(response: httpx2.Response, deadline: float) -> bytes:
+    body = bytearray()
+    for chunk in response.iter_bytes():
+        body += chunk
+        if time.monotonic() > deadline:
+            raise httpx2.ReadTimeout("the deadline has passed")
+        if len(body) > MAX_BYTES:
+            break
+    return bytes(body)

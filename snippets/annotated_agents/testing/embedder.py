@@ -1,0 +1,17 @@
+"""Embeddings without a model."""
+
+from collections.abc import Sequence
+
+
+class TopicEmbedder:
+    """Has one dimension for each list of related phrases, so texts on one topic are near."""
+
+    def __init__(self, *topics: Sequence[str]) -> None:
+        self._topics = topics
+
+    def __call__(self, texts: Sequence[str]) -> list[list[float]]:
+        """Count each topic's phrases in each text."""
+        return [
+            [sum(text.count(phrase.lower()) for phrase in topic) for topic in self._topics]
+            for text in map(str.lower, texts)
+        ]

@@ -1,0 +1,13 @@
+"""The kits of tools that ship with the package."""
+
+from enum import Enum
+
+from annotated_agents.tools.builtin.utility import UtilityTools
+from annotated_agents.tools.builtin.web_search import WebSearchTools
+
+
+class BuiltInTool(Enum):
+    """A kit. It goes in `tools`, beside your own."""
+
+    WEB_SEARCH_TOOLS = WebSearchTools
+    UTILITY_TOOLS = UtilityTools
