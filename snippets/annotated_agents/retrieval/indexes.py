@@ -1,0 +1,111 @@
+"""Rank texts for a query: by BM25, by embeddings, and by fusing ranks."""
+
+import re
+import sqlite3
+import threading
+import unicodedata
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+Embedder = Callable[[Sequence[str]], Any]
+"""Returns one vector for each text."""
+
+MAX_QUERY_WORDS = 200
+_FUSION_OFFSET = 60
+_COMMON_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """a about an and are as at be by can could did do does for from had has have how i if in is
+        it its me my of on or our s should so t than that the their them then there these they this
+        to us was we were what when where which who why will with would you your""",
+    )
+)
+
+
+class Index(Protocol):
+    """Texts are known by the order in which they were added, from 0."""
+
+    def add(self, texts: Sequence[str]) -> None:
+        """Add texts."""
+
+    def search(self, query: str, top_k: int) -> list[int]:
+        """Return the texts that match, best first."""
+
+
+class KeywordIndex:
+    """BM25 over stemmed words, by SQLite's FTS5."""
+
+    def __init__(self) -> None:
+        self._db = sqlite3.connect(":memory:", check_same_thread=False)
+        weakref.finalize(self, self._db.close)
+        self._db.execute(
+            "CREATE VIRTUAL TABLE texts USING fts5(body, content='', tokenize='porter unicode61')"
+        )
+        self._count = 0
+        self._lock = threading.Lock()
+
+    def add(self, texts: Sequence[str]) -> None:
+        """Add texts."""
+        with self._lock, self._db:
+            rows = enumerate(map(_normal, texts), self._count)
+            self._db.executemany("INSERT INTO texts(rowid, body) VALUES (?, ?)", rows)
+            self._count += len(texts)
+
+    def search(self, query: str, top_k: int) -> list[int]:
+        """Return the texts that have any of the query's words, best first."""
+        words = list(dict.fromkeys(re.findall(r"[^\W_]+", _normal(query).lower())))
+        telling = [word for word in words if word not in _COMMON_WORDS] or words
+        if not telling:
+            return []
+        # Each word is quoted, so that none is read as FTS5's own syntax.
+        match = " OR ".join(f'"{word}"' for word in telling[:MAX_QUERY_WORDS])
+        select = "SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY rank LIMIT ?"
+        with self._lock:
+            return [row[0] for row in self._db.execute(select, (match, top_k))]
+
+
+class VectorIndex:
+    """Exact cosine similarity."""
+
+    def __init__(self, embedder: Embedder, min_similarity: float) -> None:
+        self._embedder = embedder
+        self._min_similarity = min_similarity
+        self._vectors: Any = None
+
+    def add(self, texts: Sequence[str]) -> None:
+        """Add texts."""
+        if texts:
+            new = self._embedded(texts)
+            self._vectors = new if self._vectors is None else np.concatenate([self._vectors, new])
+
+    def search(self, query: str, top_k: int) -> list[int]:
+        """Return the nearest texts, but none that is less similar than the minimum."""
+        if self._vectors is None:
+            return []
+        similarity = self._vectors @ self._embedded([query])[0]
+        near = np.flatnonzero((similarity >= self._min_similarity) & (similarity > 0))
+        return list(map(int, near[np.argsort(-similarity[near], kind="stable")[:top_k]]))
+
+    def _embedded(self, texts: Sequence[str]) -> Any:
+        vectors = np.array(self._embedder(texts), dtype=np.float32)
+        if vectors.ndim != 2 or len(vectors) != len(texts):
+            raise ValueError("the embedder must return one vector for each text")
+        vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(min=1e-12)[:, None]
+        return vectors
+
+
+def fused(rankings: Iterable[Sequence[int]]) -> list[int]:
+    """Merge rankings by reciprocal rank, since their scores are not on one scale."""
+    scores: defaultdict[int, float] = defaultdict(float)
+    for ranking in rankings:
+        for rank, each in enumerate(ranking, 1):
+            scores[each] += 1 / (_FUSION_OFFSET + rank)
+    return sorted(scores, key=lambda each: -scores[each])
+
+
+def _normal(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).encode(errors="replace").decode()

@@ -1,0 +1,85 @@
+"""Look up, by name, the parts that an application or a plug-in supplies."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from importlib.metadata import entry_points
+from typing import Any
+
+from annotated_agents.core.annotation import suggestion
+from annotated_agents.core.errors import BindingError
+from annotated_agents.models.messages import LLM
+from annotated_agents.retrieval import assistants
+from annotated_agents.retrieval.graph import GraphStore
+from annotated_agents.retrieval.indexes import Embedder, Index, KeywordIndex, VectorIndex
+from annotated_agents.retrieval.loaders import Loader, Source, load_files, load_sqlite, load_url
+from annotated_agents.retrieval.minilm import MiniLM
+
+MIN_SIMILARITY = 0.25
+_BY_MODEL: dict[str, Callable[..., Any]] = {
+    "rerankers": assistants.rerank,
+    "expanders": assistants.expand,
+    "navigators": assistants.navigate,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Providers:
+    """A name is looked for here, then among the built-in ones, then among the entry points."""
+
+    embedder: Embedder | None = None
+    """By default `MiniLM`."""
+    graph: Callable[[Source], GraphStore] | None = None
+    """Opens a graph; by default, that of the links between a source's documents."""
+    loaders: Mapping[str, Loader] = field(default_factory=dict)
+    """By `file`, `url`, or the scheme of a database's location."""
+    rerankers: Mapping[str, Callable[[str, Sequence[str]], Sequence[float]]] = field(
+        default_factory=dict
+    )
+    """Each scores texts for a query."""
+    expanders: Mapping[str, Callable[[str], Sequence[str]]] = field(default_factory=dict)
+    """Each puts a query in other ways."""
+    navigators: Mapping[str, Callable[[str, Sequence[str]], Sequence[int]]] = field(
+        default_factory=dict
+    )
+    """Each picks, by position, the entries of a table of contents to open for a query."""
+    indexes: Mapping[str, Callable[[], Index]] = field(default_factory=dict)
+    """Each makes an empty index for `VectorMemory`."""
+
+    def find(self, kind: str, name: str, llm: Callable[[], LLM | None] = lambda: None) -> Any:
+        """Return a provider of one of the kinds above, or raise `LookupError` with the reason."""
+        if name in (given := getattr(self, kind)):
+            return given[name]
+        built_in: dict[str, Any] = {}
+        if kind == "loaders":
+            built_in = {"file": load_files, "url": load_url, "sqlite": load_sqlite}
+        elif kind == "indexes":
+            vectors = (
+                partial(VectorIndex, self.embed(), MIN_SIMILARITY) if name == "embeddings" else None
+            )
+            built_in = {"inmemory": KeywordIndex, "embeddings": vectors}
+        elif name == "llm":
+            if (model := llm()) is None:
+                raise LookupError("`llm` needs a model; give the agent or the role one")
+            return partial(_BY_MODEL[kind], model)
+        if name in built_in:
+            return built_in[name]
+        installed = entry_points(group=f"annotated_agents.{kind}")
+        if name not in installed.names:
+            known = [*given, *(built_in or ["llm"]), *sorted(installed.names)]
+            raise LookupError(f"`{name}` is not among the {kind}{suggestion(name, known)}")
+        try:
+            return installed[name].load()
+        except Exception as error:
+            raise LookupError(f"`{name}` cannot be loaded: {error!r}") from error
+
+    def embed(self) -> Embedder:
+        """Return the embedder, or raise `LookupError` with the reason."""
+        try:
+            return self.embedder or self._default_embedder
+        except BindingError as error:
+            raise LookupError(str(error)) from None
+
+    @cached_property
+    def _default_embedder(self) -> Embedder:
+        return MiniLM()
