@@ -1,12 +1,152 @@
 """Agents made of roles, after the annotations of TnsAI."""
 
-from annotated_agents.roles.agent import Agent
-from annotated_agents.roles.guards import *  # noqa: F403
-from annotated_agents.roles.knowledge import *  # noqa: F403
-from annotated_agents.roles.pipeline.call import Caller
-from annotated_agents.roles.specs.action_spec import ActionSpec
-from annotated_agents.roles.specs.agent_spec import AgentSpec
-from annotated_agents.roles.specs.role_spec import Role, RoleSpec
-from annotated_agents.tools import Tool, ToolParam
+from typing import TYPE_CHECKING
 
-__all__ = ["ActionSpec", "Agent", "AgentSpec", "Caller", "Role", "RoleSpec", "Tool", "ToolParam"]
+from annotated_agents.models import LLMSpec, Provider
+from annotated_agents.removed import refuse_removed
+from annotated_agents.retrieval import Grounding, Providers
+from annotated_agents.retrieval.strategies import Strategy
+from annotated_agents.roles.accountability.authority import AuthorityScope
+from annotated_agents.roles.accountability.did import DIDSpec, Identity
+from annotated_agents.roles.accountability.liability import LiabilityRecord
+from annotated_agents.roles.accountability.principal import (
+    AgentDescriptor,
+    LocalIdentityProvider,
+    Principal,
+)
+from annotated_agents.roles.actions.llm_param import LLMParam, LLMParams
+from annotated_agents.roles.actions.mcp_tool import MCPTool
+from annotated_agents.roles.actions.output_format import OutputFormatSpec
+from annotated_agents.roles.actions.web_service import HttpMethod, WebService
+from annotated_agents.roles.agent import Agent
+from annotated_agents.roles.correctness.conditions import ContractError
+from annotated_agents.roles.correctness.contract import Contract
+from annotated_agents.roles.correctness.goal import Goal, GoalError
+from annotated_agents.roles.correctness.state import InvariantCheck, State
+from annotated_agents.roles.knowledge.diagnostics import diagnose_knowledge
+from annotated_agents.roles.knowledge.knowledge import Knowledge, KnowledgeType, KnowledgeUse
+from annotated_agents.roles.knowledge.search import Search, SearchError, SearchFailure
+from annotated_agents.roles.memory.memory import Memory, MemorySpec, VectorMemory
+from annotated_agents.roles.observability.audit_log import AuditLog
+from annotated_agents.roles.observability.evaluation import (
+    EvalMetric,
+    QualityGate,
+    QualityGateError,
+)
+from annotated_agents.roles.observability.telemetry import Metered, Traced
+from annotated_agents.roles.pipeline.call import Caller
+from annotated_agents.roles.resilience.circuit_breaker import CircuitBreaker
+from annotated_agents.roles.resilience.errors import UnavailableError
+from annotated_agents.roles.resilience.fallback import Fallback
+from annotated_agents.roles.resilience.idempotent import Idempotent
+from annotated_agents.roles.resilience.rate_limit import RateLimit
+from annotated_agents.roles.resilience.resilience import Resilience
+from annotated_agents.roles.resilience.retry import Retry
+from annotated_agents.roles.safety.approval import ApprovalRequired, ApprovalRequiredError
+from annotated_agents.roles.safety.guardrails import (
+    FailureAction,
+    GuardrailError,
+    InputGuardrail,
+    OutputGuardrail,
+)
+from annotated_agents.roles.safety.norms import Norm, NormError, Norms, NormType
+from annotated_agents.roles.safety.security import Security
+from annotated_agents.roles.society.consensus import Consensus
+from annotated_agents.roles.society.coordination import Coordination
+from annotated_agents.roles.society.events import Event, EventEmitter, EventHandler
+from annotated_agents.roles.society.groups import Directory, GroupMember
+from annotated_agents.roles.society.lifecycle import AgentState, Lifecycle
+from annotated_agents.roles.society.negotiation import Negotiation
+from annotated_agents.roles.specs.action_spec import ActionResult, ActionSpec, ActionType
+from annotated_agents.roles.specs.agent_spec import AgentSpec
+from annotated_agents.roles.specs.communication import Communication, CommunicationStyle
+from annotated_agents.roles.specs.role_spec import Role, RoleSpec
+from annotated_agents.tools import BuiltInTool, Tool, ToolExample, ToolParam
+
+__all__ = [
+    "ActionResult",
+    "ActionSpec",
+    "ActionType",
+    "Agent",
+    "AgentDescriptor",
+    "AgentSpec",
+    "AgentState",
+    "ApprovalRequired",
+    "ApprovalRequiredError",
+    "AuditLog",
+    "AuthorityScope",
+    "BuiltInTool",
+    "Caller",
+    "CircuitBreaker",
+    "Communication",
+    "CommunicationStyle",
+    "Consensus",
+    "Contract",
+    "ContractError",
+    "Coordination",
+    "DIDSpec",
+    "Directory",
+    "EvalMetric",
+    "Event",
+    "EventEmitter",
+    "EventHandler",
+    "FailureAction",
+    "Fallback",
+    "Goal",
+    "GoalError",
+    "Grounding",
+    "GroupMember",
+    "GuardrailError",
+    "HttpMethod",
+    "Idempotent",
+    "Identity",
+    "InputGuardrail",
+    "InvariantCheck",
+    "Knowledge",
+    "KnowledgeType",
+    "KnowledgeUse",
+    "LLMParam",
+    "LLMParams",
+    "LLMSpec",
+    "LiabilityRecord",
+    "Lifecycle",
+    "LocalIdentityProvider",
+    "MCPTool",
+    "Memory",
+    "MemorySpec",
+    "Metered",
+    "Negotiation",
+    "Norm",
+    "NormError",
+    "NormType",
+    "Norms",
+    "OutputFormatSpec",
+    "OutputGuardrail",
+    "Principal",
+    "Provider",
+    "Providers",
+    "QualityGate",
+    "QualityGateError",
+    "RateLimit",
+    "Resilience",
+    "Retry",
+    "Role",
+    "RoleSpec",
+    "Search",
+    "SearchError",
+    "SearchFailure",
+    "Security",
+    "State",
+    "Strategy",
+    "Tool",
+    "ToolExample",
+    "ToolParam",
+    "Traced",
+    "UnavailableError",
+    "VectorMemory",
+    "WebService",
+    "diagnose_knowledge",
+]
+
+if not TYPE_CHECKING:  # To a type checker it would make every name exist.
+    __getattr__ = refuse_removed

@@ -3,15 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from annotated_agents.core.annotation import (
-    Annotation,
-    Site,
-    annotated_methods,
-    attached,
-    only,
-    refuse_repeats,
-)
+from annotated_agents.core.annotation import Site, annotated_methods, attached, check_attached, only
 from annotated_agents.core.errors import BindingError
+from annotated_agents.roles.correctness.state import bind_state
 from annotated_agents.roles.pipeline.assembly import Assembly
 from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
 from annotated_agents.roles.specs.action_spec import ActionSpec
@@ -35,6 +29,7 @@ def bind(assembly: Assembly, agent: object) -> None:
     for annotation, site in placed:
         if isinstance(annotation, ActionSpec):
             _declare(assembly, annotation, site)
+    bind_state(assembly, agent)
     for annotation, site in placed:
         annotation.bind(assembly, site)
     for action in assembly.actions.values():
@@ -45,7 +40,7 @@ def bind(assembly: Assembly, agent: object) -> None:
             annotation.bind_action(action, assembly)
     for finish in assembly.finishers:
         finish()
-    assembly.pipelines.update({name: each.pipeline() for name, each in assembly.actions.items()})
+    assembly.models.finish()
 
 
 def _declare(assembly: Assembly, spec: ActionSpec, site: Site) -> None:
@@ -64,10 +59,8 @@ def _annotations(owner: object, place: Place) -> Iterator[tuple[RoleAnnotation, 
 
 
 def _placed(target: Any, site: Site, place: Place) -> Iterator[tuple[RoleAnnotation, Site]]:
-    refuse_repeats(target, site)
-    for annotation in attached(target, Annotation):
-        if not isinstance(annotation, RoleAnnotation):
-            raise site.error(annotation, f"does nothing on {_PLACE_NAMES[place]}")
+    check_attached(target, site, (RoleAnnotation,), _PLACE_NAMES[place])
+    for annotation in attached(target, RoleAnnotation):
         if place not in annotation.places:
             allowed = " or ".join(_PLACE_NAMES[each] for each in annotation.places)
             raise site.error(annotation, f"belongs on {allowed}, not on {_PLACE_NAMES[place]}")

@@ -1,6 +1,1 @@
-"""Memory and retrieval. Import them from `annotated_agents.roles`."""
-
-from annotated_agents.roles.knowledge.knowledge import Knowledge
-from annotated_agents.roles.knowledge.memory_spec import MemorySpec
-
-__all__ = ["Knowledge", "MemorySpec"]
+"""The sources that an agent draws on, and how they are searched."""

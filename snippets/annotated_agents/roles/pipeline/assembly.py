@@ -3,39 +3,16 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from annotated_agents.core.clock import Clock
-from annotated_agents.models.messages import LLM, Message
+from annotated_agents.models.shapes import Shape
 from annotated_agents.roles.pipeline.action import Action
 from annotated_agents.roles.pipeline.call import Handler
+from annotated_agents.roles.pipeline.models import Models
+from annotated_agents.tools.toolbox import Policy
 
 _Service = TypeVar("_Service")
-
-
-class Conversation(Protocol):
-    """What an agent remembers of its chats."""
-
-    def recall(self, question: str) -> Sequence[Message]:
-        """Return the messages to send ahead of a new question."""
-
-    def append(self, exchange: Sequence[Message]) -> None:
-        """Keep a question, the tool calls and results that it led to, and the answer."""
-
-
-class Transcript:
-    """The whole conversation, for as long as the agent lives."""
-
-    def __init__(self) -> None:
-        self._messages: list[Message] = []
-
-    def recall(self, question: str) -> Sequence[Message]:
-        """Return everything."""
-        return tuple(self._messages)
-
-    def append(self, exchange: Sequence[Message]) -> None:
-        """Keep an exchange."""
-        self._messages += exchange
 
 
 @dataclass
@@ -43,37 +20,42 @@ class Assembly:
     """All that an annotation may know of the agent."""
 
     name: str
-    llm: LLM | None
-    clock: Clock
     roles: Sequence[object]
+    models: Models
+    policy: Policy
+    clock: Clock
+    resources: ExitStack
+    """Closed when the agent stops."""
     services: list[Any]
-    """The objects given as `Agent(services=…)`, and those that annotations make for themselves."""
-    prompt: list[str] = field(default_factory=list)
-    """The paragraphs of the system prompt."""
+    """What the agent was given and what annotations make, each found by its class."""
+    prompt: list[tuple[object, str]] = field(default_factory=list)
+    """The paragraphs of the system prompt, each with the role or agent that it is about."""
     briefings: list[Callable[[str], str]] = field(default_factory=list)
     """Each gives a further paragraph, or nothing, for the question that is being asked."""
-    conversation: Conversation = field(default_factory=Transcript)
+    answer_shape: Shape | None = None
+    format_answer: Callable[[Any], str] = str
     actions: dict[str, Action] = field(default_factory=dict)
     pipelines: dict[str, Handler] = field(default_factory=dict)
     """Each action inside its stages. It is filled last, so use it only once the agent runs."""
     finishers: list[Callable[[], None]] = field(default_factory=list)
     """Run once every annotation is bound, for work that needs to see them all."""
-    listeners: list[Callable[[str, dict[str, Any]], None]] = field(default_factory=list)
-    resources: ExitStack = field(default_factory=ExitStack)
-    """Closed when the agent stops."""
 
     def find(self, kind: type[_Service]) -> _Service | None:
         """Return the service of a class, if there is one."""
         return next((each for each in self.services if isinstance(each, kind)), None)
 
-    def provide(self, kind: type[_Service], make: Callable[[], _Service]) -> _Service:
-        """Return the service of a class, making it if the user gave none."""
+    def provide(self, kind: type[_Service], make: Callable[[], _Service] | None = None) -> _Service:
+        """Return the service of a class, making it if there is none yet."""
         service = self.find(kind)
         if service is None:
-            self.services.append(service := make())
+            self.services.append(service := (make or kind)())
         return service
 
-    def publish(self, event: str, /, **details: Any) -> None:
-        """Tell the listeners that something has happened."""
-        for listener in self.listeners:
-            listener(event, details)
+    def system_prompt(self, role: object = None) -> str:
+        """Return the whole prompt or, for one role, all but what is said of the others."""
+        others = [id(each) for each in self.roles if role is not None and each is not role]
+        return "\n\n".join(text for about, text in self.prompt if text and id(about) not in others)
+
+    def actions_of(self, role: object) -> dict[str, Action]:
+        """Return one role's actions, by name."""
+        return {name: each for name, each in self.actions.items() if each.site.owner is role}

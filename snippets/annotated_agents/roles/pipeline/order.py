@@ -1,4 +1,4 @@
-"""The order of the stages around an action."""
+"""The order of the stages around an action. docs/agents/roles/pipeline.md gives the reasons."""
 
 from enum import IntEnum, auto
 
@@ -6,9 +6,29 @@ from enum import IntEnum, auto
 class Stage(IntEnum):
     """From the outermost to the innermost. A call goes down the list, and its result comes up."""
 
+    TRACE = auto()
+    METRICS = auto()
+    AUDIT = auto()
     LIABILITY = auto()
+    EVENTS = auto()
     AUTHORITY = auto()
-    EXTRACTION = auto()
+    SECURITY = auto()
     ARGUMENTS = auto()
-    RETRIEVAL = auto()
+    INPUT_GUARDRAIL = auto()
+    EXTRACTION = auto()
+    NORMS = auto()
+    APPROVAL = auto()
+    EMITTER = auto()
+    OUTPUT_GUARDRAIL = auto()
     OUTPUT_FORMAT = auto()
+    EVALUATION = auto()
+    FALLBACK = auto()
+    IDEMPOTENCY = auto()
+    INVARIANTS = auto()
+    CONTRACT = auto()
+    RETRIEVAL = auto()
+    RETRY = auto()
+    CIRCUIT_BREAKER = auto()
+    RATE_LIMIT = auto()
+    TIMEOUT = auto()
+    BULKHEAD = auto()

@@ -1,17 +1,51 @@
 """`@ActionSpec`: a method that the agent can perform."""
 
 import inspect
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import Any, ClassVar
 
 from annotated_agents.core.annotation import Site
 from annotated_agents.core.calling import resolved
+from annotated_agents.core.hints import signature_of
+from annotated_agents.retrieval.passages import Grounding
+from annotated_agents.roles.actions.llm_action import model_call
+from annotated_agents.roles.actions.llm_param import LLMParam, bind_extraction, extracted
+from annotated_agents.roles.actions.mcp_tool import MCP_SIGNATURE, MCPTool
+from annotated_agents.roles.actions.web_service import WebService
+from annotated_agents.roles.knowledge.base import Sources
 from annotated_agents.roles.pipeline.action import Action
+from annotated_agents.roles.pipeline.assembly import Assembly
 from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
-from annotated_agents.roles.pipeline.call import Call, Handler
+from annotated_agents.roles.pipeline.call import Call, Caller, Handler
 from annotated_agents.roles.pipeline.order import Stage
-from annotated_agents.tools.parameters import Parameters
+from annotated_agents.tools.example import ToolExample
+from annotated_agents.tools.parameters import Parameters, ToolParam, refuse_markers
+
+
+class ActionType(StrEnum):
+    """What performs an action."""
+
+    LOCAL = auto()
+    WEB_SERVICE = auto()
+    LLM = auto()
+    MCP_TOOL = auto()
+
+
+@dataclass(frozen=True)
+class ActionResult:
+    """What a service, server or model gave. A method that takes one runs, to refine it."""
+
+    value: Any
+
+
+_SUPPLIED = (ActionResult, Caller, Grounding)
+_TYPE_OF_MEMBER = {
+    "web_service": ActionType.WEB_SERVICE,
+    "mcp_tool": ActionType.MCP_TOOL,
+    "llm_temperature": ActionType.LLM,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,30 +53,112 @@ class ActionSpec(RoleAnnotation):
     """Makes a role's method an action, which code and the model can both call."""
 
     places = Place.ACTION
+    ranges: ClassVar[Mapping[str, tuple[float, float]]] = {"llm_temperature": (0, 2)}
 
+    type: ActionType | None = None
+    """What performs it. `web_service` and `mcp_tool` imply theirs; otherwise it is `LOCAL`."""
     description: str = ""
     """Tells the model what the action is for; by default the docstring."""
+    must_always: Sequence[str] = ()
+    """Rules that the model is told. To enforce one, use a `Contract`."""
     exclude_from_llm: bool = False
     """Keeps the action from the model. Code can still call it."""
+    examples: Sequence[ToolExample] = ()
+    """Sample calls, for the model."""
     knowledge: Sequence[str] = ()
-    """The names of the knowledge sources that it draws on."""
+    """The names of the sources whose passages it is given."""
+    web_service: WebService | None = None
+    """The request that a `WEB_SERVICE` action makes."""
+    mcp_tool: MCPTool | None = None
+    """The server that an `MCP_TOOL` action stands for."""
+    llm_temperature: float | None = None
+    """Overrides the model's temperature for an `LLM` action."""
 
     def declare(self, method: Callable[..., Any], site: Site) -> Action:
         """Return the action, with no stage yet but the validation of its arguments."""
-        parameters = Parameters(method, site)
+        whole = signature_of(method, site)
+        refuse_markers(whole, site, (ToolParam, LLMParam))
+        supplied = _supplied(whole)
+        own = [each for each in whole.parameters.values() if each.name not in supplied]
+        signature = whole.replace(parameters=own)
+        self._check_type(site, supplied.values(), own)
+        signature = MCP_SIGNATURE if self.mcp_tool else signature
+        unlisted = extracted(method, signature, site)
+        parameters = Parameters(signature.parameters.values(), site, unlisted)
+        lines = [
+            self.description or inspect.getdoc(method),
+            *(f"Always: {rule}" for rule in self.must_always),
+            *(example.line(parameters, site) for example in self.examples),
+        ]
+        description = "\n".join(filter(None, lines))
+        body = _method_call(method, supplied)
+        action = Action(site.method, site, method, signature, parameters, body, description)
+        action.is_hidden = self.exclude_from_llm
 
         def validate(call: Call, proceed: Handler) -> Any:
-            return proceed(replace(call, arguments=parameters.validate(call.arguments)))
+            return proceed(call.with_arguments(parameters.validate(call.arguments)))
 
-        action = Action(
-            name=site.method,
-            site=site,
-            method=method,
-            parameters=parameters,
-            body=lambda call: resolved(method(**call.arguments)),
-            description=self.description or inspect.getdoc(method) or "",
-            knowledge=tuple(self.knowledge),
-        )
-        action.is_hidden = self.exclude_from_llm
         action.wrap(Stage.ARGUMENTS, validate)
         return action
+
+    def bind_action(self, action: Action, assembly: Assembly) -> None:
+        """Give the action its performer, and what it draws on."""
+        supplied = _supplied(signature_of(action.method, action.site))
+        is_refined = ActionResult in supplied.values()
+        returns = Any if is_refined else action.signature.return_annotation
+        perform: Handler | None = None
+        if self.web_service:
+            perform = self.web_service.performer(action, returns)
+        elif self.mcp_tool:
+            perform = self.mcp_tool.performer(action, assembly)
+        elif self.type == ActionType.LLM:
+            llm = assembly.models.require(self, action.site, "type")
+            perform = model_call(action, assembly, llm, returns, self.llm_temperature)
+        if perform and is_refined:
+            refine = _method_call(action.method, supplied, takes_arguments=not self.mcp_tool)
+            action.body = lambda call: refine(call, ActionResult(perform(call)))
+        elif perform:
+            action.body = perform
+        bind_extraction(action, assembly)
+        if self.knowledge:
+            Sources.of(assembly).ground(action, self.knowledge, self)
+
+    def _check_type(self, site: Site, supplied: Any, own: Sequence[inspect.Parameter]) -> None:
+        implied = ActionType.WEB_SERVICE if self.web_service else ActionType.LOCAL
+        kind = ActionType(self.type or (ActionType.MCP_TOOL if self.mcp_tool else implied))
+        for member, wanted in _TYPE_OF_MEMBER.items():
+            if getattr(self, member) is not None and kind is not wanted:
+                raise site.error(self, f"does nothing for a {kind.name} action", member)
+            if kind is wanted and kind is not ActionType.LLM and getattr(self, member) is None:
+                raise site.error(self, f"is required for a {kind.name} action", member)
+        if kind is ActionType.LOCAL and ActionResult in supplied:
+            raise site.error(self, "is LOCAL, so there is no ActionResult to take", "type")
+        if kind is ActionType.MCP_TOOL and (own or self.examples):
+            problem = "takes its parameters from the server, so the method has none, nor examples"
+            raise site.error(self, problem, "mcp_tool")
+        if self.knowledge and kind is not ActionType.LLM and Grounding not in supplied:
+            raise site.error(
+                self, "needs an LLM action, or a parameter of type Grounding", "knowledge"
+            )
+        if self.exclude_from_llm and kind is not ActionType.LLM:
+            for member in ("must_always", "examples"):
+                if getattr(self, member):
+                    site.warn(self, "reaches no model, since the action is excluded", member)
+
+
+def _supplied(signature: inspect.Signature) -> dict[str, Any]:
+    named = signature.parameters.values()
+    return {each.name: each.annotation for each in named if each.annotation in _SUPPLIED}
+
+
+def _method_call(
+    method: Callable[..., Any], supplied: Mapping[str, Any], *, takes_arguments: bool = True
+) -> Callable[..., Any]:
+    def run(call: Call, result: ActionResult | None = None) -> Any:
+        if not supplied:
+            return resolved(method(**call.arguments))
+        values = {ActionResult: result, Caller: call.caller, Grounding: call.grounding}
+        extra = {name: values[kind] for name, kind in supplied.items()}
+        return resolved(method(**(call.arguments if takes_arguments else {}), **extra))
+
+    return run

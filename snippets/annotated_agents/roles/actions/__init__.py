@@ -1,0 +1,1 @@
+"""What performs an action, fills its parameters and shapes its result."""

@@ -1,0 +1,58 @@
+"""`@OutputFormatSpec`: an answer that is JSON of a known shape."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from annotated_agents.core.annotation import Site
+from annotated_agents.core.errors import FormatError
+from annotated_agents.core.values import as_json
+from annotated_agents.models.shapes import Shape
+from annotated_agents.roles.pipeline.action import Action
+from annotated_agents.roles.pipeline.assembly import Assembly
+from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
+from annotated_agents.roles.pipeline.call import Call, Handler
+from annotated_agents.roles.pipeline.order import Stage
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutputFormatSpec(RoleAnnotation):
+    """Makes an agent's answer, or an action's result, JSON text that has been validated."""
+
+    places = Place.AGENT | Place.ROLE | Place.ACTION
+
+    schema: Any = None
+    """A type or a JSON Schema. A model is told of it, and may correct itself once."""
+    pretty_print: bool = False
+    """Indents the JSON."""
+
+    def bind(self, assembly: Assembly, site: Site) -> None:
+        """On an agent, shape the answers of `chat`."""
+        if site.owner is assembly.models.agent.owner:
+            assembly.answer_shape, assembly.format_answer = self._shape(site), self._writer()
+
+    def bind_action(self, action: Action, assembly: Assembly) -> None:
+        """Shape an action's result."""
+        shape, write = self._shape(action.site), self._writer()
+        if self.schema is not None:
+            action.shape = shape
+
+        def formatted(call: Call, proceed: Handler) -> str:
+            result = proceed(call)
+            try:
+                return write(
+                    shape.parse(result) if isinstance(result, str) else shape.validate(result)
+                )
+            except FormatError as error:
+                raise FormatError(f"the result of `{call.action}` does not fit: {error}") from None
+
+        action.wrap(Stage.OUTPUT_FORMAT, formatted)
+
+    def _shape(self, site: Site) -> Shape:
+        if isinstance(self.schema, str):
+            raise site.error(self, "must be a type or a mapping, not text", "schema")
+        kind = Any if self.schema is None else self.schema
+        return Shape(kind, f"{site}: @OutputFormatSpec.schema")
+
+    def _writer(self) -> Callable[[Any], str]:
+        return lambda value: as_json(value, indent=2 if self.pretty_print else None)

@@ -1,0 +1,1 @@
+"""A role's state, the conditions on it, and goals."""

@@ -1,0 +1,171 @@
+"""`Search`: how a source is searched."""
+
+import logging
+import math
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import Any, ClassVar
+
+from annotated_agents.core.annotation import Annotation, Site
+from annotated_agents.core.errors import AgentError
+from annotated_agents.models.messages import LLM
+from annotated_agents.retrieval.corpus import Corpus
+from annotated_agents.retrieval.graph import GraphStore
+from annotated_agents.retrieval.indexes import VectorIndex, fused
+from annotated_agents.retrieval.passages import Passage
+from annotated_agents.retrieval.providers import MIN_SIMILARITY, Providers
+from annotated_agents.retrieval.strategies import Finder, Strategy
+
+_log = logging.getLogger("annotated_agents")
+_MAX_EXPANSIONS = 5
+_RERANK_POOL = 4
+_BY_MEANING = (Strategy.SEMANTIC, Strategy.HYBRID)
+_ONLY_FOR = {
+    "navigator_model": (Strategy.REASONING,),
+    "min_similarity": _BY_MEANING,
+    "half_life_days": (Strategy.RECENCY,),
+}
+
+
+class SearchError(AgentError):
+    """A search failed while it ran."""
+
+    is_retryable = True
+
+
+class SearchFailure(StrEnum):
+    """What follows a search that fails while it runs."""
+
+    FAIL = auto()
+    CONTINUE = auto()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search(Annotation):
+    """Tunes the search of one source. The name `llm` stands for the agent's or the role's model."""
+
+    ranges: ClassVar[Mapping[str, tuple[float, float]]] = {
+        "top_k": (1, 1000),
+        "min_similarity": (0, 1),
+        "half_life_days": (0.001, math.inf),
+    }
+
+    strategy: Strategy | None = None
+    """How passages are found; by default `KEYWORD`, or `GRAPH` for a source of that type."""
+    top_k: int = 4
+    """The most passages to give."""
+    query_param: str = ""
+    """The action's parameter that is the query; by default all its text. Chat then skips it."""
+    min_similarity: float = MIN_SIMILARITY
+    """The least cosine similarity, for `SEMANTIC` and `HYBRID`."""
+    half_life_days: float = 30
+    """The age that halves a match's weight, for `RECENCY`."""
+    navigator_model: str = "llm"
+    """The navigator for `REASONING`."""
+    reranker_model: str = ""
+    """A reranker, which picks the best of four times `top_k`."""
+    query_expansion_model: str = ""
+    """An expander, whose first five queries are searched too; for `MULTI_QUERY`, `llm`."""
+    on_failure: SearchFailure = SearchFailure.FAIL
+    """Whether a failure during a search is raised, or logged so that the answer goes ungrounded."""
+
+    def needs(
+        self, strategy: Strategy, providers: Providers, llm: Callable[[], LLM | None]
+    ) -> dict[str, Callable[[], Any]]:
+        """Return, by member, a look-up of each provider that the search will call."""
+        expander = self.query_expansion_model or "llm" * (strategy == Strategy.MULTI_QUERY)
+        named = {
+            "navigator_model": (
+                "navigators",
+                self.navigator_model * (strategy == Strategy.REASONING),
+            ),
+            "reranker_model": ("rerankers", self.reranker_model),
+            "query_expansion_model": ("expanders", expander),
+        }
+
+        def look_up(kind: str, name: str) -> Callable[[], Any]:
+            return lambda: providers.find(kind, name, llm)
+
+        needs = {member: look_up(kind, name) for member, (kind, name) in named.items() if name}
+        return needs | ({"strategy": providers.embed} if strategy in _BY_MEANING else {})
+
+    def resolve(
+        self, strategy: Strategy, needs: Mapping[str, Callable[[], Any]], site: Site
+    ) -> dict[str, Any]:
+        """Return the providers. A missing one is an error now, which `on_failure` cannot hide."""
+        for member, strategies in _ONLY_FOR.items():
+            if strategy not in strategies and getattr(self, member) != getattr(Search, member):
+                raise site.error(self, f"does nothing for the strategy {strategy.upper()}", member)
+        if strategy == Strategy.REASONING and not self.navigator_model:
+            raise site.error(self, "is required for REASONING", "navigator_model")
+        found = {}
+        for member, look_up in needs.items():
+            try:
+                found[member] = look_up()
+            except LookupError as error:
+                raise site.error(self, f"cannot be served: {error}", member) from None
+        return found
+
+
+class Searcher:
+    """A `Search` over one corpus."""
+
+    def __init__(
+        self,
+        spec: Search,
+        strategy: Strategy,
+        corpus: Corpus,
+        parts: Mapping[str, Any],
+        graph: Callable[[], GraphStore],
+    ) -> None:
+        self._spec = spec
+        self._reranker = parts.get("reranker_model")
+        self._expander = parts.get("query_expansion_model")
+        self._finder = Finder(
+            corpus,
+            strategy,
+            spec.half_life_days,
+            vectors=VectorIndex(parts["strategy"], spec.min_similarity)
+            if "strategy" in parts
+            else None,
+            graph=graph,
+            navigator=parts.get("navigator_model"),
+        )
+        self._lock = threading.Lock()
+
+    def index(self) -> None:
+        """Index the passages that are new."""
+        with self._lock:
+            self._finder.corpus.catch_up(self._finder.indexes())
+
+    def __call__(self, query: str) -> list[Passage]:
+        """Return the best passages for a query."""
+        try:
+            self.index()
+            return self._search(query)
+        except Exception as error:
+            problem = f"the search of `{self._finder.corpus.name}` failed: {type(error).__name__}"
+            if self._spec.on_failure == SearchFailure.FAIL:
+                raise SearchError(f"{problem}: {error}") from error
+            _log.warning("%s; going on without it", problem)
+            return []
+
+    def _search(self, query: str) -> list[Passage]:
+        top_k = self._spec.top_k
+        wanted = top_k * _RERANK_POOL if self._reranker else top_k
+        others = self._expander(query) if self._expander else []
+        if isinstance(others, str):
+            raise TypeError("the expander must return a list of queries")
+        queries = dict.fromkeys([query, *list(others)[:_MAX_EXPANSIONS]])
+        positions = fused(self._finder.rank(each, wanted) for each in queries)[:wanted]
+        passages = self._finder.passages(positions)
+        if self._reranker and passages:
+            scores = list(self._reranker(query, [each.text for each in passages]))
+            if len(scores) != len(passages):
+                raise ValueError(
+                    f"the reranker gave {len(scores)} scores for {len(passages)} texts"
+                )
+            passages = [passages[x] for x in sorted(range(len(scores)), key=lambda x: -scores[x])]
+        return passages[:top_k]

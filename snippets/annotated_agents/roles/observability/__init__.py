@@ -1,0 +1,1 @@
+"""Traces, metrics, the audit log and scores."""

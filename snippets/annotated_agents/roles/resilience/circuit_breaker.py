@@ -1,0 +1,64 @@
+"""`CircuitBreaker`: stop calling what keeps failing."""
+
+import math
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from annotated_agents.core.annotation import Annotation
+from annotated_agents.core.clock import Clock
+from annotated_agents.core.errors import RefusalError
+from annotated_agents.roles.pipeline.call import Call, Handler, Wrapper, reporting
+from annotated_agents.roles.resilience.errors import UnavailableError
+
+
+@dataclass(frozen=True, kw_only=True)
+class CircuitBreaker(Annotation):
+    """Turns calls away for a while after a run of failures, then lets one through as a trial."""
+
+    ranges: ClassVar[Mapping[str, tuple[float, float]]] = {"failure_threshold": (1, math.inf)}
+
+    failure_threshold: int = 5
+    """How many attempts in a row must fail."""
+    reset_ms: float = 30_000
+    """How long calls are turned away."""
+
+    def stage(self, clock: Clock) -> Wrapper:
+        """Return the stage for one action."""
+        return _Breaker(self, clock)
+
+
+class _Breaker:
+    """The lock is never held during a call, so calls still run side by side."""
+
+    def __init__(self, spec: CircuitBreaker, clock: Clock) -> None:
+        self._spec = spec
+        self._clock = clock
+        self._lock = threading.Lock()
+        self._failures = 0
+        self._open_until: float | None = None
+        self._is_on_trial = False
+
+    def __call__(self, call: Call, proceed: Handler) -> Any:
+        with self._lock:
+            if self._open_until is not None:
+                wait = max(self._open_until - self._clock.now(), 0)
+                if wait or self._is_on_trial:
+                    raise UnavailableError(f"the circuit of `{call.action}` is open", wait)
+                self._is_on_trial = True
+            is_trial = self._is_on_trial
+        return reporting(call, proceed, lambda _call, _result, error: self._note(error, is_trial))
+
+    def _note(self, error: BaseException | None, is_trial: bool) -> None:
+        with self._lock:
+            if is_trial:
+                self._is_on_trial = False
+            elif self._open_until is not None:
+                return  # It began before the circuit opened, and says nothing of the present.
+            if error is None:
+                self._failures, self._open_until = 0, None
+            elif not isinstance(error, RefusalError | UnavailableError):
+                self._failures += 1
+                if self._failures >= self._spec.failure_threshold:
+                    self._open_until = self._clock.now() + self._spec.reset_ms / 1000

@@ -1,0 +1,141 @@
+"""`@Norm` and `@Norms`: what a role must, may and must not do."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import Any
+
+from annotated_agents.core.annotation import Site
+from annotated_agents.core.errors import RefusalError
+from annotated_agents.core.expressions import Expression
+from annotated_agents.roles.correctness.conditions import holds, parse
+from annotated_agents.roles.correctness.state import RoleState, state_of
+from annotated_agents.roles.pipeline.assembly import Assembly
+from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
+from annotated_agents.roles.pipeline.call import Call, Handler
+from annotated_agents.roles.pipeline.order import Stage
+
+
+class NormError(RefusalError):
+    """A norm forbids the call, or demands another first."""
+
+
+class NormType(StrEnum):
+    """What a norm says of its action."""
+
+    PROHIBITION = auto()
+    PERMISSION = auto()
+    OBLIGATION = auto()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Norm(RoleAnnotation):
+    """A rule that is enforced, and that the model is told. A role or an action may have several."""
+
+    places = Place.ROLE | Place.ACTION
+    repeatable = True
+
+    type: NormType = NormType.PROHIBITION
+    """Whether the action is forbidden, allowed or demanded."""
+    action: str = ""
+    """The action that it is about; by default the one below it, or all of the role's."""
+    when: str = "True"
+    """When it is in force: an expression over `State`, the arguments and `caller`."""
+    description: str = ""
+    """The rule in words, for the system prompt and for the refusal."""
+
+    def bind(self, assembly: Assembly, site: Site) -> None:
+        """Add the rule to the role's code of conduct."""
+        actions = assembly.actions_of(site.owner)
+        code = _code_of(site.owner, assembly)
+        if name := self.action or site.method:
+            site.require_known(self, "action", name, actions, "an action of this role")
+        elif self.type == NormType.OBLIGATION:
+            raise site.error(self, "is required for an obligation", "action")
+        for action in [actions[name]] if name else actions.values():
+            # An obligation falls due between calls, when there are no arguments.
+            of_call = ["caller", *action.signature.parameters]
+            known = [*code.state.fields, *(() if self.type == NormType.OBLIGATION else of_call)]
+            when = parse(self.when, known, self, site, "when")
+            code.rules.append(_Rule(self.type, action.name, when, self._wording(action.name)))
+        assembly.prompt.append((site.owner, f"Rule: {self._wording(name or 'any action')}"))
+
+    def _wording(self, action: str) -> str:
+        verb = {"prohibition": "is forbidden", "permission": "is allowed", "obligation": "is due"}
+        condition = "" if self.when == "True" else f" when {self.when}"
+        return self.description or f"{action} {verb[self.type]}{condition}"
+
+
+@dataclass(frozen=True)
+class Norms(RoleAnnotation):
+    """Applies a list of norms, so that several roles can share one."""
+
+    places = Place.ROLE | Place.ACTION
+    repeatable = True
+
+    norms: Sequence[Norm]
+    """The rules."""
+
+    def bind(self, assembly: Assembly, site: Site) -> None:
+        """Bind each rule."""
+        for norm in self.norms:
+            norm.bind(assembly, site)
+
+
+@dataclass
+class _Rule:
+    type: NormType
+    action: str
+    when: Expression
+    wording: str
+    is_met: bool = False
+    """An obligation is met once, until it lapses and arises again."""
+
+
+@dataclass
+class _Code:
+    state: RoleState
+    rules: list[_Rule]
+
+    def enforce(self, call: Call, proceed: Handler) -> Any:
+        due = self._due()
+        if due and all(rule.action != call.action for rule in due):
+            raise NormError(f"`{due[0].action}` must come before `{call.action}`: {due[0].wording}")
+        self._permit(call, {**self.state.now(), **call.arguments, "caller": call.caller})
+        result = proceed(call)
+        for rule in due:
+            rule.is_met |= rule.action == call.action and "fallback" not in call.detours
+        self._due()
+        return result
+
+    def _due(self) -> list[_Rule]:
+        due = []
+        for rule in self.rules:
+            if rule.type == NormType.OBLIGATION:
+                if not holds(rule.when, self.state.now()):
+                    rule.is_met = False
+                elif not rule.is_met:
+                    due.append(rule)
+        return due
+
+    def _permit(self, call: Call, names: Mapping[str, Any]) -> None:
+        own = [rule for rule in self.rules if rule.action == call.action]
+        permissions = [rule for rule in own if rule.type == NormType.PERMISSION]
+        prohibitions = [rule for rule in own if rule.type == NormType.PROHIBITION]
+        if any(holds(rule.when, names) for rule in permissions):
+            return
+        # With no prohibition to be an exception to, a permission is the only way in.
+        broken = [x for x in prohibitions if holds(x.when, names)] if prohibitions else permissions
+        if broken:
+            raise NormError(f"`{call.action}` is refused: {broken[0].wording}")
+
+
+def _code_of(role: object, assembly: Assembly) -> _Code:
+    state = state_of(role, assembly)
+    for code in assembly.services:
+        if isinstance(code, _Code) and code.state is state:
+            return code
+    assembly.services.append(code := _Code(state, []))
+    for action in assembly.actions_of(role).values():
+        action.wrap(Stage.NORMS, code.enforce)
+    return code

@@ -1,0 +1,1 @@
+"""An agent's life, its events, and its dealings with other agents."""
