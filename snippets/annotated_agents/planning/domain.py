@@ -1,0 +1,188 @@
+"""Bind an agent: turn its types and named conditions into steps for the search."""
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from annotated_agents.core.annotation import Site, annotated_methods, check_attached, only
+from annotated_agents.core.errors import BindingError
+from annotated_agents.core.goap import Step
+from annotated_agents.core.hints import alternatives, fits, signature_of, type_name
+from annotated_agents.planning.context import Context
+from annotated_agents.planning.declarations import AchievesGoal, Action, Agent, Condition
+from annotated_agents.tools.parameters import refuse_markers
+
+_NONE = type(None)
+
+
+@dataclass(frozen=True)
+class Need:
+    """A value of any one of some types."""
+
+    kinds: tuple[Any, ...]
+
+    def __str__(self) -> str:
+        return " | ".join(map(type_name, self.kinds))
+
+    def newest(self, values: Sequence[Any]) -> Any:
+        """Return the latest value that meets it, or None."""
+        return next(
+            (x for x in reversed(values) if any(fits(x, kind) for kind in self.kinds)), None
+        )
+
+    def may_be_met_by(self, made: "Need") -> bool:
+        """A base class may turn out to be the subclass that is needed, so the plan hopes."""
+        return any(_is_subtype(a, b) or _is_subtype(b, a) for a in made.kinds for b in self.kinds)
+
+
+class Method:
+    """An action or a condition, and where its arguments come from."""
+
+    def __init__(self, function: Callable[..., Any], site: Site) -> None:
+        self.function, self.site, self.name = function, site, site.method
+        signature = signature_of(function, site)
+        refuse_markers(signature, site, ())
+        self.makes = _need(signature.return_annotation)
+        self.required: list[Need] = []
+        self._parameters = list(signature.parameters.values())
+        for each in self._parameters:
+            if each.annotation is Any:
+                raise BindingError(f"{site}: `{each.name}` needs a type, by which it is found")
+            is_optional = each.default is not each.empty or _NONE in alternatives(each.annotation)
+            if each.annotation is not Context and not is_optional:
+                self.required.append(_need(each.annotation))
+
+    def arguments(self, context: Context) -> dict[str, Any]:
+        """Return the newest value for each parameter."""
+        arguments = {}
+        for each in self._parameters:
+            value = (
+                context
+                if each.annotation is Context
+                else _need(each.annotation).newest(context.values)
+            )
+            arguments[each.name] = (
+                each.default if value is None and each.default is not each.empty else value
+            )
+        return arguments
+
+
+class Domain:
+    """An agent's actions, conditions and goal, checked."""
+
+    def __init__(self, agent: object) -> None:
+        self.site = site = Site(agent)
+        if inspect.isclass(agent) or (spec := only(type(agent), Agent)) is None:
+            raise BindingError(f"{site}: pass an instance of a class that has @Agent")
+        check_attached(type(agent), site, (Agent,), "a planning agent")
+        self.name, self.description = spec.name or str(site), spec.description
+        self.actions: dict[str, tuple[Action, Method]] = {}
+        self.conditions: dict[str, tuple[Condition, Method]] = {}
+        goals = [found for x, method in annotated_methods(agent) if (found := self._add(x, method))]
+        if len(goals) != 1:
+            names = ", ".join(name for name, _ in goals) or "none"
+            raise BindingError(f"{site}: needs exactly one @AchievesGoal action, and has {names}")
+        self.goal, self.goal_description = goals[0]
+        self.facts: dict[Need, str] = {}
+        for _, method in (*self.actions.values(), *self.conditions.values()):
+            for need in (*method.required, method.makes):
+                # The number keeps apart two types of one name.
+                self.facts.setdefault(need, f"type {len(self.facts)}: {need}")
+        self.flags = self._flags()
+        self.steps = [self._step(spec, method) for spec, method in self.actions.values()]
+
+    def unreachable(self, start: Iterable[str], possible: Iterable[Step]) -> list[str]:
+        """Say what the goal lacks, even if every promise is kept. Empty if it lacks nothing."""
+        true, steps = set(start), list(possible)
+        while ready := [x for x in steps if all(name in true for name in x.pre if x.pre[name])]:
+            true.update(name for step in ready for name in step.effects)
+            steps = [step for step in steps if step not in ready]
+        wanted, lacking = [ran(self.goal)], {}
+        for fact in wanted:
+            for step in (each for each in steps if fact in each.effects and fact not in true):
+                for name in (x for x in step.pre if step.pre[x] and x not in true):
+                    lacking[name, step.name] = f"`{step.name}` needs {self.label(name)}"
+                    wanted += [name] * (name not in wanted)
+        return list(lacking.values())
+
+    def check_reachable(self, inputs: Sequence[Any]) -> None:
+        """Raise unless the goal could be reached, given whatever no action makes."""
+        outside = [
+            fact
+            for need, fact in self.facts.items()
+            if need.newest(inputs) is not None
+            or not any(
+                need.may_be_met_by(method.makes) and need not in method.required
+                for _, method in self.actions.values()
+            )
+        ]
+        if lacking := self.unreachable([*outside, *self.conditions], self.steps):
+            raise BindingError(f"{self.site}: the goal can never be reached: {'; '.join(lacking)}")
+
+    def label(self, fact: str) -> str:
+        """Return a fact in words."""
+        need = next((need for need, each in self.facts.items() if each == fact), None)
+        return f"a value of type {need}" if need else f"the condition `{fact}`"
+
+    def _add(self, site: Site, function: Callable[..., Any]) -> tuple[str, str] | None:
+        check_attached(
+            function, site, (Action, AchievesGoal, Condition), "a planning agent's method"
+        )
+        action, goal = only(function, Action), only(function, AchievesGoal)
+        if goal and not action:
+            raise site.error(goal, "needs @Action beside it")
+        method = Method(function, site)
+        if condition := only(function, Condition):
+            name = condition.name or site.method
+            if action or name in self.conditions:
+                raise site.error(
+                    condition, "cannot be an action too" if action else f"repeats `{name}`"
+                )
+            self.conditions[name] = condition, method
+        elif action:
+            if Any in method.makes.kinds or (goal and not method.makes.kinds):
+                raise site.error(goal or action, "needs a return type, by which it is wired")
+            self.actions[site.method] = action, method
+        return (site.method, goal.description) if goal else None
+
+    def _flags(self) -> list[str]:
+        """A condition with no method is a flag, which an action promises and then sets."""
+        specs = list(self.actions.values())
+        promised = [name for spec, _ in specs for name in spec.post]
+        required = [name for spec, _ in specs for name in spec.pre]
+        for spec, method in specs:
+            for name in spec.pre:
+                known = [*self.conditions, *promised]
+                method.site.require_known(spec, "pre", name, known, "a condition or a promise")
+            for name in spec.post:
+                known = [*self.conditions, *required]
+                method.site.require_known(
+                    spec, "post", name, known, "a condition, nor in any `pre`"
+                )
+        return [name for name in dict.fromkeys(promised) if name not in self.conditions]
+
+    def _step(self, spec: Action, method: Method) -> Step:
+        pre = dict.fromkeys([*(self.facts[need] for need in method.required), *spec.pre], True)
+        if not spec.can_rerun:
+            pre[ran(method.name)] = False
+            refines = any(need.may_be_met_by(method.makes) for need in method.required)
+            # There is no call to make what exists, but the goal is reached only by its action.
+            if not refines and not spec.post and method.name != self.goal:
+                pre[self.facts[method.makes]] = False
+        made = [fact for need, fact in self.facts.items() if need.may_be_met_by(method.makes)]
+        effects = dict.fromkeys([ran(method.name), *made, *spec.post], True)
+        return Step(method.name, pre, effects, spec.cost)
+
+
+def ran(action: str) -> str:
+    """Return the fact that an action has run."""
+    return f"has run: {action}"
+
+
+def _need(hint: Any) -> Need:
+    return Need(tuple(each for each in alternatives(hint) if each is not _NONE))
+
+
+def _is_subtype(kind: Any, base: Any) -> bool:
+    return bool(kind == base) or base in getattr(kind, "__mro__", ())[:-1]
