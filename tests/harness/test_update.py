@@ -58,6 +58,17 @@ def test_a_mirror_is_filled_and_its_files_output_mended(sample):
     )
 
 
+def test_a_formatted_mark_in_a_mirrored_file_is_checked_and_keeps_its_spelling(sample):
+    sample.write("a.py", "print(2)\n# > 1\n# >>> is not a mark\n")
+    sample.write("docs/page.md", "<!-- contract: a.py -->\n```python\n```\n")
+    sample.contract("prose", "print(2)\n# > 5 would be too many")
+
+    assert sample.docwire("update").code == 0
+
+    assert sample.read("a.py") == "print(2)\n# > 2\n# >>> is not a mark\n"
+    assert "too many" in sample.read("docs/prose.md")
+
+
 def test_a_block_that_fails_for_another_reason_is_left_alone(sample):
     sample.contract("page", "print(1)\n#> 2\nassert False")
     before = sample.read("docs/page.md")

@@ -14,6 +14,8 @@ from docwire.findings import FindingError, Location, diff
 from docwire.pages.lines import Line
 
 MARK = "#>"
+_FORMATTED_MARK = "# >"
+"""What ruff and black make of the mark, in a file that a page mirrors or includes."""
 
 
 class Printed(NamedTuple):
@@ -77,7 +79,7 @@ def listening(namespace: dict[str, Any], first: int) -> Iterator[list[Printed]]:
 
 def find_marks(code: Sequence[Line], *, is_python: bool) -> dict[int, int]:
     """Return the column of each `#>` comment, by the index of its line."""
-    if not any(MARK in line.text for line in code):
+    if not any(MARK in line.text or _FORMATTED_MARK in line.text for line in code):
         return {}
     if not is_python:
         marked = (n for n, line in enumerate(code) if line.text.lstrip().startswith(MARK))
@@ -87,7 +89,7 @@ def find_marks(code: Sequence[Line], *, is_python: bool) -> dict[int, int]:
         return {
             token.start[0] - 1: token.start[1]
             for token in tokens
-            if token.type == tokenize.COMMENT and token.string.startswith(MARK)
+            if token.type == tokenize.COMMENT and _mark_at(code[token.start[0] - 1], token.start[1])
         }
     except (tokenize.TokenError, SyntaxError):
         return {}  # The compiler reports it better.
@@ -98,7 +100,8 @@ def compare(
 ) -> None:
     """Raise unless the comments equal the printed lines, trailing spaces aside."""
     claimed = [
-        code[n].text[column + len(MARK) :].removeprefix(" ").rstrip() for n, column in marks.items()
+        code[n].text[column + len(_mark_at(code[n], column)) :].removeprefix(" ").rstrip()
+        for n, column in marks.items()
     ]
     actual = [line.text.rstrip() for line in printed]
     if claimed == actual:
@@ -115,6 +118,14 @@ def compare(
     spans = _statements(code) if is_python and len(claimed) != len(actual) else [(0, 0)]
     error.fixes = tuple(_fixes(code, marks, printed, spans))
     raise error
+
+
+def _mark_at(line: Line, column: int) -> str:
+    """Return the mark that a comment starts with, if any."""
+    comment = f"{line.text[column:]} "
+    if comment.startswith(f"{_FORMATTED_MARK} ") and line.where.path.lower().endswith(".py"):
+        return _FORMATTED_MARK
+    return MARK if comment.startswith(MARK) else ""
 
 
 def _text(code: Sequence[Line]) -> str:
@@ -139,10 +150,10 @@ def _fixes(
     comments: list[list[str]] = [[] for _ in spans]
     for index in marks:
         slots[bisect_right(starts, index) - 1].append(index)
-    statement = 0
+    statement, mark = 0, next(_mark_at(code[index], column) for index, column in marks.items())
     for text, index in printed:
         statement = max(statement, bisect_right(starts, index) - 1)
-        comments[statement].append(f"{MARK} {text}".rstrip())
+        comments[statement].append(f"{mark} {text}".rstrip())
     for (_, last), indexes, wanted in zip(spans, slots, comments, strict=True):
         if wanted and not indexes:
             yield OutputFix(code[last], (code[last].text, *wanted))

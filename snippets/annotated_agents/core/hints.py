@@ -80,7 +80,9 @@ def _fits(value: Any, hint: Any) -> bool:
 
 def _contents_fit(value: Any, kind: type, arguments: tuple[Any, ...]) -> bool:
     if kind is type and arguments:
-        return arguments[0] is Any or issubclass(value, arguments[0])
+        return arguments[0] is Any or issubclass(
+            value, typing.get_origin(arguments[0]) or arguments[0]
+        )
     if issubclass(kind, Mapping) and len(arguments) == 2:
         return all(
             fits(key, arguments[0]) and fits(each, arguments[1]) for key, each in value.items()

@@ -21,24 +21,18 @@ Undo = Callable[[Execution], Any]
 
 @dataclass(frozen=True)
 class CompensateFor(Decorator):
-    """Marks a method that undoes a tool of the same object."""
+    """Marks a method that undoes calls of a tool of the same object."""
 
     repeatable = True
 
     tool: str = ""
-    """The tool, by the name that the model uses. It may be left out if the object has one."""
+    """The tool, by the name that the model uses. By default it is each of the object's tools."""
 
-    def undo(
-        self, method: Callable[..., Any], site: Site, tools: Mapping[str, Function]
-    ) -> tuple[str, Undo]:
-        """Return the tool's name, and how to undo one call of it."""
-        if not self.tool and len(tools) > 1:
-            raise site.error(self, "is required, since the object has several tools", "tool")
-        name = self.tool or next(iter(tools))
-        site.require_known(self, "tool", name, tools, "a tool of this object")
-        tool, signature = tools[name], signature_of(method, site)
+    def undo(self, method: Callable[..., Any], site: Site, tool: Function) -> Undo:
+        """Return how to undo one call of a tool."""
+        name, signature = tool.spec.name, signature_of(method, site)
         if [each.annotation for each in signature.parameters.values()] == [Execution]:
-            return name, method
+            return method
         wanted = [x for x in signature.parameters if x in tool.parameter_names]
         try:
             inspect.signature(method).bind(**dict.fromkeys(wanted))
@@ -51,7 +45,7 @@ class CompensateFor(Decorator):
             arguments = tool.validate(execution.call.arguments)
             return method(**{each: arguments[each] for each in wanted})
 
-        return name, undo
+        return undo
 
 
 @dataclass(frozen=True)
@@ -71,9 +65,11 @@ class Kit:
             own = {each.spec.name: each for each in bound}
             for site, method in methods_of(source):
                 for mark in attached(method, CompensateFor):
-                    name, undo = mark.undo(method, site, own)
-                    if undos.setdefault(name, undo) is not undo:
-                        raise site.error(mark, f"is the second for `{name}`")
+                    for name in [mark.tool] if mark.tool else own:
+                        site.require_known(mark, "tool", name, own, "a tool of this object")
+                        if name in undos:
+                            raise site.error(mark, f"is the second for `{name}`")
+                        undos[name] = mark.undo(method, site, own[name])
         Toolbox(functions)  # A repeated name fails now.
         return cls(tuple(functions), undos)
 

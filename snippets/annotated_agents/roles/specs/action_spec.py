@@ -140,6 +140,8 @@ class ActionSpec(RoleAnnotation):
             raise site.error(
                 self, "needs an LLM action, or a parameter of type Grounding", "knowledge"
             )
+        if Grounding in supplied and not self.knowledge:
+            raise site.error(self, "is empty, so there is no Grounding to take", "knowledge")
         if self.exclude_from_llm and kind is not ActionType.LLM:
             for member in ("must_always", "examples"):
                 if getattr(self, member):
