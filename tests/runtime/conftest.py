@@ -1,0 +1,53 @@
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from annotated_agents.roles import ActionSpec, Agent, Role
+from annotated_agents.testing import FakeClock
+
+
+@pytest.fixture(autouse=True)
+def _apart_from_the_machine(monkeypatch, tmp_path):
+    for name in [
+        name for name in os.environ if name.startswith(("OPENAI_", "ANTHROPIC_", "BRAVE_"))
+    ]:
+        monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def clock():
+    return FakeClock()
+
+
+@pytest.fixture
+def agent_with(clock):
+    """Build an agent whose one action is a function under some annotations."""
+
+    def build(function, *annotations, spec=None, fields=None, **options):
+        for annotation in (spec or ActionSpec(), *annotations):
+            annotation(function)
+        role = type("Desk", (Role,), {function.__name__: function, **(fields or {})})
+        return Agent(roles=[role()], clock=clock, **options)
+
+    return build
+
+
+@pytest.fixture
+def at_once():
+    """Call a function from 32 threads together, and return each one's result or error."""
+
+    def run(function, count=32):
+        barrier = threading.Barrier(count)
+
+        def call():
+            barrier.wait()
+            return function()
+
+        with ThreadPoolExecutor(count) as pool:
+            futures = [pool.submit(call) for _ in range(count)]
+        return [future.exception() or future.result() for future in futures]
+
+    return run
