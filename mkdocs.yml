@@ -24,7 +24,53 @@ theme:
       accent: teal
       toggle: { icon: material/weather-sunny, name: Switch to light mode }
 
+extra_css:
+  - stylesheets/site.css
+
+nav:
+  - Home: index.md
+  - docwire:
+      - docwire/start.md
+      - docwire/tutorial.md
+      - docwire/contracts.md
+      - docwire/catalog.md
+      - docwire/measurement.md
+      - docwire/ci.md
+      - docwire/reference.md
+      - docwire/moving.md
+  - Annotations:
+      - Quickstart: agents/index.md
+      - reference/status.md
+      - agents/choosing.md
+      - agents/testing.md
+      - agents/differences.md
+      - Roles (TnsAI):
+          - agents/roles/agents.md
+          - agents/roles/actions.md
+          - agents/roles/tools.md
+          - agents/roles/models.md
+          - agents/roles/pipeline.md
+          - agents/roles/correctness.md
+          - agents/roles/safety.md
+          - agents/roles/resilience.md
+          - agents/roles/observability.md
+          - agents/roles/accountability.md
+          - agents/roles/events.md
+          - agents/roles/coordination.md
+          - agents/roles/memory.md
+          - agents/roles/knowledge.md
+          - agents/roles/search.md
+      - Planning (Embabel):
+          - agents/planning/tutorial.md
+          - agents/planning/annotations.md
+      - Workflows (LangChain4j):
+          - agents/workflows/agents.md
+          - agents/workflows/patterns.md
+  - Speed: speed.md
+  - Contributing: contributing.md
+
 validation:
+  omitted_files: warn
   anchors: warn
   unrecognized_links: warn
 

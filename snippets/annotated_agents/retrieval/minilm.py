@@ -54,6 +54,8 @@ class MiniLM:
         )
         tokenizer = self._tokenizers.Tokenizer.from_file(vocabulary)
         # The file pads and cuts every text to 128 tokens.
-        tokenizer.enable_truncation(_MAX_TOKENS)
-        tokenizer.enable_padding()
-        return tokenizer, self._onnx.InferenceSession(weights, providers=["CPUExecutionProvider"])
+        tokenizer.truncation = self._tokenizers.Truncation(_MAX_TOKENS)
+        tokenizer.padding = self._tokenizers.Padding()
+        return tokenizer.compile(), self._onnx.InferenceSession(
+            weights, providers=["CPUExecutionProvider"]
+        )
