@@ -7,7 +7,6 @@ theme:
   features:
     - content.code.copy
     - navigation.footer
-    - navigation.indexes
     - navigation.sections
     - navigation.tabs
     - navigation.top
@@ -40,7 +39,7 @@ nav:
       - docwire/moving.md
   - Annotations:
       - Quickstart: agents/index.md
-      - reference/status.md
+      - Status catalog: reference/status.md
       - agents/choosing.md
       - agents/testing.md
       - agents/differences.md

@@ -9,13 +9,14 @@ from docwire.catalog.model import Claim, Status
 from docwire.measuring.model import Verdict
 from docwire.project.layout import Project
 
-_DOTS = {
-    Status.WIRED: "🟢",
-    Status.NESTED_WIRED: "🟢",
-    Status.PARTIAL: "🟡",
-    Status.NESTED_PARTIAL: "🟡",
-    Status.SCAFFOLD: "🔴",
-    Status.UNVERIFIED: "⚪",
+# Shapes as well as colours, since GitHub drops the style; and no emoji, which need a font.
+_BADGES = {
+    Status.WIRED: ("●", "#2e8540"),
+    Status.NESTED_WIRED: ("●", "#2e8540"),
+    Status.PARTIAL: ("◐", "#a86500"),
+    Status.NESTED_PARTIAL: ("◐", "#a86500"),
+    Status.SCAFFOLD: ("○", "#c62f2f"),
+    Status.UNVERIFIED: ("?", "#6b7280"),
 }
 VERDICT_LABELS = {
     Verdict.PROVEN: "Proven",
@@ -47,7 +48,9 @@ def code(value: str) -> str:
 
 def badge(status: Status) -> str:
     """Return a status with its coloured dot."""
-    return f"{_DOTS[status]}&nbsp;{status.capitalize()}"
+    shape, colour = _BADGES[status]
+    style = f"background:{colour};color:#fff;border-radius:1em;padding:0 .6em;white-space:nowrap"
+    return f'<span style="{style}">{shape} {status.capitalize()}</span>'
 
 
 def verdict(claim: Claim, project: Project, page: str) -> str:
