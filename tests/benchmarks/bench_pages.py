@@ -1,6 +1,8 @@
 """Time docwire beside Sybil on generated pages of ten small blocks.
 
-Usage: python tests/benchmarks/bench_pages.py [PAGES ...]
+Usage: python tests/benchmarks/bench_pages.py [--call] [PAGES ...]
+
+With --call each assert holds a call, so that pytest must rewrite it before it runs.
 """
 
 import os
@@ -11,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-ROUNDS = 3
+ROUNDS = 5
 BLOCK = """\
 ## Step {n}
 
@@ -20,7 +22,7 @@ This paragraph explains step {n}, with *emphasis*, `code` and a [link](other.md)
 ```python{tag}
 values = [{n}, {page}, 3]
 total = sum(values)
-assert total == {n} + {page} + 3
+assert {total} == {n} + {page} + 3
 ```
 
 """
@@ -30,6 +32,9 @@ from sybil.parsers.markdown import PythonCodeBlockParser
 
 pytest_collect_file = Sybil([PythonCodeBlockParser()], patterns=["*.md"]).pytest()
 """
+TOTAL = "int(total)" if "--call" in sys.argv else "total"
+# As installed packages have, both tools get their bytecode, in a first round that is not counted.
+ENVIRONMENT = {name: os.environ[name] for name in os.environ.keys() - {"PYTHONDONTWRITEBYTECODE"}}
 PYTEST = [sys.executable, "-m", "pytest", "-q"]
 COMMANDS = {
     "Sybil": [*PYTEST, "-p", "no:docwire"],
@@ -45,7 +50,7 @@ def lay_out(root, pages, tool):
         (root / "conftest.py").write_text(SYBIL)
     tag = "" if tool == "Sybil" else " {.contract}"
     for page in range(pages):
-        blocks = (BLOCK.format(n=n, page=page, tag=tag) for n in range(10))
+        blocks = (BLOCK.format(n=n, page=page, tag=tag, total=TOTAL) for n in range(10))
         (root / f"docs/page{page}.md").write_text(f"# Page {page}\n\n{''.join(blocks)}")
 
 
@@ -53,7 +58,9 @@ def run(command, root, blocks):
     """Return wall seconds, CPU seconds, and the megabytes of the largest process."""
     with tempfile.TemporaryFile("w+") as output:
         began = time.perf_counter()
-        process = subprocess.Popen(command, cwd=root, stdout=output, stderr=subprocess.STDOUT)
+        process = subprocess.Popen(
+            command, cwd=root, env=ENVIRONMENT, stdout=output, stderr=subprocess.STDOUT
+        )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
         output.seek(0)
@@ -70,10 +77,12 @@ def main(sizes):
             for tool in COMMANDS:
                 lay_out(Path(folder, tool), pages, tool)
             # In turns, so that a busy moment of the machine falls on all alike.
-            for _ in range(ROUNDS):
+            for _ in range(1 + ROUNDS):
                 for tool, command in COMMANDS.items():
                     runs[tool].append(run(command, Path(folder, tool), pages * 10))
-        medians = {tool: [*map(statistics.median, zip(*runs[tool], strict=True))] for tool in runs}
+        medians = {
+            tool: [*map(statistics.median, zip(*runs[tool][1:], strict=True))] for tool in runs
+        }
         for tool, (wall, cpu, memory) in medians.items():
             ratio = wall / medians["Sybil"][0]
             print(
@@ -82,4 +91,4 @@ def main(sizes):
 
 
 if __name__ == "__main__":
-    main([int(each) for each in sys.argv[1:]] or [200, 2000])
+    main([int(each) for each in sys.argv[1:] if each != "--call"] or [200, 2000])

@@ -1,5 +1,6 @@
 """The steps that the commands share: read the pages, measure, and compare with what is stored."""
 
+import gc
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -33,7 +34,13 @@ class Survey:
         generated = project.settings.catalog and project.relative(
             project.root / project.settings.catalog.page
         )
-        return cls(project, [read_page(project, path) for path in paths if path != generated])
+        # Pages hold no cycles, and searching them for some would take a third of the time.
+        gc.disable()
+        try:
+            return cls(project, [read_page(project, path) for path in paths if path != generated])
+        finally:
+            gc.freeze()
+            gc.enable()
 
     @property
     def contracts(self) -> list[Contract]:

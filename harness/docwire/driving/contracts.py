@@ -6,12 +6,14 @@ from typing import Any
 
 import pytest
 
+from docwire.driving.batches import Batches
 from docwire.driving.outcomes import Outcome, Run, State
 from docwire.driving.scheduler import PageScheduler
 from docwire.driving.session import Driver, PytestOptions
 from docwire.findings import Finding, Location, UsageError
 from docwire.pages.lines import Line
 from docwire.pages.model import Contract, Page
+from docwire.plugin.batch import is_plain, is_unwatched
 from docwire.plugin.housekeeping import crash_note
 from docwire.plugin.request import REPORT_KEY
 from docwire.project.layout import Project
@@ -26,6 +28,8 @@ def run_contracts(project: Project, pages: Sequence[Page], options: PytestOption
     if not pages:
         return Run()
     driver = _ContractDriver(project, pages)
+    if not options.arguments:  # With some, they may select among the contracts or read the reports.
+        driver.batches.pages = {page.path: page.contracts for page in pages if is_plain(page)}
     # A debugger needs the terminal, which only this process has.
     workers = (
         ["-n0"] if _DEBUGGERS & set(options.arguments) else options.worker_arguments(len(pages))
@@ -46,10 +50,16 @@ class _ContractDriver(Driver):
         super().__init__(project, [page.path for page in pages])
         groups = [group for page in pages for group in page.groups]
         self.contracts = {contract.id: contract for group in groups for contract in group}
+        self.batches = Batches()
         self.result = Run()
         self.was_interrupted = False
         self._group_of = {contract.id: group[0].id for group in groups for contract in group}
         self._collected: set[Any] = set()
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        if is_unwatched(config):
+            self.batches.offer(self.request["scratch"])
+            config.pluginmanager.register(self.batches)
 
     def pytest_xdist_make_scheduler(self, config: pytest.Config) -> PageScheduler:
         return PageScheduler(config, self._group_of)
@@ -72,7 +82,12 @@ class _ContractDriver(Driver):
     def pytest_handlecrashitem(
         self, crashitem: str, report: pytest.TestReport, sched: PageScheduler
     ) -> None:
-        contract = self.contracts[crashitem]
+        if crashitem in self.contracts:
+            contract = self.contracts[crashitem]
+        else:
+            contract = self.batches.died(report)
+            report.nodeid = contract.id
+            sched.mark_test_pending(crashitem)
         finding = self._crash(contract, report.node.gateway.id)
         report.when, report.longrepr = "call", str(finding)
         report.location = (contract.page, contract.where.line - 1, contract.id)

@@ -59,7 +59,7 @@ class PageScheduler:
         """Queue the pages, and give every worker some."""
         if self._queue is None:
             rank = {name: position for position, name in enumerate(self._group_of)}
-            order = sorted(range(len(self._ids)), key=lambda n: rank.get(self._ids[n], 0))
+            order = sorted(range(len(self._ids)), key=lambda n: rank.get(self._ids[n], len(rank)))
             self._queue = deque(self._by_page(order))
         for least in (1, _FEWEST_PENDING):
             for node in self.nodes:
@@ -72,6 +72,11 @@ class PageScheduler:
         self._pending[node].popleft()
         self._feed(node, _FEWEST_PENDING)
 
+    def mark_test_pending(self, item: str) -> None:
+        """Queue an item again."""
+        assert self._queue is not None
+        self._queue.appendleft([self._ids.index(item)])
+
     def remove_node(self, node: WorkerController) -> str | None:
         """Queue what a worker left undone, and return the contract that it died in."""
         pending = [self._ids[index] for index in self._pending[node]]
@@ -79,7 +84,7 @@ class PageScheduler:
         if not pending or self._queue is None:
             return None
         group = self._group_of.get(pending[0])
-        self.orphans = [name for name in pending[1:] if self._group_of.get(name) == group]
+        self.orphans = [name for name in pending[1:] if group and self._group_of.get(name) == group]
         self._queue.extendleft(self._by_page(list(left)[1 + len(self.orphans) :]))
         return pending[0]
 

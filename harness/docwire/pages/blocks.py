@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-import yaml
 from markdown_it.token import Token
 
 from docwire.findings import FindingError
@@ -77,6 +76,8 @@ def _without_front_matter(text: str) -> str:
     found = _FRONT_MATTER.match(text)
     if not found:
         return text
+    import yaml  # Only now, since it slows the start of every pytest run.
+
     try:
         is_mapping = isinstance(yaml.compose(found[1], yaml.SafeLoader), yaml.MappingNode)
     except yaml.YAMLError:

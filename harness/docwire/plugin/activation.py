@@ -11,6 +11,7 @@ from docwire.findings import UsageError
 from docwire.plugin import private, reporting
 from docwire.plugin.collection import PageCollection
 from docwire.plugin.housekeeping import Housekeeping
+from docwire.plugin.inline_batches import InlineBatches
 from docwire.plugin.request import Request
 from docwire.project.layout import Project, is_markdown
 from docwire.project.settings import read_settings
@@ -44,6 +45,8 @@ def activate(config: pytest.Config, request: Request | None, *, names_a_page: bo
         register(RerunServer(conditions, request))
     else:
         register(reporting)
+        if not request and not hasattr(config, "workerinput"):
+            register(InlineBatches(conditions))
 
 
 def _pages(config: pytest.Config, project: Project, *, is_configured: bool) -> list[str]:

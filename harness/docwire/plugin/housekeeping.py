@@ -1,6 +1,7 @@
 """What a process that runs contracts sets up before them and clears away after them."""
 
 import faulthandler
+import gc
 import os
 import secrets
 import sys
@@ -11,10 +12,12 @@ from pathlib import Path
 
 import pytest
 
-from docwire.plugin.nodes import ContractItem
+from docwire.plugin.batch import Batch
+from docwire.plugin.items import ContractItem
 from docwire.plugin.request import REPORT_KEY
 from docwire.running import processes
 from docwire.running.group_run import Conditions
+from docwire.running.watchdog import Watchdog
 
 
 def crash_note(scratch: str, worker: str) -> Path:
@@ -34,19 +37,22 @@ class Housekeeping:
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         """Get ready, if there is a contract to run."""
-        self._has_contracts = any(isinstance(item, ContractItem) for item in session.items)
+        self._has_contracts = any(isinstance(item, ContractItem | Batch) for item in session.items)
         if not self._has_contracts:
             return
         conditions, config = self._conditions, session.config
         self._earlier_modules = set(sys.modules)
         if config.getoption("usepdb") or config.getoption("trace"):
             conditions.longest = None
+        if all(isinstance(item, ContractItem | Batch) for item in session.items):
+            gc.freeze()  # No test of the user's is here, and the items are not garbage.
         if conditions.scratch and hasattr(config, "workerinput"):
             note = crash_note(conditions.scratch, config.workerinput["workerid"])
-            conditions.dump_to = os.open(note, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
-            faulthandler.enable(conditions.dump_to)
+            dump_to = os.open(note, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+            conditions.watchdog = Watchdog(dump_to)
+            faulthandler.enable(dump_to)
             return
-        conditions.dump_to = os.dup(2)
+        conditions.watchdog = Watchdog(os.dup(2))
         if not conditions.scratch:
             self._own_token = os.environ[processes.RUN_VARIABLE] = secrets.token_hex()
 
@@ -68,9 +74,11 @@ class Housekeeping:
         """Leave no process behind, and let no thread of a contract hold this one open."""
         if not self._has_contracts:
             return
+        self._conditions.folders.clear()
         if self._own_token:
             os.environ.pop(processes.RUN_VARIABLE, None)
-            processes.end_run(self._own_token)
+            if processes.has_had_children():
+                processes.end_run(self._own_token)
         if sum(not thread.daemon for thread in threading.enumerate()) > 1:
             threading.Thread(target=self._exit_after_the_main_thread, daemon=True).start()
 

@@ -6,7 +6,7 @@ from typing import Any
 import pytest
 
 from docwire.findings import Finding
-from docwire.plugin.nodes import ContractItem
+from docwire.plugin.items import ContractItem
 from docwire.plugin.request import REPORT_KEY
 from docwire.running.output import OutputMismatchError
 

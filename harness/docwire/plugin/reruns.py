@@ -29,10 +29,11 @@ from docwire.measuring.model import Inventory, Knockout, Reason, Recording, Resu
 from docwire.measuring.probe import Probe
 from docwire.measuring.recorder import Recorder
 from docwire.pages.model import Contract
-from docwire.plugin.nodes import ContractItem
+from docwire.plugin.items import ContractItem
 from docwire.plugin.request import Request
 from docwire.running.group_run import Conditions, skip_reason
 from docwire.running.limits import GRACE_SECONDS
+from docwire.running.watchdog import Watchdog
 
 _SLOWDOWN = 10
 _SHORTEST_DEADLINE = 2.0
@@ -129,7 +130,11 @@ class RerunServer:
                     send(kind, payload)
 
             conditions = self._conditions
-            conditions.longest, conditions.scratch, conditions.dump_to = longest, scratch, None
+            conditions.longest, conditions.scratch, conditions.watchdog = (
+                longest,
+                scratch,
+                Watchdog(),
+            )
             _Rerun(conditions, probe(send_once), send, send_once).run(items)
 
         try:
@@ -147,7 +152,7 @@ class _Rerun:
         self._send_once = send_once
         self._has_failed = False
         self._error: BaseException | None = None
-        conditions.rewrite, conditions.on_start = Instrumenter(), self._starting
+        conditions.instrument, conditions.on_start = Instrumenter(), self._starting
 
     def run(self, items: list[ContractItem]) -> None:
         setattr(builtins, PROBE, self._probe)

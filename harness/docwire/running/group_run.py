@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,13 @@ from docwire.project.layout import Project
 from docwire.running import output
 from docwire.running.expectations import expecting
 from docwire.running.failures import explain
+from docwire.running.folders import Folders
 from docwire.running.limits import Limits, Stopped
 from docwire.running.python_code import Rewriter, run_python
 from docwire.running.requirements import unmet
 from docwire.running.sandbox import Sandbox
 from docwire.running.sources import Source, Sources
+from docwire.running.watchdog import Watchdog
 
 
 @dataclass
@@ -27,14 +29,16 @@ class Conditions:
     """How this process runs contracts. A rerun changes them in its own fork."""
 
     project: Project
-    rewrite: Rewriter
+    rewrite_asserts: Rewriter
     home: str
     """The directory that pytest began in."""
     scratch: str | None = None
-    dump_to: int | None = None
-    """Where the watchdog writes the stack of a contract that it has to kill."""
+    watchdog: Watchdog = field(default_factory=Watchdog)
     longest: float | None = float("inf")
     """A cap on every timeout; None lifts them all."""
+    instrument: Rewriter | None = None
+    """In a rerun, takes the place of `rewrite_asserts`."""
+    folders: Folders = field(default_factory=Folders)
     on_start: Callable[[Contract], None] | None = None
     limits: Limits | None = None
     """Those of the contract that is running."""
@@ -103,9 +107,9 @@ class GroupRun:
         is_python = contract.runner is Runner.PYTHON
         checked = settings.check_output and contract.runner is not Runner.DOCTEST
         marks = output.find_marks(contract.code, is_python=is_python) if checked else {}
-        limits = conditions.limits = Limits(seconds, conditions.dump_to)
+        limits = conditions.limits = Limits(seconds, conditions.watchdog)
         try:
-            with limits.enforced():
+            with limits:
                 printed = self._execute(contract, sandbox, fixture, listen=bool(marks))
         except (KeyboardInterrupt, SystemExit, pytest.exit.Exception) as error:
             if error is limits.stop:
@@ -127,7 +131,7 @@ class GroupRun:
         elif project.settings.cwd != "temp":
             is_root = project.settings.cwd == "root"
             directory = project.root if is_root else (project.root / contract.page).parent
-        sandbox = Sandbox(directory, self._conditions.scratch)
+        sandbox = Sandbox(directory, self._conditions.folders, self._conditions.scratch)
         self._sources = sandbox.sources
         return sandbox
 
@@ -136,7 +140,8 @@ class GroupRun:
     ) -> list[output.Printed]:
         if not contract.runner.is_python:
             return [output.Printed(text, 0) for text in self._run_program(contract).splitlines()]
-        namespace, rewrite = vars(sandbox.module), self._conditions.rewrite
+        namespace, instrument = vars(sandbox.module), self._conditions.instrument
+        rewrite = instrument or self._conditions.rewrite_asserts
         lines, examples = list(contract.code), None
         if contract.runner is Runner.DOCTEST:
             from docwire.running import doctests  # Importing doctest brings in pdb and unittest.
@@ -153,7 +158,7 @@ class GroupRun:
             expecting(contract, namespace) if contract.options.raises else nullcontext(),
         ):
             if examples is None:
-                run_python(source, sandbox, rewrite, fixture)
+                run_python(source, sandbox, rewrite, fixture, rewrites_only_asserts=not instrument)
             else:
                 doctests.run_session(examples, source, sandbox, rewrite)
         return printed

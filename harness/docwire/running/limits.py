@@ -1,22 +1,22 @@
 """Keep a contract from ending, or outstaying, the process that runs it."""
 
-import faulthandler
 import os
 import re
 import signal
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from types import FrameType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from docwire.running.streams import Unclosable
+from docwire.running.watchdog import Watchdog
 
 GRACE_SECONDS = 2.0
 """How long past its timeout a contract may ignore the alarm before its process is ended."""
 
+# `signal.signal` tries to turn each handler into an enum, which takes ten times as long.
+_set_handler = sys.modules["_signal"].signal
 _LONGEST_TIMER = 1e8
 _NEVER_AWAITED = "coroutine .* was never awaited"
 
@@ -32,62 +32,56 @@ class TimedOut(Stopped):
 class Limits:
     """Watches one contract. It remembers a stop, because the contract might swallow it."""
 
-    def __init__(self, seconds: float | None, dump_to: int | None) -> None:
+    def __init__(self, seconds: float | None, watchdog: Watchdog) -> None:
         self.stop: BaseException | None = None
         self._seconds = seconds
-        self._dump_to = dump_to
+        self._watchdog = watchdog
         self._pid = os.getpid()
         self._real_exit = os._exit
         self._other_unraisable = sys.unraisablehook
 
-    @contextmanager
-    def enforced(self) -> Iterator[None]:
+    def __enter__(self) -> None:
         """Enforce the limits on the body, and raise any stop once it is over."""
-        with ExitStack() as undo:
-            undo.callback(setattr, os, "_exit", os._exit)
-            undo.callback(setattr, threading, "excepthook", threading.excepthook)
-            os._exit, threading.excepthook = self._exit, self._thread_failed
-            for name in ("stdout", "stderr"):
-                undo.callback(setattr, sys, name, stream := getattr(sys, name))
-                setattr(sys, name, Unclosable(stream))
-            undo.callback(setattr, sys, "unraisablehook", sys.unraisablehook)
-            sys.unraisablehook = self._unraisable
-            # pytest puts the filters back after each test.
-            warnings.filterwarnings("error", _NEVER_AWAITED, RuntimeWarning, "__main__")
-            self._set_timers(undo)
-            undo.callback(sys.setrecursionlimit, sys.getrecursionlimit())
-            try:
-                yield
-            except BaseException as error:
-                self._leave_if_forked(1)
-                if self.stop is None or self.stop is error:
-                    raise
-            self._leave_if_forked(0)
-        if self.stop is not None:
-            raise self.stop
-
-    def lift(self) -> None:
-        """Cancel the timeout: someone is at a debugger's prompt, or the contract is over."""
-        faulthandler.cancel_dump_traceback_later()
-        if hasattr(signal, "setitimer"):
-            signal.setitimer(signal.ITIMER_REAL, 0)
-
-    def _set_timers(self, undo: ExitStack) -> None:
+        self._saved = threading.excepthook, sys.stdout, sys.stderr, sys.getrecursionlimit()
+        os._exit, threading.excepthook = self._exit, self._thread_failed
+        sys.stdout, sys.stderr = Unclosable(sys.stdout), Unclosable(sys.stderr)
+        sys.unraisablehook = self._unraisable
+        # pytest puts the filters back after each test.
+        warnings.filterwarnings("error", _NEVER_AWAITED, RuntimeWarning, "__main__")
+        self._handlers: dict[int, Any] = {}
         is_main = threading.current_thread() is threading.main_thread()
         if is_main:
-            undo.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, self._ctrl_c))
+            self._handlers[signal.SIGINT] = _set_handler(signal.SIGINT, self._ctrl_c)
         if self._seconds is None:
             return
         seconds = min(self._seconds, _LONGEST_TIMER)
+        self._watchdog.arm(seconds + GRACE_SECONDS)
         if is_main and hasattr(signal, "setitimer"):
-            undo.callback(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, self._alarm))
+            self._handlers[signal.SIGALRM] = _set_handler(signal.SIGALRM, self._alarm)
             signal.setitimer(signal.ITIMER_REAL, seconds, GRACE_SECONDS / 4)
-        undo.callback(self.lift)
-        if self._dump_to is not None:
-            # This watchdog is a C thread, so it fires even while C code holds the GIL.
-            faulthandler.dump_traceback_later(
-                seconds + GRACE_SECONDS, exit=True, file=self._dump_to
-            )
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        try:
+            self._leave_if_forked(int(error is not None))
+            self._stop_alarm()
+        finally:
+            threading.excepthook, sys.stdout, sys.stderr, depth = self._saved
+            sys.setrecursionlimit(depth)
+            os._exit, sys.unraisablehook = self._real_exit, self._other_unraisable
+            self._watchdog.rest()
+            for number, handler in self._handlers.items():
+                _set_handler(number, handler)
+        if self.stop is not None and self.stop is not error:
+            raise self.stop from self.stop.__cause__
+
+    def lift(self) -> None:
+        """Cancel the timeout, since someone is at a debugger's prompt."""
+        self._watchdog.disarm()
+        self._stop_alarm()
+
+    def _stop_alarm(self) -> None:
+        if self._seconds is not None and hasattr(signal, "setitimer"):
+            signal.setitimer(signal.ITIMER_REAL, 0)
 
     def _raise(self, stop: BaseException) -> NoReturn:
         self.stop = self.stop or stop

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,15 @@ def descendants() -> set["psutil.Process"]:
     import psutil
 
     return set(psutil.Process().children(recursive=True))
+
+
+def has_had_children() -> bool:
+    """Whether this process may ever have started one. A child that has ended has used memory."""
+    if sys.platform == "win32":
+        return True
+    import resource
+
+    return bool(descendants() or resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 
 def end(processes: Iterable["psutil.Process"]) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
+from docwire.running import asserts
 from docwire.running.sandbox import Sandbox
 from docwire.running.sources import Source
 
@@ -31,16 +32,33 @@ def execute(code: CodeType, sandbox: Sandbox) -> None:
 
 
 def run_python(
-    source: Source, sandbox: Sandbox, rewrite: Rewriter, fixture: Callable[[str], Any]
+    source: Source,
+    sandbox: Sandbox,
+    rewrite: Rewriter,
+    fixture: Callable[[str], Any],
+    *,
+    rewrites_only_asserts: bool,
 ) -> None:
     """Run the code, and then each `test_*` function that it defined but never called."""
-    tree = ast.parse(source.text(), source.filename)
+    tree = ast.parse(text := source.text(), source.filename)
     tests = _mark_tests(tree)
-    rewrite(tree, source)
+    is_put_off = rewrites_only_asserts and asserts.can_wait(tree, text)
+    if not is_put_off:
+        rewrite(tree, source)
     namespace = vars(sandbox.module)
     called: set[str] = namespace.setdefault(_CALLED, set()) if tests else set()
     called -= set(tests)
-    execute(compile_tree(tree, source), sandbox)
+    code = compile_tree(tree, source)
+    try:
+        execute(code, sandbox)
+    except AssertionError as error:
+        if is_put_off and (failed := asserts.failed_assert(tree, error, code)):
+            rewrite(failed, source)
+            try:
+                execute(compile_tree(failed, source), sandbox)
+            except AssertionError as explained:
+                error.args = explained.args
+        raise
     for name in tests:
         if name not in called and callable(namespace.get(name)):
             _call_test(namespace[name], sandbox, fixture)

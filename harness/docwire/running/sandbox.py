@@ -1,16 +1,14 @@
 """The module and directory that a group runs in, and putting things back afterwards."""
 
 import os
-import shutil
 import sys
-import tempfile
 from collections.abc import Coroutine
-from contextlib import ExitStack
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from docwire.running import processes
+from docwire.running.folders import Folders
 from docwire.running.sources import Sources
 
 if TYPE_CHECKING:
@@ -20,26 +18,21 @@ if TYPE_CHECKING:
 class Sandbox:
     """Isolation between contracts. It is no defence: they run with the user's rights."""
 
-    def __init__(self, directory: Path | None, scratch: str | None) -> None:
+    def __init__(self, directory: Path | None, folders: Folders, scratch: str | None) -> None:
         """Enter `directory`, or else a new folder under `scratch`."""
         self.module = ModuleType("__main__")
         self.sources = Sources()
         self._loop: asyncio.Runner | None = None
-        self._undo = undo = ExitStack()
-        if directory is None:
-            folder = os.path.realpath(tempfile.mkdtemp(prefix="contract-", dir=scratch))
-            undo.callback(_remove, folder)
-            undo.callback(_forget_modules_under, folder, len(sys.modules))
-        else:
-            folder = str(directory)
-        undo.callback(os.chdir, os.getcwd())
-        undo.callback(_restore_environment, os.environ.copy())
-        undo.callback(self.sources.withdraw)
-        undo.callback(sys.modules.__setitem__, "__main__", sys.modules["__main__"])
-        for name in ("path", "argv", "stdin", "displayhook"):
-            undo.callback(setattr, sys, name, getattr(sys, name))
+        self._folders = None if directory else folders
+        self._folder = folder = str(directory) if directory else folders.take(scratch)
+        self._home, self._main, self._modules = (
+            os.getcwd(),
+            sys.modules["__main__"],
+            len(sys.modules),
+        )
+        self._environment = _raw_environment().copy()
+        self._system = sys.path, sys.argv, sys.stdin, sys.displayhook
         self._earlier_processes = processes.descendants()
-        undo.callback(self.end_processes)
         os.chdir(folder)
         sys.modules["__main__"] = self.module
         sys.path, sys.argv = [folder, *sys.path], ["contract"]
@@ -49,7 +42,7 @@ class Sandbox:
         if self._loop is None:
             import asyncio
 
-            self._loop = self._undo.enter_context(asyncio.Runner())
+            self._loop = asyncio.Runner()
         return self._loop.run(coroutine)
 
     def end_processes(self) -> None:
@@ -58,15 +51,33 @@ class Sandbox:
 
     def close(self) -> None:
         """Put everything back."""
-        self._undo.close()
+        try:
+            if self._loop:
+                self._loop.close()
+            self.end_processes()
+        finally:
+            sys.path, sys.argv, sys.stdin, sys.displayhook = self._system
+            sys.modules["__main__"] = self._main
+            self.sources.withdraw()
+            _restore_environment(self._environment)
+            os.chdir(self._home)
+            if self._folders:
+                _forget_modules_under(self._folder, self._modules)
+                self._folders.give_back(self._folder)
 
 
-def _restore_environment(saved: dict[str, str]) -> None:
-    now = os.environ.copy()
-    if now != saved:
+def _raw_environment() -> dict[Any, Any]:
+    """`os.environ.copy()` decodes every variable, which takes longer than a small contract."""
+    raw: dict[Any, Any] = os.environ._data  # type: ignore[attr-defined]
+    return raw
+
+
+def _restore_environment(saved: dict[Any, Any]) -> None:
+    if (now := _raw_environment()) != saved:
         for name in now.keys() - saved.keys():
-            del os.environ[name]
-        os.environ.update(saved.items() - now.items())
+            del os.environ[os.fsdecode(name)]
+        for name, value in saved.items() - now.items():
+            os.environ[os.fsdecode(name)] = os.fsdecode(value)
 
 
 def _forget_modules_under(folder: str, earlier_count: int) -> None:
@@ -80,10 +91,3 @@ def _forget_modules_under(folder: str, earlier_count: int) -> None:
             namespace = object.__getattribute__(module, "__dict__")
             if str(namespace.get("__file__")).startswith(folder + os.sep):
                 del sys.modules[name]
-
-
-def _remove(folder: str) -> None:
-    try:
-        os.rmdir(folder)
-    except OSError:
-        shutil.rmtree(folder, ignore_errors=True)
