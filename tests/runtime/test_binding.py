@@ -216,6 +216,25 @@ def test_memory_on_a_role_warns_and_changes_nothing(annotation):
     assert len(llm.requests[1].messages) == 3
 
 
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        (
+            {"confirm_keywords": "payment"},
+            "`confirm_keywords` must be Collection[str], not this str",
+        ),
+        ({"roles": [Role]}, "`roles` must be Sequence[Role]"),
+        ({"tools": [Role]}, "pass an instance"),
+        ({"tool_timeout_ms": -1}, "`tool_timeout_ms` must be at least 0"),
+        ({"llm": "gpt-4o"}, "`llm` must be an LLMSpec"),
+        ({"memory": Memory()}, "`memory` must be MemorySpec | None"),
+    ],
+)
+def test_a_wrong_keyword_is_refused(keywords, message):
+    with pytest.raises(BindingError, match=re.escape(message)):
+        Agent(**keywords)
+
+
 def test_keywords_beat_annotations():
     class First(Role):
         @ActionSpec

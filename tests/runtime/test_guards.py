@@ -233,7 +233,13 @@ def test_a_guardrail_mends_text_at_any_depth_without_touching_the_original(agent
 
 
 @pytest.mark.parametrize(
-    "result", [4111111111111111, b"4111111111111111", {"a": [Note("4111111111111111")]}]
+    "result",
+    [
+        4111111111111111,
+        b"4111111111111111",
+        iter(["4111111111111111"]),
+        {"a": [Note("4111111111111111")]},
+    ],
 )
 def test_blocked_output_is_found_whatever_its_type(agent_with, result):
     def card(self):

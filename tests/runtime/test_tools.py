@@ -156,7 +156,16 @@ def test_async_tools_run_on_the_callers_loop_and_from_plain_code():
 
 
 @pytest.mark.parametrize(
-    "expression", ["__import__('os')", "9 ** 9 ** 9", "().__class__", "'a' * 10 ** 9"]
+    "expression",
+    [
+        "__import__('os')",
+        "9 ** 9 ** 9",
+        "3999999 ** 3999999",
+        "round(1, -999999999)",
+        "matches('a', 'a')",
+        "().__class__",
+        "'a' * 10 ** 9",
+    ],
 )
 def test_the_calculator_only_calculates(expression):
     assert told(call("calculate", expression=expression), BuiltInTool.UTILITY_TOOLS).is_error

@@ -59,6 +59,16 @@ def fits(value: Any, hint: Any) -> bool:
     return any(_fits(value, each) for each in alternatives(hint))
 
 
+def check_arguments(function: Any, given: Mapping[str, Any], place: object) -> None:
+    """Raise for an argument of the wrong type, such as text for a list, or a negative count."""
+    for name, hint in type_hints(function, place).items():
+        if name in given and not fits(given[name], hint):
+            kind = type(given[name]).__name__
+            raise BindingError(f"{place}: `{name}` must be {type_name(hint)}, not this {kind}")
+        if isinstance(given.get(name), int) and given[name] < 0:
+            raise BindingError(f"{place}: `{name}` must be at least 0, not {given[name]}")
+
+
 def type_name(hint: Any) -> str:
     """Return a type as a person would write it."""
     return " | ".join(map(_name, alternatives(hint)))

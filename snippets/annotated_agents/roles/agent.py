@@ -12,6 +12,7 @@ from annotated_agents.core.annotation import Site, only, suggestion
 from annotated_agents.core.calling import offload
 from annotated_agents.core.clock import Clock, SystemClock
 from annotated_agents.core.errors import AgentError, ArgumentError
+from annotated_agents.core.hints import check_arguments
 from annotated_agents.models.configuration import LLMConfig
 from annotated_agents.models.llm_spec import LLMSpec
 from annotated_agents.models.messages import LLM, Message, Request, ToolCall
@@ -81,8 +82,9 @@ class Agent:
         meter_provider: MeterProvider | None = None,
         clock: Clock | None = None,
     ) -> None:
-        self.name = name or type(self).__name__
         site = Site(self)
+        check_arguments(Agent.__init__, locals(), site)
+        self.name = name or type(self).__name__
         if not roles and (spec := only(type(self), AgentSpec)):
             roles = spec.make_roles(site)
         self._itself = Caller(self.name)

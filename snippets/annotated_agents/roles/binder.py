@@ -23,8 +23,6 @@ def bind(assembly: Assembly, agent: object) -> None:
     """Apply every annotation of the agent and its roles to the assembly."""
     placed = list(_annotations(agent, Place.AGENT))
     for role in assembly.roles:
-        if not isinstance(role, Role):
-            raise BindingError(f"{Site(role)}: `roles` takes instances of Role")
         placed += _annotations(role, Place.ROLE)
     for annotation, site in placed:
         if isinstance(annotation, ActionSpec):

@@ -78,6 +78,8 @@ def instantiated(source: Any) -> Any:
 def tools_of(sources: Iterable[Any], companions: tuple[type, ...] = ()) -> Iterator[Function]:
     """Yield the tools of functions, objects and built-in kits."""
     for source in map(instantiated, sources):
+        if inspect.isclass(source):
+            raise BindingError(f"{Site(source)}: pass an instance of it, not the class")
         methods = methods_of(source)
         for site, method in methods:
             check_attached(method, site, (Tool, *companions), "a tool")

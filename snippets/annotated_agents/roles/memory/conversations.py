@@ -30,8 +30,9 @@ class Conversations:
 
     def recall(self, caller: str, question: str) -> list[Message]:
         """Return the older exchanges that bear on a question, and then the window."""
-        exchanges = self.store.load(caller)
-        room, first = self.window, len(exchanges)
+        room = self.window
+        exchanges = self.store.load(caller, None if room is None or self.new_index else room + 1)
+        first = len(exchanges)
         if room is None:
             return [message for exchange in exchanges for message in exchange]
         while first and len(exchanges[first - 1]) <= room:

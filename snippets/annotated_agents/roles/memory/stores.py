@@ -22,9 +22,9 @@ class VolatileStore:
     def __init__(self) -> None:
         self._exchanges: dict[str, list[Exchange]] = {}
 
-    def load(self, caller: str) -> list[Exchange]:
-        """Return a caller's exchanges, oldest first."""
-        return list(self._exchanges.get(caller, ()))
+    def load(self, caller: str, latest: int | None) -> list[Exchange]:
+        """Return a caller's latest exchanges, or all of them, oldest first."""
+        return self._exchanges.get(caller, [])[-(latest or 0) :]
 
     def append(self, caller: str, exchange: Exchange) -> None:
         """Keep an exchange."""
@@ -65,11 +65,12 @@ class SQLiteStore:
             elif version > FORMAT:
                 raise ValueError(f"it has format {version}, and this release reads up to {FORMAT}")
 
-    def load(self, caller: str) -> list[Exchange]:
-        """Return a caller's exchanges, oldest first."""
-        select = "SELECT messages FROM exchanges WHERE agent = ? AND caller = ? ORDER BY id"
+    def load(self, caller: str, latest: int | None) -> list[Exchange]:
+        """Return a caller's latest exchanges, or all of them, oldest first."""
+        select = "SELECT messages FROM exchanges WHERE agent = ? AND caller = ? ORDER BY id DESC"
         with self._transaction() as db:
-            return [_exchange(text) for (text,) in db.execute(select, (self._agent, caller))]
+            rows = db.execute(f"{select} LIMIT ?", (self._agent, caller, latest or -1)).fetchall()
+        return [_exchange(text) for (text,) in reversed(rows)]
 
     def append(self, caller: str, exchange: Exchange) -> None:
         """Keep an exchange."""

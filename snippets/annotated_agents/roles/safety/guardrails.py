@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from typing import Any
@@ -141,6 +141,8 @@ class _Rail:
 
 def _mapped(value: Any, leaf: Callable[[Any], Any]) -> Any:
     """Return `value` with `leaf` applied throughout. What does not change is not copied."""
+    if isinstance(value, Iterator):  # Its text would show none of what it is about to yield.
+        return _mapped(list(value), leaf)
     if isinstance(value, Mapping):
         before = list(value.items())
         after = _mapped(before, leaf)

@@ -1,9 +1,11 @@
 """What a model is bad at: sums, dates and counting."""
 
+import ast
 from datetime import UTC, date, datetime
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
+from annotated_agents.core.errors import ArgumentError
 from annotated_agents.core.expressions import Expression
 from annotated_agents.tools.parameters import ToolParam
 from annotated_agents.tools.tool import Tool
@@ -14,8 +16,25 @@ class UtilityTools:
 
     @Tool(description="Evaluate arithmetic, such as `round(19.99 * 1.2, 2)`")
     def calculate(self, expression: str) -> Any:
-        """Return the value of an expression."""
-        return Expression(expression, known=()).evaluate({})
+        """Return the value of an expression. A model writes it, so it is kept from taking long."""
+        parsed = Expression(expression, known=())
+        for node in ast.walk(parsed.tree):
+            match node:
+                case (
+                    ast.Constant(str() | bytes())
+                    | ast.ListComp()
+                    | ast.GeneratorExp()
+                    | ast.DictComp()
+                ):
+                    raise ArgumentError("only numbers can be calculated")
+                case ast.Call(ast.Name("round"), [_, digits]) if not isinstance(
+                    digits, ast.Constant
+                ):
+                    raise ArgumentError("`round` takes a plain number of digits")
+                case ast.BinOp(base, ast.Pow()):
+                    # A float overflows at once, where an integer would grow for minutes.
+                    node.left = ast.Call(ast.Name("float", ast.Load()), [base], [])
+        return parsed.evaluate({})
 
     @Tool(description="Give the current date and time")
     def current_time(
