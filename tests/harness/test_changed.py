@@ -74,3 +74,13 @@ def test_an_upgrade_is_noticed_and_a_failure_is_not_forgotten(checked):
     finally:
         shutil.rmtree(elsewhere / "other-2.dist-info")
         sample.write(elsewhere / "other-1.dist-info/METADATA", "Name: other\nVersion: 1\n")
+
+
+def test_a_page_whose_contract_imports_multiprocessing_is_still_only_a_page(sample):
+    sample.contract("one", "import multiprocessing")
+    sample.contract("two", "pass")
+    assert sample.docwire("check").code == 0
+
+    sample.write("docs/one.md", sample.read("docs/one.md") + "More prose.\n")
+
+    assert "Ran no page" in sample.docwire("check", "--changed").output

@@ -8,7 +8,7 @@ import sysconfig
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
 from typing import Any, TypeVar
 
@@ -38,7 +38,9 @@ def on_bench(
     if not hasattr(os, "fork"):
         raise UsageError("measuring the catalog needs fork (Linux or macOS); contracts do not")
     driver = _BenchDriver(project, pages, work)
-    driver.request["preload"] = _worth_preloading(project, run)
+    driver.request["preload"] = _worth_preloading(project, run.imported)
+    driver.reused_pages = run.reused_pages
+    driver.later_preload = _worth_preloading(project, run.imported_earlier)
     # Cores, not pages, set the number: one page can hold many members.
     workers = options.worker_arguments(os.cpu_count() or 1 if pages else 1)
     arguments = [each for each in options.arguments if each not in ("--pdb", "--trace", "-n0")]
@@ -54,7 +56,7 @@ def on_bench(
     return answer
 
 
-def _worth_preloading(project: Project, run: Run) -> list[str]:
+def _worth_preloading(project: Project, imported: Mapping[str, str]) -> list[str]:
     """Installed modules and the library's own. Any other might be a script that acts on import."""
     catalog = project.settings.catalog
     names = (*catalog.symbols, *catalog.subclasses_of) if catalog else ()
@@ -62,7 +64,7 @@ def _worth_preloading(project: Project, run: Run) -> list[str]:
     installed = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
     return sorted(
         name
-        for name, file in run.imported.items()
+        for name, file in imported.items()
         if (file.startswith(installed) or name.partition(".")[0] in packages)
         and not name.endswith("__main__")
     )
@@ -72,6 +74,7 @@ class _Worker:
     def __init__(self, node: Any) -> None:
         self.channel = node.workerinput[DRIVER]["channel"] = node.gateway.newchannel()
         self.known_groups: set[str] = set()
+        self.has_all_imports = False
         self._node = node
 
     def call(self, method: str, *arguments: Any) -> Any:
@@ -102,6 +105,8 @@ class _BenchDriver(Driver):
         super().__init__(project, pages)
         self.answers: list[Any] = []
         self.error: BaseException | None = None
+        self.reused_pages: set[str] = set()
+        self.later_preload: list[str] = []
         self._work = work
         self._workers: list[_Worker] = []
         self._thread = threading.local()
@@ -134,15 +139,23 @@ class _BenchDriver(Driver):
         return inventory
 
     def record(self, group: str) -> Recording:
-        recording: Recording = self._thread.worker.call("record", group)
+        recording: Recording = self._worker_for(group).call("record", group)
         return recording
 
     def rerun(self, group: str, knockout: Knockout, recording: Recording) -> Result:
-        worker = self._thread.worker
+        worker = self._worker_for(group)
         is_known = group in worker.known_groups
         worker.known_groups.add(group)
         result: Result = worker.call("rerun", group, knockout, None if is_known else recording)
         return result
+
+    def _worker_for(self, group: str) -> _Worker:
+        """What unchanged pages import can take seconds, and is seldom needed after an edit."""
+        worker: _Worker = self._thread.worker
+        if not worker.has_all_imports and group.partition("::")[0] in self.reused_pages:
+            worker.has_all_imports = True
+            worker.call("preload", self.later_preload)
+        return worker
 
     def map(
         self, work: Callable[[_Job], _Answer], jobs: Sequence[_Job], title: str

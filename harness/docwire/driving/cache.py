@@ -58,7 +58,8 @@ class Cache:
         changed = {page.path for page in self.changed_pages()}
         for page in (page for page in self._pages if page.path not in changed):
             run.outcomes |= {each.id: earlier.outcomes[each.id] for each in page.contracts}
-        run.imported = earlier.imported | run.imported
+            run.reused_pages.add(page.path)
+        run.imported_earlier = earlier.imported_earlier | earlier.imported
         run.loaded_files |= earlier.loaded_files
 
     def save(self, run: Run) -> None:

@@ -34,6 +34,10 @@ class Run:
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     imported: dict[str, str] = field(default_factory=dict)
     """The file of each module that a contract, rather than pytest or a conftest.py, imported."""
+    reused_pages: set[str] = field(default_factory=set)
+    """Those whose outcomes come from an earlier run."""
+    imported_earlier: dict[str, str] = field(default_factory=dict)
+    """Like `imported`, for those pages."""
     loaded_files: set[str] = field(default_factory=set)
     """Those, and the files of every other module in the workers."""
     is_broken: bool = False

@@ -91,4 +91,6 @@ class Housekeeping:
 def _module_files() -> Iterator[tuple[str, str]]:
     for name, module in list(sys.modules.items()):
         if type(module) is type(sys) and isinstance(file := vars(module).get("__file__"), str):
-            yield name, file
+            # Importing multiprocessing gives a contract's module a second name, which stays.
+            if vars(module).get("__name__") != "__main__":
+                yield name, file

@@ -77,7 +77,11 @@ class RerunServer:
         assert settings.catalog is not None
         guard.forget_secrets()
         self._library = Library(settings, settings.catalog)
-        for name in self._request["preload"]:
+        self.preload(self._request["preload"])
+
+    def preload(self, modules: list[str]) -> None:
+        """Import modules once, so that no fork has to."""
+        for name in modules:
             # A module that only imports as a contract arranged it is left to that contract.
             with suppress(Exception, SystemExit):
                 importlib.import_module(name)
