@@ -90,7 +90,7 @@ class Housekeeping:
 
 def _module_files() -> Iterator[tuple[str, str]]:
     for name, module in list(sys.modules.items()):
-        if type(module) is type(sys) and isinstance(file := vars(module).get("__file__"), str):
-            # Importing multiprocessing gives a contract's module a second name, which stays.
-            if vars(module).get("__name__") != "__main__":
-                yield name, file
+        names = vars(module) if type(module) is type(sys) else {}
+        # Importing multiprocessing gives a contract's module a second name, which stays.
+        if isinstance(file := names.get("__file__"), str) and names.get("__name__") != "__main__":
+            yield name, file
