@@ -108,3 +108,10 @@ def test_a_broken_mkdocs_yml(sample, text, message):
 
     with pytest.raises(UsageError, match=message):
         Project.around(sample.root)
+
+
+def test_a_choice_in_another_letter_case_and_spaces_after_shown_output(sample):
+    sample.configure('select = "All"')
+    sample.write("docs/page.md", b"```pycon\n>>> print(1, '')\n1\n>>> 2 \n2 \t\n```\n")
+
+    assert "1 passed" in sample.docwire("check").output

@@ -157,6 +157,7 @@ def test_configuration_as_windows_saves_it_and_for_one_agent_only():
             r"m.toml: \[Agent\] has the unknown key `modle`; did you mean `model`",
         ),
         ('model = "x"', "must be in the table of an agent"),
+        ('[Agent]\nmodel = ""', "model is empty"),
         ("[Agent", "m.toml: cannot be read as TOML"),
         ("[Agent]\ntemperature = 9", "temperature must be from 0 to 2"),
     ],

@@ -82,6 +82,8 @@ _TEXTS = _Shape(
     lambda value: isinstance(value, list) and all(map(_TEXT.fits, value)),
 )
 _FLAG = _Shape("true or false", lambda value: isinstance(value, bool))
+_CHOICES = ("select", "share", "cwd", "require")
+"""The keys whose value is one of a few words, in any letter case."""
 _KEYS = {
     "paths": _TEXTS,
     "exclude": _TEXTS,
@@ -152,6 +154,10 @@ def _catalog(table: dict[str, Any], root: Path, text: str) -> CatalogSettings:
 def _checked(
     table: dict[str, Any], shapes: dict[str, _Shape], name: str, text: str
 ) -> dict[str, Any]:
+    table = {
+        key: value.lower() if key in _CHOICES and isinstance(value, str) else value
+        for key, value in table.items()
+    }
     for key, value in table.items():
         if key not in shapes:
             hint = did_you_mean(key, shapes) or f" (the keys are {', '.join(shapes)})"

@@ -45,12 +45,17 @@ def run_session(
         want, got = _run_example(example, source, sandbox, rewrite)
         if flags & doctest.IGNORE_EXCEPTION_DETAIL and example.exc_msg:
             want, got = (text.partition(":")[0].strip().rpartition(".")[2] for text in (want, got))
-        if not doctest.OutputChecker().check_output(want, got, flags):
+        if not doctest.OutputChecker().check_output(_trimmed(want), _trimmed(got), flags):
             raise FindingError(
                 source.lines[example.lineno].where,
                 "the output differs from the one shown",
                 detail=diff(want.splitlines(), got.splitlines(), "shown", "got"),
             )
+
+
+def _trimmed(text: str) -> str:
+    """Editors add and remove spaces at the end of a line, and no reader sees them."""
+    return re.sub(r"[ \t]+$", "", text, flags=re.MULTILINE)
 
 
 def _run_example(

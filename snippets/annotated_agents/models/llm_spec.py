@@ -74,6 +74,8 @@ class LLMSpec(Annotation):
         """Return a client. Nothing is sent until it is used."""
         site = site or Site(self)
         self.check(site)
+        if not self.model.strip():
+            raise site.error(self, "is empty", "model")
         endpoint = self.endpoint or (_OLLAMA_ENDPOINT if self.provider == Provider.OLLAMA else "")
         if (endpoint or self.provider == Provider.OPENAI_COMPATIBLE) and not is_url(endpoint):
             raise site.error(self, "must be an http or https URL", "endpoint")
