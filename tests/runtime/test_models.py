@@ -1,10 +1,11 @@
 import traceback
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from annotated_agents import BindingError, BindingWarning, LimitError, ServiceError
-from annotated_agents.models import ToolCall
+from annotated_agents.models import Message, Request, ToolCall
 from annotated_agents.roles import Agent, LLMSpec, Provider, Tool
 from annotated_agents.testing import ModelServer, Response, ScriptedLLM, call
 
@@ -126,6 +127,15 @@ def test_a_local_server_gets_no_key_and_the_older_name_for_length(provider):
 
     assert KEY not in repr(server.requests)
     assert server.requests[0].body["max_tokens"] == 9
+
+
+def test_a_requests_temperature_beats_the_specs():
+    with ModelServer("Hi") as server:
+        spec = LLMSpec(model="m", endpoint=server.url, temperature=1)
+        with closing(spec.connect()) as client:
+            client.complete(Request((Message("user", "go"),), temperature=0))
+
+    assert server.requests[0].body["temperature"] == 0
 
 
 def test_a_key_in_place_of_a_variables_name_is_not_repeated():
