@@ -6,7 +6,7 @@ import pytest
 
 from annotated_agents import BindingError, BindingWarning, LimitError, ServiceError
 from annotated_agents.models import Message, Request, ToolCall
-from annotated_agents.roles import Agent, LLMSpec, Provider, Tool
+from annotated_agents.roles import Agent, LLMSpec, Provider, Role, RoleSpec, Tool
 from annotated_agents.testing import ModelServer, Response, ScriptedLLM, call
 
 KEY = "sk-very-s3cret"
@@ -185,3 +185,15 @@ def test_a_question_that_cannot_fit_is_refused_before_it_is_sent():
     with pytest.raises(LimitError, match="max_context_tokens is 10"):
         Agent(llm=llm, max_context_tokens=10).chat("word " * 100)
     assert not llm.requests
+
+
+def test_configuration_alone_can_give_the_model_and_a_roles_idle_one_warns():
+    with ModelServer("Hi") as server:
+        config = {"Agent": {"model": "m", "endpoint": server.url}}
+        with Agent(llm_config=config) as agent:
+            assert agent.chat("go") == "Hi"
+
+        spec = LLMSpec(model="m", endpoint=server.url)
+        roles = [RoleSpec(llm=spec)(type(name, (Role,), {}))() for name in ("First", "Second")]
+        with pytest.warns(BindingWarning, match="Second: @LLMSpec is never called"):
+            Agent(roles=roles).stop()

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from annotated_agents import BindingError
+from annotated_agents import AgentError, BindingError
 from annotated_agents.planning import (
     AchievesGoal,
     Action,
@@ -300,6 +300,11 @@ def test_a_missing_tool_group_is_an_error_only_if_a_tool_is_required():
     assert [tool.name for tool in llm.requests[0].tools] == ["clock"]
     with pytest.raises(ToolGroupError, match="`web` lacks fetch"):
         run(Asker(), ["fetch"], llm=llm)
+
+
+def test_there_is_no_diagram_without_a_plan():
+    with pytest.raises(AgentError, match="no plan to draw: `badge` needs a value of type Pet"):
+        draw(Agent(type("Shop", (Badges,), {}))())
 
 
 def test_a_name_stays_text_in_a_diagram():

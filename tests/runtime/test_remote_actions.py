@@ -22,13 +22,15 @@ from annotated_agents.roles import (
     GuardrailError,
     InputGuardrail,
     LLMParams,
+    LLMSpec,
     MCPTool,
+    OutputFormatSpec,
     Resilience,
     Retry,
     Tool,
     WebService,
 )
-from annotated_agents.testing import Response, ScriptedLLM, WebServer, call
+from annotated_agents.testing import ModelServer, Response, ScriptedLLM, WebServer, call
 
 
 @pytest.mark.parametrize(
@@ -213,3 +215,40 @@ def test_a_command_that_does_not_exist_is_named(agent_with):
         ServiceError, match=r"Desk\.depot: the MCP server failed: .*no-such-program"
     ):
         served(agent_with, "no-such-program").start()
+
+
+def test_an_output_format_validates_code_and_model_alike(agent_with):
+    schema = {"type": "object", "properties": {"stars": {"type": "integer"}}, "required": ["stars"]}
+
+    def local(self, stars: str):
+        return {"stars": int(stars) if stars.isdigit() else stars}
+
+    def rate(self) -> str: ...
+
+    agent = agent_with(local, OutputFormatSpec(schema=schema))
+    assert agent.execute_action("local", {"stars": "4"}) == '{"stars":4}'
+    with pytest.raises(FormatError, match=r"`local` does not fit: \$\.stars: fails `type`"):
+        agent.execute_action("local", {"stars": "many"})
+
+    with ModelServer("{}", '{"stars": 5}') as server:
+        llm, spec = (
+            LLMSpec(provider="openai_compatible", endpoint=server.url, model="m"),
+            ActionSpec(type=ActionType.LLM),
+        )
+        with agent_with(rate, OutputFormatSpec(schema=schema), spec=spec, llm=llm) as agent:
+            assert agent.execute_action("rate") == '{"stars":5}'
+    assert server.requests[0].body["response_format"]["json_schema"]["schema"] == schema
+
+
+def test_a_service_that_has_gone_is_a_retryable_error(agent_with):
+    def ping(self): ...
+
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        spec = ActionSpec(
+            web_service=WebService(endpoint=f"http://127.0.0.1:{unheard.getsockname()[1]}/?key=k3y")
+        )
+        with pytest.raises(ServiceError, match=r"^GET http://127.0.0.1:\d+/ failed") as raised:
+            agent_with(ping, spec=spec).execute_action("ping")
+
+    assert raised.value.is_retryable

@@ -1,8 +1,11 @@
+import itertools
 import random
 import threading
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 
+import pydantic
 import pytest
 
 from annotated_agents.roles import (
@@ -173,3 +176,35 @@ def test_an_actions_own_timeout_error_is_not_taken_for_ours(agent_with):
 
     with pytest.raises(TimeoutError, match="the socket's"):
         agent_with(read, Resilience(timeout_ms=60_000)).execute_action("read")
+
+
+@dataclass
+class Line:
+    items: list[str]
+
+
+class Basket(pydantic.BaseModel):
+    lines: list[Line]
+    pin: pydantic.SecretStr
+    note: str = ""
+
+
+def test_records_are_the_same_call_only_if_all_their_fields_are(agent_with):
+    def charge(self, basket: Basket):
+        return next(numbers)
+
+    numbers, agent = itertools.count(), agent_with(charge, Idempotent())
+    baskets = [
+        ("tea", "1", {}),
+        ("tea", "2", {}),
+        ("jam", "1", {}),
+        ("tea", "1", {}),
+        ("tea", "1", {"note": ""}),
+    ]
+
+    assert [
+        agent.execute_action(
+            "charge", {"basket": {"lines": [{"items": [item]}], "pin": pin, **more}}
+        )
+        for item, pin, more in baskets
+    ] == [0, 1, 2, 0, 0]

@@ -1,4 +1,5 @@
 import asyncio
+import re
 import threading
 from datetime import timedelta
 from typing import Annotated
@@ -169,6 +170,18 @@ def test_async_tools_run_on_the_callers_loop_and_from_plain_code():
 )
 def test_the_calculator_only_calculates(expression):
     assert told(call("calculate", expression=expression), BuiltInTool.UTILITY_TOOLS).is_error
+
+
+@pytest.mark.parametrize(
+    ("step", "answer"),
+    [
+        (call("calculate", expression="round(2 ** 0.5, 2) + max(1, 2)"), "3.41"),
+        (call("count_text", text="two words\n"), '{"characters":10,"words":2,"lines":1}'),
+        (call("current_time"), r"\d{4}-.*\+00:00"),
+    ],
+)
+def test_the_utility_kit(step, answer):
+    assert re.fullmatch(answer, told(step, BuiltInTool.UTILITY_TOOLS).content)
 
 
 def test_brave_search_quotes_the_query_and_keeps_the_key_out_of_errors(monkeypatch):

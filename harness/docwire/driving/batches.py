@@ -42,11 +42,8 @@ class Batches:
         if report.nodeid.endswith(BATCH_NAME):
             letters = self._letters if report.when == "call" else ""
             return ("", letters, letters) if report.passed else None
-        return (
-            (report.outcome, "", "")
-            if report is self._current and not hasattr(report, "wasxfail")
-            else None
-        )
+        is_in_the_letters = report is self._current and not hasattr(report, "wasxfail")
+        return (report.outcome, "", "") if is_in_the_letters else None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -58,9 +55,8 @@ class Batches:
         page, node = batch.nodeid.rpartition("::")[0], batch.node
         results = Journal(self._scratch, page).results()
         self._letters = ""
-        for contract, result in list(zip(self.pages[page], results, strict=False))[
-            self._reported[page] :
-        ]:
+        first = self._reported[page]
+        for contract, result in zip(self.pages[page][first:], results[first:], strict=False):
             if result is None:
                 break
             if isinstance(result, float):

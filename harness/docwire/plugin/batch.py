@@ -98,16 +98,14 @@ class Batch(pytest.Item):
 
     def _run(self, contract: Contract) -> pytest.TestReport:
         assert self.parent is not None
-        run, nodeid = (
-            GroupRun((contract,), self._conditions),
-            f"{self.parent.nodeid}::{contract.name}",
-        )
+        run = GroupRun((contract,), self._conditions)
+        nodeid = f"{self.parent.nodeid}::{contract.name}"
         stops = (KeyboardInterrupt, pytest.exit.Exception)
         call = pytest.CallInfo.from_call(partial(self._call, contract, run), "call", stops)
         if call.excinfo is None:
             place = (self.location[0], contract.where.line - 1, contract.id)
-            times = {"duration": call.duration, "start": call.start, "stop": call.stop}
-            report = pytest.TestReport(nodeid, place, {}, "passed", None, "call", **times)  # type: ignore[arg-type]
+            report = pytest.TestReport(nodeid, place, {}, "passed", None, "call")
+            report.duration, report.start, report.stop = call.duration, call.start, call.stop
         else:
             item = ContractItem.from_parent(
                 self.parent,

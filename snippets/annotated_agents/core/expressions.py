@@ -59,7 +59,9 @@ class Expression:
             return self._evaluator.eval(self.text, previously_parsed=self.tree)
 
     def _subscript(self, node: ast.Subscript) -> Any:
-        container, key = (self._evaluator.eval(self.text, x) for x in (node.value, node.slice))
+        container, key = (
+            self._evaluator.eval(self.text, part) for part in (node.value, node.slice)
+        )
         # Reading an absent key would add it to a defaultdict.
         return (container.copy() if isinstance(container, defaultdict) else container)[key]
 

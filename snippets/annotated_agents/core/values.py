@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping, Set
 from typing import Any
 
+import pydantic
 import pydantic_core
 
 
@@ -32,6 +33,8 @@ def fingerprint(value: Any) -> Any:
         return Set, frozenset(map(fingerprint, value))
     if isinstance(value, list | tuple | bytearray):
         return list, tuple(map(fingerprint, value))
+    if isinstance(value, pydantic.BaseModel):
+        return type(value), fingerprint(dict(value))
     if dataclasses.is_dataclass(value):
         fields = [getattr(value, field.name) for field in dataclasses.fields(value)]
         return type(value), fingerprint(fields)

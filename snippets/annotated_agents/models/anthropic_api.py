@@ -53,7 +53,9 @@ class AnthropicAPI:
             raise ServiceError("the answer is not a whole message; check the endpoint")
         text = "".join(block.text for block in reply.content if block.type == "text")
         uses = (block for block in reply.content if block.type == "tool_use")
-        return Message("assistant", text, tuple(ToolCall(x.name, x.input, x.id) for x in uses))
+        return Message(
+            "assistant", text, tuple(ToolCall(use.name, use.input, use.id) for use in uses)
+        )
 
     def _streamed(self, body: dict[str, Any], request: Request) -> Any:
         assert request.on_text is not None

@@ -21,7 +21,10 @@ def draw(agent: object, *inputs: object) -> str:
         node = f"step{number}"
         lines.append(f"{node}[{_label(step.name)}]")
         needs = [fact for fact, value in step.pre.items() if value]
-        lines += (f"{makers.get(x, 'start')} -->|{_label(names.get(x, x))}| {node}" for x in needs)
+        lines += (
+            f"{makers.get(fact, 'start')} -->|{_label(names.get(fact, fact))}| {node}"
+            for fact in needs
+        )
         lines += [] if needs else [f"start --> {node}"]
         makers |= dict.fromkeys(step.effects, node)
     output = _label(str(domain.actions[domain.goal][1].makes))

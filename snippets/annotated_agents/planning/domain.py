@@ -28,7 +28,8 @@ class Need:
     def newest(self, values: Sequence[Any]) -> Any:
         """Return the latest value that meets it, or None."""
         return next(
-            (x for x in reversed(values) if any(fits(x, kind) for kind in self.kinds)), None
+            (value for value in reversed(values) if any(fits(value, kind) for kind in self.kinds)),
+            None,
         )
 
     def may_be_met_by(self, made: "Need") -> bool:
@@ -79,7 +80,11 @@ class Domain:
         self.name, self.description = spec.name or str(site), spec.description
         self.actions: dict[str, tuple[Action, Method]] = {}
         self.conditions: dict[str, tuple[Condition, Method]] = {}
-        goals = [found for x, method in annotated_methods(agent) if (found := self._add(x, method))]
+        goals = [
+            found
+            for place, method in annotated_methods(agent)
+            if (found := self._add(place, method))
+        ]
         if len(goals) != 1:
             names = ", ".join(name for name, _ in goals) or "none"
             raise BindingError(f"{site}: needs exactly one @AchievesGoal action, and has {names}")
@@ -92,19 +97,26 @@ class Domain:
         self.flags = self._flags()
         self.steps = [self._step(spec, method) for spec, method in self.actions.values()]
 
-    def unreachable(self, start: Iterable[str], possible: Iterable[Step]) -> list[str]:
-        """Say what the goal lacks, even if every promise is kept. Empty if it lacks nothing."""
+    def unreachable(self, start: Iterable[str], possible: Iterable[Step]) -> list[tuple[str, str]]:
+        """Return each action, with a fact, that the goal lacks even if every promise is kept."""
         true, steps = set(start), list(possible)
-        while ready := [x for x in steps if all(name in true for name in x.pre if x.pre[name])]:
-            true.update(name for step in ready for name in step.effects)
+
+        def lacks(step: Step) -> list[str]:
+            return [fact for fact, wanted in step.pre.items() if wanted and fact not in true]
+
+        while ready := [step for step in steps if not lacks(step)]:
+            true.update(fact for step in ready for fact in step.effects)
             steps = [step for step in steps if step not in ready]
-        wanted, lacking = [ran(self.goal)], {}
+        wanted, missing = [ran(self.goal)], {}
         for fact in wanted:
             for step in (each for each in steps if fact in each.effects and fact not in true):
-                for name in (x for x in step.pre if step.pre[x] and x not in true):
-                    lacking[name, step.name] = f"`{step.name}` needs {self.label(name)}"
-                    wanted += [name] * (name not in wanted)
-        return list(lacking.values())
+                missing[step.name] = lacks(step)
+                wanted += (each for each in lacks(step) if each not in wanted)
+        return [(action, fact) for action, facts in missing.items() for fact in facts]
+
+    def describe(self, missing: Iterable[tuple[str, str]]) -> str:
+        """Return what `unreachable` found, in words."""
+        return "; ".join(f"`{action}` needs {self.label(fact)}" for action, fact in missing)
 
     def check_reachable(self, inputs: Sequence[Any]) -> None:
         """Raise unless the goal could be reached, given whatever no action makes."""
@@ -118,7 +130,9 @@ class Domain:
             )
         ]
         if lacking := self.unreachable([*outside, *self.conditions], self.steps):
-            raise BindingError(f"{self.site}: the goal can never be reached: {'; '.join(lacking)}")
+            raise BindingError(
+                f"{self.site}: the goal can never be reached: {self.describe(lacking)}"
+            )
 
     def label(self, fact: str) -> str:
         """Return a fact in words."""

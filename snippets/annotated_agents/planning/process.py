@@ -102,8 +102,12 @@ class Process:
             **{ran(name): name in self._steps for name in domain.actions},
             **{name: self._context.is_set(name) for name in domain.flags},
         }
-        for name, (_, method) in sorted(domain.conditions.items(), key=lambda x: x[1][0].cost):
-            state[name] = None if all(state[domain.facts[x]] for x in method.required) else False
+        for name, (_, method) in sorted(
+            domain.conditions.items(), key=lambda item: item[1][0].cost
+        ):
+            state[name] = (
+                None if all(state[domain.facts[need]] for need in method.required) else False
+            )
         self._state, self._faults = state, {}
         # The goal's action may have run and returned nothing, which does not reach the goal.
         is_spent = state[ran(domain.goal)] and not domain.actions[domain.goal][0].can_rerun
@@ -118,17 +122,21 @@ class Process:
         if domain.goal in spent:
             return f"`{domain.goal}` returned None, and cannot rerun"
         true = [fact for fact, value in state.items() if value is not False]
-        possible = [x for x in domain.steps if not any(state[f] and not x.pre[f] for f in x.pre)]
-        reasons = [*domain.unreachable(true, possible), *self._faults.values()]
-        for step in (each for each in domain.steps if each.name in spent):
-            broken = (
-                x for x in step.effects if state[x] is False and domain.label(x) in str(reasons)
-            )
-            reasons += (
-                f"`{step.name}` ran without giving {domain.label(x)}, and cannot rerun"
-                for x in list(broken)
-            )
-        return "; ".join(reasons) or "the actions that it needs rule one another out"
+        possible = [step for step in domain.steps if not self._is_ruled_out(step)]
+        missing = domain.unreachable(true, possible)
+        reasons = [domain.describe(missing), *self._faults.values()]
+        lacked = {fact for _, fact in missing}
+        reasons += (
+            f"`{step.name}` ran without giving {domain.label(fact)}, and cannot rerun"
+            for step in domain.steps
+            for fact in step.effects
+            if step.name in spent and fact in lacked
+        )
+        return "; ".join(filter(None, reasons)) or "the actions that it needs rule one another out"
+
+    def _is_ruled_out(self, step: Step) -> bool:
+        """Nothing becomes false again, so a step that needs that can never run."""
+        return any(self._state[fact] and not wanted for fact, wanted in step.pre.items())
 
     @property
     def _goal(self) -> str:

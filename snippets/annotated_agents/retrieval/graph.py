@@ -28,7 +28,9 @@ class LinkGraph:
 
     def __init__(self, documents: Iterable[Document]) -> None:
         self._documents = {each.source: each for each in documents}
-        self._by_name = {PurePosixPath(x).stem.casefold(): x for x in self._documents}
+        self._by_name = {
+            PurePosixPath(source).stem.casefold(): source for source in self._documents
+        }
         self._by_path = {source.casefold(): source for source in self._documents}
 
     def documents(self) -> Iterable[Document]:

@@ -73,7 +73,9 @@ def load_sqlite(source: Source) -> Iterator[Document]:
             cursor = db.execute(query)
             for number, row in enumerate(cursor, 1):
                 cells = zip((column[0] for column in cursor.description), row, strict=True)
-                lines = (f"{name}: {x}" for name, x in cells if not isinstance(x, bytes | None))
+                lines = (
+                    f"{name}: {cell}" for name, cell in cells if not isinstance(cell, bytes | None)
+                )
                 yield Document(f"{label}, row {number}", "\n".join(lines))
 
 

@@ -39,7 +39,9 @@ class MiniLM:
             "token_type_ids": "type_ids",
         }
         inputs = {
-            each.name: np.array([getattr(x, fields[each.name]) for x in encodings], dtype=np.int64)
+            each.name: np.array(
+                [getattr(text, fields[each.name]) for text in encodings], dtype=np.int64
+            )
             for each in session.get_inputs()
         }
         mask = inputs["attention_mask"][:, :, None].astype(np.float32)

@@ -82,12 +82,14 @@ class Finder:
         """The whole document or, of a long one, as much around the match as fits."""
         hit, passages = self.corpus.passages[position], self.corpus.passages
         kept, size = [], 0
-        for each in sorted(self.corpus.positions[hit.source], key=lambda x: abs(x - position)):
+        for each in sorted(
+            self.corpus.positions[hit.source], key=lambda other: abs(other - position)
+        ):
             if (size := size + len(passages[each].text) + 2) > MAX_PARENT:
                 break
             kept.append(each)
         return Passage(
-            hit.knowledge, hit.source, "\n\n".join(passages[x].text for x in sorted(kept))
+            hit.knowledge, hit.source, "\n\n".join(passages[each].text for each in sorted(kept))
         )
 
     def _by_age(self, positions: list[int]) -> list[int]:
@@ -109,7 +111,9 @@ class Finder:
         seen = set(frontier)
         for _ in range(_MAX_HOPS):
             linked = dict.fromkeys(each for source in frontier for each in graph.links(source))
-            frontier = [x for x in linked if x not in seen and self.corpus.positions.get(x)]
+            frontier = [
+                each for each in linked if each not in seen and self.corpus.positions.get(each)
+            ]
             seen.update(frontier)
             for source in frontier:
                 own = (each for each in matches if self._source(each) == source)
@@ -141,6 +145,6 @@ class Finder:
         return [*filter(None, passage.source.split("/")), passage.section]
 
     def _entry(self, name: str, below: list[int], depth: int) -> str:
-        inside = dict.fromkeys("".join(self._path(x)[depth + 1 : depth + 2]) for x in below)
+        inside = dict.fromkeys("".join(self._path(each)[depth + 1 : depth + 2]) for each in below)
         preview = ", ".join(islice(filter(None, inside), 10))
         return f"{name or '(opening)'}: {preview or self.corpus.passages[below[0]].text[:100]}"

@@ -1,7 +1,6 @@
 """An `@Agent` in a workflow: its arguments, its errors and its result."""
 
 import inspect
-import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import wait
 from functools import partial
@@ -28,9 +27,17 @@ from annotated_agents.workflows.compensation import Tools
 from annotated_agents.workflows.errors import AgentInvocationError, MissingArgumentError
 from annotated_agents.workflows.recovery import Failure, Recovery
 from annotated_agents.workflows.run import Invocation, Reader, Run
-from annotated_agents.workflows.scope import Key, Scope, converted, is_typed, key_name
+from annotated_agents.workflows.scope import (
+    Key,
+    Scope,
+    awaited_under,
+    converted,
+    is_typed,
+    key_name,
+)
 
 MAX_ATTEMPTS = 100
+_SUPPLIED = (Scope, Tools)
 _SUMMARISE = "Summarise, in a few sentences, what these agents were asked and what they answered."
 
 
@@ -49,14 +56,11 @@ class BoundAgent:
         self._key: Key = spec.typed_output_key or spec.output_key
         signature = signature_of(function, site)
         refuse_markers(signature, site, (ToolParam,))
+        every = signature.parameters.values()
         self._supplied = {
-            x.name: x.annotation
-            for x in signature.parameters.values()
-            if x.annotation in (Scope, Tools)
+            each.name: each.annotation for each in every if each.annotation in _SUPPLIED
         }
-        self._parameters = [
-            x for x in signature.parameters.values() if x.name not in self._supplied
-        ]
+        self._parameters = [each for each in every if each.name not in self._supplied]
         if self._prompt:
             self._shape = shape_of(signature.return_annotation, site)
             self._prompt.check_names([each.name for each in self._parameters], site)
@@ -91,32 +95,17 @@ class BoundAgent:
         arguments = self._arguments(run.scope)
         if self._spec.optional and isinstance(arguments, MissingArgumentError):
             return lambda: None
-        wait(
-            [future for name, future in list(run.pending) if name in self._spec.summarized_context]
-        )
-        if not self._spec.async_:
-            result = self._recovering(run, arguments)
-            if self._key:
-                run.scope[self._key] = result
-            return lambda: result
-        pending = run.scope._reserve(self._key) if self._key else None
-
-        def work() -> Any:
-            if pending is None:
-                return self._recovering(run, arguments)
-            pending.worker = threading.get_ident()
-            try:
-                pending.future.set_result(
-                    Scope._checked(self._key, self._recovering(run, arguments))
-                )
-            except BaseException as error:
-                pending.future.set_exception(error)
-            finally:
-                pending.worker = None  # A later thread may be given the same number.
-            return pending.future.result()
-
-        run.pending.append((self.name, future := in_thread(work)))
-        return future.result
+        summarised = self._spec.summarized_context
+        wait([future for name, future in list(run.pending) if name in summarised])
+        work = partial(self._recovering, run, arguments)
+        if self._spec.async_:
+            future = in_thread(awaited_under(self._key, run.scope, work) if self._key else work)
+            run.pending.append((self.name, future))
+            return future.result
+        result = work()
+        if self._key:
+            run.scope[self._key] = result
+        return lambda: result
 
     def _arguments(self, scope: Scope) -> dict[str, Any] | MissingArgumentError:
         arguments = {}
@@ -160,10 +149,8 @@ class BoundAgent:
         if self._prompt:
             asked, system = self._prompt.filled(arguments)
             request = Request((Message("user", self._context(run) + asked),), system)
-            llm = run.client(run.llm)
-            result = converse(
-                llm, request, toolbox, shape=self._shape, after_batch=after_batch
-            ).value
+            talk = partial(converse, shape=self._shape, after_batch=after_batch)
+            result = talk(run.client(run.llm), request, toolbox).value
         else:
             supplies = {Scope: run.scope, Tools: Tools(toolbox, after_batch)}
             extra = {name: supplies[kind] for name, kind in self._supplied.items()}
@@ -177,9 +164,8 @@ class BoundAgent:
 
     def _context(self, run: Run) -> str:
         names = self._spec.summarized_context
-        if not (
-            entries := [each._asdict() for each in list(run.invocations) if each.agent in names]
-        ):
+        entries = [each._asdict() for each in list(run.invocations) if each.agent in names]
+        if not entries:
             return ""
         summary = ask(run.client(run.llm), as_json(entries), system=_SUMMARISE)
         return f"What has happened so far: {summary}\n\n"

@@ -33,7 +33,7 @@ class CompensateFor(Decorator):
         name, signature = tool.spec.name, signature_of(method, site)
         if [each.annotation for each in signature.parameters.values()] == [Execution]:
             return method
-        wanted = [x for x in signature.parameters if x in tool.parameter_names]
+        wanted = [each for each in signature.parameters if each in tool.parameter_names]
         try:
             inspect.signature(method).bind(**dict.fromkeys(wanted))
         except TypeError as error:

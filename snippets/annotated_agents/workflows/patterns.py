@@ -55,7 +55,9 @@ def loop(
 
 def conditional(*branches: tuple[Predicate, Any], **options: Unpack[Options]) -> Workflow:
     """Test every predicate, and then run the agents of all that hold, at once."""
-    if not all(isinstance(x, tuple) and len(x) == 2 and callable(x[0]) for x in branches):
+    if not all(
+        isinstance(each, tuple) and len(each) == 2 and callable(each[0]) for each in branches
+    ):
         raise BindingError("conditional: each branch is a pair of a predicate and an agent")
 
     def perform(nodes: Sequence[Node], run: Run) -> None:

@@ -3,7 +3,7 @@
 import inspect
 import threading
 import typing
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Callable, Iterator, MutableMapping
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -41,7 +41,9 @@ def key_name(key: Key) -> str:
 def value_type(key: Key) -> Any:
     """Return the type that a key declares."""
     bases = getattr(key, "__orig_bases__", ())
-    return next((typing.get_args(x)[0] for x in bases if typing.get_origin(x) is TypedKey), Any)
+    return next(
+        (typing.get_args(base)[0] for base in bases if typing.get_origin(base) is TypedKey), Any
+    )
 
 
 def converted(value: Any, hint: Any, subject: str) -> Any:
@@ -62,7 +64,7 @@ def converted(value: Any, hint: Any, subject: str) -> Any:
 
 
 @dataclass
-class Pending:
+class _Pending:
     """Stands under a key while an asynchronous agent works on its value."""
 
     earlier: Any
@@ -85,7 +87,7 @@ class Scope(MutableMapping[Any, Any]):
 
     def __getitem__(self, key: Any) -> Any:
         value = self._values.get(key)
-        while isinstance(value, Pending):
+        while isinstance(value, _Pending):
             # The agent itself, or its error handler, would wait for ever.
             value = (
                 value.earlier if value.worker == threading.get_ident() else value.future.result()
@@ -96,7 +98,7 @@ class Scope(MutableMapping[Any, Any]):
 
     def __setitem__(self, key: Key, value: Any) -> None:
         """Write a value. None deletes the key."""
-        value = self._checked(key, value)
+        value = _checked(key, value)
         with self._lock:
             self._values[key] = value
 
@@ -106,7 +108,7 @@ class Scope(MutableMapping[Any, Any]):
     def __contains__(self, key: Any) -> bool:
         """Whether a value has been written, or is on its way. This does not wait."""
         value = self._values.get(key)
-        if isinstance(value, Pending) and value.future.done() and not value.future.exception():
+        if isinstance(value, _Pending) and value.future.done() and not value.future.exception():
             value = value.future.result()
         return value is not None
 
@@ -118,13 +120,26 @@ class Scope(MutableMapping[Any, Any]):
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
-    def _reserve(self, key: Key) -> Pending:
-        with self._lock:
-            pending = self._values[key] = Pending(self._values.get(key))
-        return pending
 
-    @staticmethod
-    def _checked(key: Key, value: Any) -> Any:
-        if not isinstance(key, str) and not is_typed(key):
-            raise TypeError(f"a key is text or a subclass of TypedKey, not {key!r}")
-        return None if value is None else converted(value, value_type(key), f"`{key_name(key)}`")
+def awaited_under(key: Key, scope: Scope, work: Callable[[], Any]) -> Callable[[], Any]:
+    """Make readers of a key wait from now on. Return the job that supplies its value."""
+    with scope._lock:
+        pending = scope._values[key] = _Pending(scope._values.get(key))
+
+    def job() -> Any:
+        pending.worker = threading.get_ident()
+        try:
+            pending.future.set_result(_checked(key, work()))
+        except BaseException as error:
+            pending.future.set_exception(error)
+        finally:
+            pending.worker = None  # A later thread may be given the same number.
+        return pending.future.result()
+
+    return job
+
+
+def _checked(key: Key, value: Any) -> Any:
+    if not isinstance(key, str) and not is_typed(key):
+        raise TypeError(f"a key is text or a subclass of TypedKey, not {key!r}")
+    return None if value is None else converted(value, value_type(key), f"`{key_name(key)}`")

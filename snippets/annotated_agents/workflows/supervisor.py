@@ -56,7 +56,7 @@ class _Supervision:
 
     def lead(self, nodes: Sequence[Node], response: Response) -> Any:
         llm, summary = self._run.client(self._run.llm), ""
-        toolbox = Toolbox(_function(x, partial(self._invoke, x)) for x in nodes)
+        toolbox = Toolbox(_function(node, partial(self._invoke, node)) for node in nodes)
         request = Request((Message("user", self._request),), _LEAD)
         with suppress(_OutOfInvocationsError):
             turns = self._left + MAX_TURNS
@@ -75,7 +75,7 @@ class _Supervision:
         if self._failure or not self._left:
             raise ArgumentError("no further agent may run")
         self._left -= 1
-        self._run.scope.update({name: x for name, x in arguments.items() if x is not None})
+        self._run.scope.update({name: each for name, each in arguments.items() if each is not None})
         try:
             self._last = node.invoke(self._run)()
         except MissingArgumentError:

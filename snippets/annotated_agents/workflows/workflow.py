@@ -65,7 +65,7 @@ class Workflow:
             problem = "must be a subclass of TypedKey, and cannot stand beside `output_key`"
             raise BindingError(f"{self.name}: `typed_output_key` {problem}")
         self._children: list[Node] = [
-            x if isinstance(x, Workflow) else BoundAgent(x) for x in agents
+            each if isinstance(each, Workflow) else BoundAgent(each) for each in agents
         ]
         if not self._children:
             raise BindingError(f"{self.name}: needs at least one agent")

@@ -33,7 +33,9 @@ class Contract(RoleAnnotation):
         """Return the conditions of one member."""
         extra = ("result", "old") if member == "postconditions" else ()
         known = [*action.signature.parameters, *state.fields, *extra]
-        conditions = [parse(x, known, self, action.site, member) for x in getattr(self, member)]
+        conditions = [
+            parse(text, known, self, action.site, member) for text in getattr(self, member)
+        ]
         for condition in conditions:
             for name in sorted(name for name in condition.names if known.count(name) > 1):
                 problem = f"`{condition.text}` is ambiguous: two things are called `{name}`"
@@ -50,7 +52,7 @@ class Contract(RoleAnnotation):
             for member in ("preconditions", "postconditions", "invariants")
         )
         earlier = {name for condition in after for name in attributes_of("old", condition)}
-        sees_state = any(x.names & state.fields.keys() for x in (*before, *after, *always))
+        sees_state = any(each.names & state.fields.keys() for each in (*before, *after, *always))
         lock = state.lock if sees_state or earlier else nullcontext()
 
         def guard(call: Call, proceed: Handler) -> Any:

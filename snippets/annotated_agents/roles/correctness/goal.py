@@ -44,10 +44,13 @@ class Goal(RoleAnnotation):
         state = state_of(site.owner, assembly)
         condition = parse(self.condition, state.fields, self, site, "condition")
         contracts = {
-            name: [contract.parsed(x, action, state) for x in ("preconditions", "postconditions")]
+            name: [
+                contract.parsed(member, action, state)
+                for member in ("preconditions", "postconditions")
+            ]
             for name, action in assembly.actions_of(site.owner).items()
             if (contract := only(action.method, Contract))
-            and all(x.default is not x.empty for x in action.signature.parameters.values())
+            and all(each.default is not each.empty for each in action.signature.parameters.values())
         }
         goals, name = assembly.provide(Goals), self.name or self.condition
         if name in goals.pursuits:
@@ -92,10 +95,12 @@ class _Pursuit:
         self._atoms: dict[str, Expression] = {}
         either = isinstance(goal.tree, ast.BoolOp) and isinstance(goal.tree.op, ast.Or)
         self._targets = (
-            [self._facts([x]) for x in getattr(goal.tree, "values", ())] if either else []
+            [self._facts([side]) for side in getattr(goal.tree, "values", ())] if either else []
         )
         self._targets.append(self._facts([goal.tree]))
-        needs = {name: self._facts(x.tree for x in pre) for name, (pre, _) in contracts.items()}
+        needs = {
+            name: self._facts(each.tree for each in pre) for name, (pre, _) in contracts.items()
+        }
         self._steps = [
             Step(name, needs[name], self._effects(post), 1) for name, (_, post) in contracts.items()
         ]
@@ -109,9 +114,9 @@ class _Pursuit:
         plans = [found for target in self._targets if (found := plan(start, target, self._steps))]
         if not plans:
             lacking = [
-                x if want else f"not {x}"
-                for x, want in self._targets[-1].items()
-                if start[x] != want
+                atom if want else f"not {atom}"
+                for atom, want in self._targets[-1].items()
+                if start[atom] != want
             ]
             raise GoalError(f"no plan reaches `{self.goal.text}`; lacking: {', '.join(lacking)}")
         return min(plans, key=len)[0].name

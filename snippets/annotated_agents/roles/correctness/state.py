@@ -76,7 +76,9 @@ class RoleState:
 
 def state_of(role: object, assembly: Assembly) -> RoleState:
     """Return the state of a role."""
-    return next(x for x in assembly.services if isinstance(x, RoleState) and x.role is role)
+    return next(
+        each for each in assembly.services if isinstance(each, RoleState) and each.role is role
+    )
 
 
 def bind_state(assembly: Assembly, agent: object) -> None:
@@ -90,7 +92,7 @@ def bind_state(assembly: Assembly, agent: object) -> None:
             if not hasattr(role, name):
                 raise site.error(mark, "has no value; set one in the class or in `__init__`")
             state.invariants += (
-                parse(x, state.fields, mark, site, "invariants") for x in mark.invariants
+                parse(text, state.fields, mark, site, "invariants") for text in mark.invariants
             )
         assembly.services.append(state)
         assembly.briefings.append(state.briefing)
@@ -105,7 +107,10 @@ def _marked(owner: object) -> dict[str, State]:
     found = {}
     for base in reversed(type(owner).__mro__):
         written = inspect.get_annotations(base)
-        if any("State" in x if isinstance(x, str) else markers(x, State) for x in written.values()):
+        if any(
+            "State" in hint if isinstance(hint, str) else markers(hint, State)
+            for hint in written.values()
+        ):
             for name, hint in type_hints(base, Site(owner)).items():
                 for mark in markers(hint, State):
                     found[name] = mark

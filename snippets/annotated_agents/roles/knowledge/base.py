@@ -87,7 +87,7 @@ class Sources:
             problems = (
                 [f"is skipped: {each.fault}"]
                 if each.fault
-                else [f"skips {x}" for x in each.skipped]
+                else [f"skips {what}" for what in each.skipped]
             )
             for problem in problems:
                 each.site.warn(each.spec, f"`{each.spec.name}` {problem}")

@@ -82,7 +82,7 @@ class OpenedSource:
     def _excess(self, documents: list[Document]) -> str:
         if (
             self.spec.use == KnowledgeUse.DIRECT
-            and sum(len(x.text) for x in documents) > MAX_DIRECT
+            and sum(len(each.text) for each in documents) > MAX_DIRECT
         ):
             return (
                 f"is DIRECT, and `{self.spec.name}` has over {MAX_DIRECT:,} characters; search it"

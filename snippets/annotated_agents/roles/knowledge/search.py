@@ -167,5 +167,5 @@ class Searcher:
                 raise ValueError(
                     f"the reranker gave {len(scores)} scores for {len(passages)} texts"
                 )
-            passages = [passages[x] for x in sorted(range(len(scores)), key=lambda x: -scores[x])]
+            passages = [passages[n] for n in sorted(range(len(scores)), key=lambda n: -scores[n])]
         return passages[:top_k]

@@ -63,7 +63,7 @@ class Conversations:
             if indexed != older[: len(indexed)]:  # Another process has cleared the conversation.
                 index, indexed = self.new_index(), []
             if new := older[len(indexed) :]:
-                index.add(["\n".join(each.content for each in _gist(x)) for x in new])
+                index.add(["\n".join(each.content for each in _gist(exchange)) for exchange in new])
             self._indexes[caller] = index, older
             return [older[each] for each in sorted(index.search(question, self.top_k))]
 

@@ -127,11 +127,11 @@ class Scores:
             if faults:
                 raise QualityGateError("; ".join(faults))
             scored = list(self._counts)
-            return {name: self._mean({x for x in scored if x[1] == name}) for _, name in scored}
+            return {
+                name: self._mean({key for key in scored if key[1] == name}) for _, name in scored
+            }
 
     def _mean(self, keys: set[tuple[str, str]]) -> float:
-        total, count = (
-            sum(self._totals[key] for key in keys),
-            sum(self._counts[key] for key in keys),
-        )
+        total = sum(self._totals[key] for key in keys)
+        count = sum(self._counts[key] for key in keys)
         return round(total / count, 9)

@@ -51,7 +51,9 @@ class Traced(RoleAnnotation):
         def traced(call: Call, proceed: Handler) -> Any:
             attributes = {"agent.name": assembly.name, "agent.action": call.action}
             if self.include_args and isinstance(shown := action.mask.data(call.arguments), dict):
-                attributes |= {f"agent.argument.{key}": as_text(x) for key, x in shown.items()}
+                attributes |= {
+                    f"agent.argument.{key}": as_text(each) for key, each in shown.items()
+                }
             # The SDK would record the error's own message and traceback, unmasked.
             with tracer.start_as_current_span(
                 name, attributes=attributes, record_exception=False, set_status_on_exception=False

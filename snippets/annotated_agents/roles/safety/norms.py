@@ -125,7 +125,11 @@ class _Code:
         if any(holds(rule.when, names) for rule in permissions):
             return
         # With no prohibition to be an exception to, a permission is the only way in.
-        broken = [x for x in prohibitions if holds(x.when, names)] if prohibitions else permissions
+        broken = (
+            [rule for rule in prohibitions if holds(rule.when, names)]
+            if prohibitions
+            else permissions
+        )
         if broken:
             raise NormError(f"`{call.action}` is refused: {broken[0].wording}")
 

@@ -91,11 +91,13 @@ class Coordinator:
         if self.consensus is None:
             raise AgentError(f"{name} cannot propose without @Coordination.consensus")
         members = self._assembly.provide(Memberships).members(group)
-        votes = [in_thread(Coordinator.of(x.assembly)._voting(proposal, name)) for x in members]
+        votes = [
+            in_thread(Coordinator.of(each.assembly)._voting(proposal, name)) for each in members
+        ]
         return self.consensus.tally(
             {
-                x.assembly.name: (vote.result(), x.weight)
-                for x, vote in zip(members, votes, strict=True)
+                member.assembly.name: (vote.result(), member.weight)
+                for member, vote in zip(members, votes, strict=True)
             }
         )
 
