@@ -62,7 +62,7 @@ class Sample:
         inherited = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("PYTEST_", "GITHUB_", "DOCWIRE_")) and name != "CI"
+            if not name.startswith(("PYTEST_", "GITHUB_", "DOCWIRE_", "TOX_")) and name != "CI"
         }
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
         return subprocess.Popen(

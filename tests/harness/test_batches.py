@@ -52,6 +52,17 @@ def test_each_contract_is_isolated_and_has_its_own_outcome_and_output(sample, wo
     )
 
 
+@ONE_WAY_OR_ANOTHER
+def test_a_page_is_a_batch_unless_each_item_is_shown(sample, words):
+    page(
+        sample,
+        "pass",
+        f"import os; assert ('<page>' in os.environ['PYTEST_CURRENT_TEST']) == {'-v' not in words}",
+    )
+
+    assert "2 passed" in sample.run(*words).output
+
+
 def test_a_crash_or_a_hang_in_c_fails_by_name_and_the_others_run_once(sample):
     def noting(word):
         return f"with open({str(sample.root / 'log')!r}, 'a') as log: log.write('{word} ')"
