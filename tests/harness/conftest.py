@@ -11,6 +11,9 @@ import pytest
 from docwire.pages.reader import read_page
 from docwire.project.layout import Project
 
+# Another installed plugin could turn batches off, and so decide what is tested.
+OUR_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "-p docwire -p xdist"}
+
 
 @dataclass
 class Done:
@@ -69,7 +72,10 @@ class Sample:
             [sys.executable, "-m", *words],
             cwd=self.root / cwd,
             # A test may rewrite a module within the second by which Python dates its bytecode.
-            env=inherited | {"PATH": path, "PYTHONDONTWRITEBYTECODE": "1"} | (env or {}),
+            env=inherited
+            | OUR_PLUGINS
+            | {"PATH": path, "PYTHONDONTWRITEBYTECODE": "1"}
+            | (env or {}),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

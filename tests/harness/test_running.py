@@ -10,15 +10,21 @@ import pytest
 CASES = tomllib.loads((Path(__file__).parent / "cases/running.toml").read_text("utf-8"))
 
 
-@pytest.fixture(scope="module")
-def report(shared_sample):
-    shared_sample.configure("""
+def lay_out(sample, cases):
+    sample.configure("""
         [tool.docwire.runners]
         words = "head -n 1 {file}"
         strict = "grep -q absent {file}"
         ghost = "no-such-program {file}"
     """)
-    shared_sample.write("lib/part.py", "y = True\nassert x == 2\n")
+    sample.write("lib/part.py", "y = True\nassert x == 2\n")
+    for name, case in cases.items():
+        sample.contract(name, case["code"], case.get("options", ""), case.get("language", "python"))
+
+
+@pytest.fixture(scope="module")
+def report(shared_sample):
+    lay_out(shared_sample, CASES)
     shared_sample.write(
         "docs/conftest.py",
         """
@@ -37,10 +43,6 @@ def report(shared_sample):
             monkeypatch.setenv("FROM_AUTOUSE", word)
         """,
     )
-    for name, case in CASES.items():
-        shared_sample.contract(
-            name, case["code"], case.get("options", ""), case.get("language", "python")
-        )
     done = shared_sample.docwire("check", "-j", "2", "--", "--junitxml=report.xml")
     tests = ElementTree.parse(shared_sample.root / "report.xml").iter("testcase")
     return done, {test.get("classname").split(".")[1]: test for test in tests}
@@ -69,3 +71,16 @@ def test_the_run_closes_with_its_counts_and_shows_no_frame_of_ours(report):
     assert done.code == 1
     assert done.stdout.splitlines()[-1] == f"docwire: {counts}"
     assert "harness/docwire" not in done.output
+
+
+def test_the_same_cases_fail_as_batches(sample):
+    plain = {
+        name: case
+        for name, case in CASES.items()
+        if not re.search("fixtures|def test_|FROM_AUTOUSE", str(case))
+    }
+    lay_out(sample, plain)
+
+    failed = re.findall(r"^_+ docs/(.*)\.md::\S+ _+$", sample.docwire("check").output, re.MULTILINE)
+
+    assert sorted(failed) == sorted(name for name, case in plain.items() if "fails" in case)

@@ -56,7 +56,7 @@ class Progress(Protocol):
 
 def is_plain(page: Page) -> bool:
     """Whether a page's own contracts allow a batch."""
-    return len(page.groups) > 1 and not any(
+    return not any(
         others
         or may_want_fixtures(each)
         or each.options.skip
