@@ -32,6 +32,7 @@ class Journal:
 
     def offer(self, contracts: Sequence[Contract]) -> None:
         """Begin the journal."""
+        # Pickled twice, so that reading the results need not rebuild the contracts.
         self._file.write_bytes(pickle.dumps(pickle.dumps(contracts)))
 
     def contracts(self) -> Iterator[Contract]:

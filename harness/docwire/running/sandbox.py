@@ -25,11 +25,8 @@ class Sandbox:
         self._loop: asyncio.Runner | None = None
         self._folders = None if directory else folders
         self._folder = folder = str(directory) if directory else folders.take(scratch)
-        self._home, self._main, self._modules = (
-            os.getcwd(),
-            sys.modules["__main__"],
-            len(sys.modules),
-        )
+        self._home = os.getcwd()
+        self._main, self._modules = sys.modules["__main__"], len(sys.modules)
         self._environment = _raw_environment().copy()
         self._system = sys.path, sys.argv, sys.stdin, sys.displayhook
         self._earlier_processes = processes.descendants()

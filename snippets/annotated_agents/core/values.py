@@ -25,6 +25,15 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else as_json(value)
 
 
+def fields_of(value: Any) -> dict[str, Any] | None:
+    """Return the fields of a pydantic model or a dataclass, or None for any other value."""
+    if isinstance(value, pydantic.BaseModel):
+        return dict(value)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return None
+
+
 def fingerprint(value: Any) -> Any:
     """Return a key that is equal for equal arguments. JSON would not do: it hides `SecretStr`."""
     if isinstance(value, Mapping):
@@ -33,10 +42,7 @@ def fingerprint(value: Any) -> Any:
         return Set, frozenset(map(fingerprint, value))
     if isinstance(value, list | tuple | bytearray):
         return list, tuple(map(fingerprint, value))
-    if isinstance(value, pydantic.BaseModel):
-        return type(value), fingerprint(dict(value))
-    if dataclasses.is_dataclass(value):
-        fields = [getattr(value, field.name) for field in dataclasses.fields(value)]
+    if (fields := fields_of(value)) is not None:
         return type(value), fingerprint(fields)
     try:
         hash(value)

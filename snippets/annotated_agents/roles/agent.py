@@ -90,16 +90,18 @@ class Agent:
         self._itself = Caller(self.name)
         self._principal = principal
         self._max_turns = max_turns
-        self._life = Life(self.name, resources := ExitStack())
+        resources = ExitStack()
         self._assembly = assembly = Assembly(
+            self,
             self.name,
             list(roles),
             Models(site, self.name, llm, llm_config or {}, max_context_tokens, resources),
             Policy(tool_call_filter, confirm, confirm_keywords, tool_timeout_ms),
             clock or SystemClock(),
             resources,
-            [self._life, providers, directory, Telemetry(tracer_provider, meter_provider)],
+            [providers, directory, Telemetry(tracer_provider, meter_provider)],
         )
+        self._life = Life.of(assembly)
         self._events = Events.of(assembly)
         self._conversations = Conversations.of(assembly)
         self._ledger = Ledger(liability_sink, lambda: self.principal, assembly.clock)
@@ -109,7 +111,7 @@ class Agent:
             memory.apply(assembly, site)
             self._conversations.is_by_keyword = True
         Sources.of(assembly).declare(knowledge, site, is_keyword=True)
-        bind(assembly, self)
+        bind(assembly)
         self._tools = enforce(scope, assembly, self._tools) if scope else self._tools
         for action in assembly.actions.values():
             self._ledger.watch(action)
@@ -197,7 +199,7 @@ class Agent:
     @property
     def approvals(self) -> Approvals:
         """The calls that wait for a person."""
-        return self._assembly.provide(Approvals, lambda: Approvals(self._assembly.clock))
+        return Approvals.of(self._assembly)
 
     @property
     def knowledge(self) -> KnowledgeBase:

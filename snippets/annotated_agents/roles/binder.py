@@ -19,15 +19,15 @@ _PLACE_NAMES = {
 }
 
 
-def bind(assembly: Assembly, agent: object) -> None:
+def bind(assembly: Assembly) -> None:
     """Apply every annotation of the agent and its roles to the assembly."""
-    placed = list(_annotations(agent, Place.AGENT))
+    placed = list(_annotations(assembly.agent, Place.AGENT))
     for role in assembly.roles:
         placed += _annotations(role, Place.ROLE)
     for annotation, site in placed:
         if isinstance(annotation, ActionSpec):
             _declare(assembly, annotation, site)
-    bind_state(assembly, agent)
+    bind_state(assembly)
     for annotation, site in placed:
         annotation.bind(assembly, site)
     for action in assembly.actions.values():

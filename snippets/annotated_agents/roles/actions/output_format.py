@@ -28,7 +28,7 @@ class OutputFormatSpec(RoleAnnotation):
 
     def bind(self, assembly: Assembly, site: Site) -> None:
         """On an agent, shape the answers of `chat`."""
-        if site.owner is assembly.models.agent.owner:
+        if site.owner is assembly.agent:
             assembly.answer_shape, assembly.format_answer = self._shape(site), self._writer()
 
     def bind_action(self, action: Action, assembly: Assembly) -> None:

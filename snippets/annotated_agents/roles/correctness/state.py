@@ -81,10 +81,10 @@ def state_of(role: object, assembly: Assembly) -> RoleState:
     )
 
 
-def bind_state(assembly: Assembly, agent: object) -> None:
+def bind_state(assembly: Assembly) -> None:
     """Find each role's fields, and guard their invariants."""
-    for name, mark in _marked(agent).items():
-        raise Site(agent, name).error(mark, "belongs on a field of a Role")
+    for name, mark in _marked(assembly.agent).items():
+        raise Site(assembly.agent, name).error(mark, "belongs on a field of a Role")
     for role in assembly.roles:
         state = RoleState(role, _marked(role))
         for name, mark in state.fields.items():

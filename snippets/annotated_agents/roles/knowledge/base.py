@@ -61,7 +61,7 @@ class Sources:
         self, sources: Iterable[Knowledge], site: Site, *, is_keyword: bool = False
     ) -> None:
         """Note the sources of the agent or of a role. The keyword's replace the agent's own."""
-        if self._has_keyword and site.owner is self.assembly.models.agent.owner:
+        if self._has_keyword and site.owner is self.assembly.agent:
             return
         for each in sources:
             each.check(site)
@@ -95,7 +95,7 @@ class Sources:
 
     def ground(self, action: Action, names: Sequence[str], annotation: Annotation) -> None:
         """Add the stage that gives an action its passages."""
-        owners = (id(action.site.owner), id(self.assembly.models.agent.owner))
+        owners = (id(action.site.owner), id(self.assembly.agent))
         visible = [name for name, (_, site) in self._declared.items() if id(site.owner) in owners]
         for name in names:
             action.site.require_known(

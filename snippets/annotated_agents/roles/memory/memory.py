@@ -32,7 +32,7 @@ class VectorMemory(RoleAnnotation):
 
     def bind(self, assembly: Assembly, site: Site) -> None:
         """Add recall to whichever memory the agent comes to have."""
-        if site.owner is not assembly.models.agent.owner:
+        if site.owner is not assembly.agent:
             site.warn(self, _ON_A_ROLE)
         elif not Conversations.of(assembly).is_by_keyword:
             assembly.finishers.append(lambda: self.apply(assembly, site))
@@ -62,7 +62,7 @@ class _Settings(Annotation):
 
     def apply(self, assembly: Assembly, site: Site) -> None:
         """Configure the agent's memory, unless something that comes before this one has."""
-        conversations, agent = Conversations.of(assembly), assembly.models.agent.owner
+        conversations, agent = Conversations.of(assembly), assembly.agent
         if (first := conversations.declared_at) is not None:
             if conversations.is_by_keyword or (first.owner is agent and site.owner is not agent):
                 return
@@ -90,7 +90,7 @@ class Memory(_Settings, RoleAnnotation):
 
     def bind(self, assembly: Assembly, site: Site) -> None:
         """Configure the agent's memory."""
-        if site.owner is assembly.models.agent.owner:
+        if site.owner is assembly.agent:
             self.apply(assembly, site)
         else:
             site.warn(self, _ON_A_ROLE)

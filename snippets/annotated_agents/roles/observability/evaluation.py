@@ -84,7 +84,7 @@ class QualityGate(RoleAnnotation):
         scores = assembly.provide(Scores)
 
         def is_below(other: Site) -> bool:
-            is_agent = site.owner is assembly.models.agent.owner
+            is_agent = site.owner is assembly.agent
             return is_agent or (other.owner is site.owner and site.method in ("", other.method))
 
         def finish() -> None:

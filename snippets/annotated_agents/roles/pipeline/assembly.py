@@ -19,6 +19,8 @@ _Service = TypeVar("_Service")
 class Assembly:
     """All that an annotation may know of the agent."""
 
+    agent: object
+    """Only to tell whether an annotation stands on the agent or on a role."""
     name: str
     roles: Sequence[object]
     models: Models

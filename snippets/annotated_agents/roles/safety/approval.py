@@ -51,7 +51,7 @@ class ApprovalRequired(RoleAnnotation):
 
     def bind_action(self, action: Action, assembly: Assembly) -> None:
         """Add the stage."""
-        approvals = assembly.provide(Approvals, lambda: Approvals(assembly.clock))
+        approvals = Approvals.of(assembly)
 
         def check(call: Call, proceed: Handler) -> Any:
             shown = action.mask.data(call.arguments)
@@ -78,6 +78,11 @@ class Approvals:
         self._clock = clock
         self._entries: dict[Hashable, _Entry] = {}
         self._lock = threading.Lock()
+
+    @classmethod
+    def of(cls, assembly: Assembly) -> "Approvals":
+        """Return an agent's."""
+        return assembly.provide(cls, lambda: cls(assembly.clock))
 
     def pending(self) -> list[Approval]:
         """Return the requests that wait, oldest first."""

@@ -1,7 +1,6 @@
 """`@InputGuardrail` and `@OutputGuardrail`: limits on the text that goes in and comes out."""
 
 import copy
-import dataclasses
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ import pydantic
 
 from annotated_agents.core.annotation import Annotation, Site
 from annotated_agents.core.errors import RefusalError
-from annotated_agents.core.values import as_text
+from annotated_agents.core.values import as_text, fields_of
 from annotated_agents.roles.pipeline.action import Action
 from annotated_agents.roles.pipeline.assembly import Assembly
 from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
@@ -152,12 +151,7 @@ def _mapped(value: Any, leaf: Callable[[Any], Any]) -> Any:
         if all(new is old for new, old in zip(items, value, strict=True)):
             return value
         return getattr(value, "_make", type(value))(items)
-    if isinstance(value, pydantic.BaseModel):
-        fields = dict(value)
-        mended = _mapped(list(fields.values()), leaf)
-        return _changed(value, fields, mended)
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        fields = {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
+    if (fields := fields_of(value)) is not None:
         return _changed(value, fields, _mapped(list(fields.values()), leaf))
     return leaf(value)
 

@@ -104,8 +104,7 @@ class Coordinator:
     def _voting(self, proposal: str, proposer: str) -> Callable[[], bool | None]:
         def vote() -> bool | None:
             try:
-                if life := self._assembly.find(Life):
-                    life.start()
+                Life.of(self._assembly).start()
                 answer = self.ballot(proposal, proposer)
             except Exception as error:
                 _log.warning("%s abstains after %s", self._assembly.name, type(error).__name__)

@@ -77,8 +77,8 @@ class GroupMember(Annotation):
 
     def bind(self, assembly: Assembly, site: Site) -> None:
         """Join, once the rest of the agent is known to be sound."""
-        directory, life = assembly.find(Directory), assembly.find(Life)
-        if directory is None or life is None:
+        directory = assembly.find(Directory)
+        if directory is None:
             raise site.error(self, "needs the agent's keyword `directory`, which the group shares")
         memberships = assembly.provide(Memberships, lambda: Memberships(directory))
         if self.name in memberships.names:
@@ -89,5 +89,5 @@ class GroupMember(Annotation):
             assembly.resources.callback(directory._leave, memberships.names, assembly.name)
 
         if not memberships.names:
-            life.on(AgentState.CREATED, join)
+            Life.of(assembly).on(AgentState.CREATED, join)
         memberships.names[self.name] = Member(assembly, self.weight)

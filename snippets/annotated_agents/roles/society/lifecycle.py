@@ -38,9 +38,7 @@ class Lifecycle(RoleAnnotation):
 
     def bind(self, assembly: Assembly, site: Site) -> None:
         """Add the hook."""
-        life = assembly.find(Life)
-        assert life is not None
-        life.on(self.phase, method_taking(0, self, site))
+        Life.of(assembly).on(self.phase, method_taking(0, self, site))
 
 
 def method_taking(count: int, annotation: Annotation, site: Site) -> Callable[..., Any]:
@@ -63,6 +61,11 @@ class Life:
         self._resources = resources
         self._hooks: dict[str, list[Callable[[], Any]]] = {state: [] for state in AgentState}
         self._changes = threading.RLock()
+
+    @classmethod
+    def of(cls, assembly: Assembly) -> "Life":
+        """Return an agent's."""
+        return assembly.provide(cls, lambda: cls(assembly.name, assembly.resources))
 
     def on(self, state: AgentState, hook: Callable[[], Any]) -> None:
         """Add a hook."""
