@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from docwire.measuring import guard
+from docwire.trials import guard
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ def test_real_sockets_consult_the_guard(sample):
         "attempt.py",
         """
         import asyncio, socket
-        from docwire.measuring import guard
+        from docwire.trials import guard
 
         address = (server := socket.create_server(("127.0.0.1", 0))).getsockname()
         refusals = []

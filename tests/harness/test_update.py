@@ -5,8 +5,8 @@ import textwrap
 
 import pytest
 
+from docwire.editing.edits import Edit, apply_edits
 from docwire.findings import FindingError
-from docwire.mending.edits import Edit, apply_edits
 
 OUTPUT = {
     "in-place": ("print(1)  #> 0\nprint(2)\n#> 2", "print(1)  #> 1\nprint(2)\n#> 2"),

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from docwire.catalog.model import Catalog, Claim, Status
-from docwire.measuring.model import Reason, Verdict
+from docwire.trials.model import Reason
+from docwire.verdicts.model import Verdict
 
 _MENDS: dict[str, str] = {
     Reason.NOT_SET: "write a contract that sets it and asserts what it does",

@@ -9,8 +9,8 @@ from docwire.catalog import markup
 from docwire.catalog.data import render_json
 from docwire.catalog.model import Catalog, Row
 from docwire.catalog.page import render_page
+from docwire.editing.edits import Edit
 from docwire.findings import Finding, FindingError, Location, did_you_mean, diff
-from docwire.mending.edits import Edit
 from docwire.pages.blocks import Block, Comment, Fence, Heading
 from docwire.pages.lines import read_lines
 from docwire.pages.model import Page

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
 from docwire.catalog.model import Claim, Status
-from docwire.measuring.model import Verdict
 from docwire.project.layout import Project
+from docwire.verdicts.model import Verdict
 
 # Shapes as well as colours, since GitHub drops the style; and no emoji, which need a font.
 _BADGES = {

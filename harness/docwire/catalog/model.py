@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
-from docwire.measuring.judge import Measurement
-from docwire.measuring.model import Evidence, Member, Removal, Symbol, Target, Verdict
+from docwire.library.model import Member, Removal, Symbol, Target
 from docwire.project.settings import CatalogSettings
+from docwire.verdicts.judge import Measurement
+from docwire.verdicts.model import Evidence, Verdict
 
 
 class Status(StrEnum):

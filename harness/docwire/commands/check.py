@@ -7,16 +7,16 @@ from pathlib import Path
 from docwire.catalog.advice import totals
 from docwire.catalog.generated import compare_generated
 from docwire.catalog.model import Catalog
+from docwire.commands.documents import Survey
 from docwire.commands.report import counted, print_findings
-from docwire.commands.survey import Survey
-from docwire.driving.cache import Cache
-from docwire.driving.contracts import run_contracts
-from docwire.driving.outcomes import Run
-from docwire.driving.session import PytestOptions
 from docwire.findings import Finding
 from docwire.project.layout import Project
 from docwire.project.settings import CatalogSettings
 from docwire.running.lint import lint
+from docwire.sessions.cache import Cache
+from docwire.sessions.contracts import run_contracts
+from docwire.sessions.outcomes import Run
+from docwire.sessions.session import PytestOptions
 
 
 def check(project: Project, named: Sequence[Path], options: PytestOptions, *, changed: bool) -> int:

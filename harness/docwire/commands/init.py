@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from docwire.editing.edits import Edit, apply_edits
 from docwire.findings import UsageError
-from docwire.mending.edits import Edit, apply_edits
 from docwire.pages.lines import read_lines
 from docwire.pages.reader import read_page
 from docwire.project.layout import Project

@@ -2,12 +2,12 @@
 
 from docwire.catalog.advice import render_terminal
 from docwire.catalog.data import render_json
+from docwire.commands.documents import Survey
 from docwire.commands.report import print_findings, stdout_to_stderr
-from docwire.commands.survey import Survey
-from docwire.driving.contracts import run_contracts
-from docwire.driving.session import PytestOptions
 from docwire.findings import UsageError
 from docwire.project.layout import Project
+from docwire.sessions.contracts import run_contracts
+from docwire.sessions.session import PytestOptions
 
 
 def status(project: Project, options: PytestOptions, *, as_json: bool) -> int:

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator
 
 from docwire.catalog.generated import compare_generated
+from docwire.commands.documents import Survey
 from docwire.commands.report import counted, print_findings, stdout_to_stderr
-from docwire.commands.survey import Survey
-from docwire.driving.contracts import run_contracts
-from docwire.driving.outcomes import Run
-from docwire.driving.session import PytestOptions
+from docwire.editing.blocks import mirror_edits, output_edits
+from docwire.editing.edits import Edit, apply_edits
 from docwire.findings import Finding
-from docwire.mending.blocks import mirror_edits, output_edits
-from docwire.mending.edits import Edit, apply_edits
 from docwire.project.layout import Project
 from docwire.project.settings import CatalogSettings
+from docwire.sessions.contracts import run_contracts
+from docwire.sessions.outcomes import Run
+from docwire.sessions.session import PytestOptions
 
 
 def update(project: Project, options: PytestOptions) -> int:

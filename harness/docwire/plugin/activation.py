@@ -9,8 +9,8 @@ import pytest
 
 from docwire.findings import UsageError
 from docwire.plugin import private, reporting
+from docwire.plugin.cleanup import Housekeeping
 from docwire.plugin.collection import PageCollection
-from docwire.plugin.housekeeping import Housekeeping
 from docwire.plugin.inline_batches import InlineBatches
 from docwire.plugin.request import Request
 from docwire.project.layout import Project, is_markdown
@@ -40,7 +40,7 @@ def activate(config: pytest.Config, request: Request | None, *, names_a_page: bo
     register(PageCollection(conditions, pages, alone=request is not None))
     register(Housekeeping(conditions))
     if request and "channel" in request:
-        from docwire.plugin.reruns import RerunServer
+        from docwire.plugin.trial_server import RerunServer
 
         register(RerunServer(conditions, request))
     else:

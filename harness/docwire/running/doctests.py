@@ -11,8 +11,8 @@ from contextlib import redirect_stdout
 
 from docwire.findings import FindingError, diff
 from docwire.pages.lines import Line
+from docwire.running.isolation import Sandbox
 from docwire.running.python_code import Rewriter, compile_tree, execute
-from docwire.running.sandbox import Sandbox
 from docwire.running.sources import Source
 
 

@@ -16,10 +16,10 @@ from docwire.running import output
 from docwire.running.expectations import expecting
 from docwire.running.failures import explain
 from docwire.running.folders import Folders
+from docwire.running.isolation import Sandbox
 from docwire.running.limits import Limits, Stopped
 from docwire.running.python_code import Rewriter, run_python
 from docwire.running.requirements import unmet
-from docwire.running.sandbox import Sandbox
 from docwire.running.sources import Source, Sources
 from docwire.running.watchdog import Watchdog
 

@@ -7,7 +7,7 @@ from types import CodeType
 from typing import Any
 
 from docwire.running import asserts
-from docwire.running.sandbox import Sandbox
+from docwire.running.isolation import Sandbox
 from docwire.running.sources import Source
 
 Rewriter = Callable[[ast.Module, Source], None]

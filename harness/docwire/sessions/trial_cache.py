@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from docwire.measuring.judge import Bench
-from docwire.measuring.model import Inventory, Knockout, Recording, Result
+from docwire.library.model import Inventory
+from docwire.trials.model import Knockout, Recording, Result
+from docwire.verdicts.judge import Bench
 
 _Job = TypeVar("_Job")
 _Answer = TypeVar("_Answer")

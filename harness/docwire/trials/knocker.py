@@ -5,18 +5,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from docwire.measuring.library import Entry, Library
-from docwire.measuring.model import CallKey, Echo, Knockout, Reason, Recording, Way
-from docwire.measuring.probe import Call, Probe
-from docwire.measuring.recorder import ECHO_VISITS
-from docwire.measuring.stand_ins import (
+from docwire.library.symbols import Entry, Library
+from docwire.trials.model import CallKey, Echo, Knockout, Reason, Recording, Way
+from docwire.trials.probe import Call, Probe
+from docwire.trials.recorder import ECHO_VISITS
+from docwire.trials.replacements import (
     doing_nothing,
     is_default,
     is_fillable,
     own_methods,
     stand_ins,
 )
-from docwire.measuring.view import LeftOff, View
+from docwire.trials.view import LeftOff, View
 
 
 class Knocker(Probe):

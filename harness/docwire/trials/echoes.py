@@ -13,8 +13,8 @@ from contextlib import suppress
 from types import MemberDescriptorType, ModuleType
 from typing import Any
 
-from docwire.measuring.model import Echo
-from docwire.measuring.stand_ins import is_same
+from docwire.trials.model import Echo
+from docwire.trials.replacements import is_same
 
 _MAX_DEPTH = 3
 _MAX_OBJECTS = 100

@@ -9,9 +9,9 @@ from contextlib import suppress
 from typing import Any
 
 from docwire.findings import UsageError, did_you_mean
-from docwire.measuring import descriptions
-from docwire.measuring.library import Entry, Library, resolve
-from docwire.measuring.model import Inventory, Member, Removal, Symbol
+from docwire.library import descriptions
+from docwire.library.model import Inventory, Member, Removal, Symbol
+from docwire.library.symbols import Entry, Library, resolve
 from docwire.project.settings import CatalogSettings, Settings
 
 _RECEIVER_NAME = re.compile(

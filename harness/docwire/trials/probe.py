@@ -11,10 +11,10 @@ from functools import partial
 from types import MethodType
 from typing import Any
 
-from docwire.measuring.library import Entry, Library
-from docwire.measuring.model import CallKey
-from docwire.measuring.view import View
+from docwire.library.symbols import Entry, Library
 from docwire.running.limits import TimedOut
+from docwire.trials.model import CallKey
+from docwire.trials.view import View
 
 MADE = "<made>"
 """Stands, among a call's arguments, for what the call returned."""

@@ -19,21 +19,22 @@ from typing import Any
 import pytest
 
 from docwire.findings import UsageError
-from docwire.measuring import guard
-from docwire.measuring.forks import Send, messages_from_fork
-from docwire.measuring.instrument import PROBE, Instrumenter
-from docwire.measuring.inventory import take_inventory
-from docwire.measuring.knocker import Knocker
-from docwire.measuring.library import Library
-from docwire.measuring.model import Inventory, Knockout, Reason, Recording, Result
-from docwire.measuring.probe import Probe
-from docwire.measuring.recorder import Recorder
+from docwire.library.inventory import take_inventory
+from docwire.library.model import Inventory
+from docwire.library.symbols import Library
 from docwire.pages.model import Contract
 from docwire.plugin.items import ContractItem
 from docwire.plugin.request import Request
 from docwire.running.group_run import Conditions, skip_reason
 from docwire.running.limits import GRACE_SECONDS
 from docwire.running.watchdog import Watchdog
+from docwire.trials import guard
+from docwire.trials.forks import Send, messages_from_fork
+from docwire.trials.instrument import PROBE, Instrumenter
+from docwire.trials.knocker import Knocker
+from docwire.trials.model import Knockout, Reason, Recording, Result
+from docwire.trials.probe import Probe
+from docwire.trials.recorder import Recorder
 
 _SLOWDOWN = 10
 _SHORTEST_DEADLINE = 2.0

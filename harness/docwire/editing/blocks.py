@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from pathlib import Path
 
-from docwire.mending.edits import Edit
+from docwire.editing.edits import Edit
 from docwire.pages.lines import read_lines
 from docwire.pages.model import StaleMirror
 from docwire.running.output import MARK, OutputFix

@@ -2,12 +2,13 @@
 
 import inspect
 
-from docwire.measuring.echoes import find_echoes, walk
-from docwire.measuring.library import Entry, Library
-from docwire.measuring.model import CallKey, Reason, Recording, Target, Use, Way
-from docwire.measuring.probe import MADE, Call, Probe
-from docwire.measuring.stand_ins import is_default, is_fillable, own_methods, stand_ins
-from docwire.measuring.view import View
+from docwire.library.model import Target
+from docwire.library.symbols import Entry, Library
+from docwire.trials.echoes import find_echoes, walk
+from docwire.trials.model import CallKey, Reason, Recording, Use, Way
+from docwire.trials.probe import MADE, Call, Probe
+from docwire.trials.replacements import is_default, is_fillable, own_methods, stand_ins
+from docwire.trials.view import View
 
 ECHO_VISITS = 20
 """A call in a loop has its echoes recorded this often; later visits reuse the last."""

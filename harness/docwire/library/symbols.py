@@ -12,7 +12,7 @@ from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 from docwire.findings import UsageError
-from docwire.measuring.signatures import Signature
+from docwire.library.signatures import Signature
 from docwire.project.settings import CatalogSettings, Settings
 
 

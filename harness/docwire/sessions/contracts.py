@@ -6,18 +6,18 @@ from typing import Any
 
 import pytest
 
-from docwire.driving.batches import Batches
-from docwire.driving.outcomes import Outcome, Run, State
-from docwire.driving.scheduler import PageScheduler
-from docwire.driving.session import Driver, PytestOptions
 from docwire.findings import Finding, Location, UsageError
 from docwire.pages.lines import Line
 from docwire.pages.model import Contract, Page
 from docwire.plugin.batch import is_plain, is_unwatched
-from docwire.plugin.housekeeping import crash_note
+from docwire.plugin.cleanup import crash_note
 from docwire.plugin.request import REPORT_KEY
 from docwire.project.layout import Project
 from docwire.running.output import OutputFix
+from docwire.sessions.batches import Batches
+from docwire.sessions.outcomes import Outcome, Run, State
+from docwire.sessions.scheduler import PageScheduler
+from docwire.sessions.session import Driver, PytestOptions
 
 _DEBUGGERS = {"--pdb", "--trace"}
 

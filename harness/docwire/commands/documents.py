@@ -8,17 +8,17 @@ from docwire.catalog import data, drift, prose
 from docwire.catalog import page as status_page
 from docwire.catalog.generated import member_tables
 from docwire.catalog.model import Catalog, build_catalog
-from docwire.driving.bench import on_bench
-from docwire.driving.memo import Memo
-from docwire.driving.outcomes import Run, State
-from docwire.driving.session import PytestOptions
 from docwire.findings import Finding, Location
-from docwire.measuring.judge import measure
 from docwire.pages.faults import DOCUMENTED_FORM
 from docwire.pages.model import Contract, Group, Page
 from docwire.pages.reader import read_page
 from docwire.project.layout import Project
 from docwire.project.settings import CatalogSettings
+from docwire.sessions.outcomes import Run, State
+from docwire.sessions.session import PytestOptions
+from docwire.sessions.trial_cache import Memo
+from docwire.sessions.trial_pool import on_bench
+from docwire.verdicts.judge import measure
 
 
 @dataclass(frozen=True)

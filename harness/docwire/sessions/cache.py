@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import docwire
-from docwire.driving.memo import Memo
-from docwire.driving.outcomes import Outcome, Run, State
 from docwire.pages.model import Group, Page
 from docwire.project.layout import Project
+from docwire.sessions.outcomes import Outcome, Run, State
+from docwire.sessions.trial_cache import Memo
 
 _FILE = ".pytest_cache/d/docwire/last-check"
 

@@ -4,19 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol, TypeVar
 
-from docwire.measuring.model import (
-    Evidence,
-    Inventory,
-    Knockout,
-    Member,
-    Reason,
-    Recording,
-    Result,
-    Symbol,
-    Target,
-    Verdict,
-    Way,
-)
+from docwire.library.model import Inventory, Member, Symbol, Target
+from docwire.trials.model import Knockout, Reason, Recording, Result, Way
+from docwire.verdicts.model import Evidence, Verdict
 
 _Job = TypeVar("_Job")
 _Answer = TypeVar("_Answer")

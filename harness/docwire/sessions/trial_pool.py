@@ -14,13 +14,14 @@ from typing import Any, TypeVar
 
 import pytest
 
-from docwire.driving.outcomes import Run
-from docwire.driving.session import Driver, PytestOptions
 from docwire.findings import UsageError
-from docwire.measuring.judge import Bench
-from docwire.measuring.model import Inventory, Knockout, Recording, Result
+from docwire.library.model import Inventory
 from docwire.plugin import DRIVER
 from docwire.project.layout import Project
+from docwire.sessions.outcomes import Run
+from docwire.sessions.session import Driver, PytestOptions
+from docwire.trials.model import Knockout, Recording, Result
+from docwire.verdicts.judge import Bench
 
 _Job = TypeVar("_Job")
 _Answer = TypeVar("_Answer")

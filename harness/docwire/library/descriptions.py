@@ -13,7 +13,7 @@ from typing import Any
 
 import docstring_parser
 
-from docwire.measuring.signatures import model_fields
+from docwire.library.signatures import model_fields
 
 _QUALIFIER = re.compile(r"""("[^"]*"|'[^']*')|\b(?:\w+\.)+(?=\w)""")
 

@@ -14,9 +14,9 @@ from functools import cache
 from types import CodeType, MethodType
 from typing import Any
 
-from docwire.measuring.echoes import is_named_tuple, stored, thaw
-from docwire.measuring.model import Echo
-from docwire.measuring.stand_ins import is_same
+from docwire.trials.echoes import is_named_tuple, stored, thaw
+from docwire.trials.model import Echo
+from docwire.trials.replacements import is_same
 
 _ABSENT: Any = object()
 _LOOKING_BUILTINS = {id(each) for each in (repr, str, ascii, format, print, hash, vars, isinstance)}

@@ -1,0 +1,1 @@
+"""The symbols and members that a library offers."""

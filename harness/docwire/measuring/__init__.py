@@ -1,1 +1,0 @@
-"""From passing contracts to evidence, by rerunning them with one member knocked out."""

@@ -1,0 +1,1 @@
+"""Run one example with an option knocked out, and observe what it does."""

@@ -1,0 +1,1 @@
+"""Turn the observations of trials into evidence. Nothing here runs an example itself."""
