@@ -22,21 +22,21 @@ class Finding:
 
     where: Location
     cause: str
-    mend: str = ""
+    fix: str = ""
     detail: str = ""
     """A diff or a call stack."""
 
     def __str__(self) -> str:
-        parts = [f"{self.where}: {self.cause}", self.detail, self.mend and f"  mend: {self.mend}"]
+        parts = [f"{self.where}: {self.cause}", self.detail, self.fix and f"  mend: {self.fix}"]
         return "\n".join(part for part in parts if part)
 
 
 class FindingError(Exception):
     """Carries a finding out of code that cannot go on."""
 
-    def __init__(self, where: Location, cause: str, mend: str = "", detail: str = "") -> None:
-        super().__init__(where, cause, mend, detail)
-        self.finding = Finding(where, cause, mend, detail)
+    def __init__(self, where: Location, cause: str, fix: str = "", detail: str = "") -> None:
+        super().__init__(where, cause, fix, detail)
+        self.finding = Finding(where, cause, fix, detail)
 
     def __str__(self) -> str:
         return str(self.finding)

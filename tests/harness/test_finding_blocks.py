@@ -232,7 +232,7 @@ def test_docstrings_give_their_contracts_at_the_files_lines(sample):
 
 class TestRendering:
     @pytest.mark.parametrize(
-        ("extensions", "text", "mend"),
+        ("extensions", "text", "fix"),
         [
             ("[]", FENCE, "pymdownx.superfences"),
             ("[pymdownx.superfences]", "```python contract\nx\n```", "`docwire`"),
@@ -243,10 +243,10 @@ class TestRendering:
             ("[pymdownx.superfences]", "```python {.contract}\nx\n````", "close it"),
         ],
     )
-    def test_what_a_site_would_not_show_as_code(self, sample, extensions, text, mend):
+    def test_what_a_site_would_not_show_as_code(self, sample, extensions, text, fix):
         sample.write("mkdocs.yml", f"site_name: x\nmarkdown_extensions: {extensions}\n")
 
-        assert [mend in finding.mend for finding in sample.page(text).findings] == [True]
+        assert [fix in finding.fix for finding in sample.page(text).findings] == [True]
         assert sample.page(text, "README.md").findings == ()
 
     def test_a_comment_needs_no_extension(self, sample):

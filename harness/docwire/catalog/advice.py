@@ -7,7 +7,7 @@ from docwire.catalog.model import Catalog, Claim, Status
 from docwire.trials.model import Reason
 from docwire.verdicts.model import Verdict
 
-_MENDS: dict[str, str] = {
+_FIXES: dict[str, str] = {
     Reason.NOT_SET: "write a contract that sets it and asserts what it does",
     Reason.NOT_USED: "write a contract that uses it and asserts what it does",
     Reason.DEFAULT: "pass another value, and assert the difference",
@@ -22,13 +22,13 @@ _MENDS: dict[str, str] = {
 
 
 def describe(claim: Claim) -> tuple[str, str]:
-    """Return what is known of an unproven claim, and the mend."""
+    """Return what is known of an unproven claim, and the fix."""
     if claim.verdict is Verdict.NO_EFFECT:
         return (
             f"has no effect: {claim.link} passes without it",
             "make the library honour it, or assert what it does rather than reading it back",
         )
-    return f"is unverified: {claim.reason}", _MENDS[claim.reason]
+    return f"is unverified: {claim.reason}", _FIXES[claim.reason]
 
 
 def render_terminal(catalog: Catalog) -> Iterator[str]:
@@ -39,9 +39,9 @@ def render_terminal(catalog: Catalog) -> Iterator[str]:
         proven = sum(claim.is_proven for claim in row.claims)
         yield f"{path:<{width}}  {row.status:<14}  {proven} of {len(row.claims)}"
         for claim in (each for each in row.claims if not each.is_proven):
-            state, mend = describe(claim)
+            state, fix = describe(claim)
             yield f"    {claim.path.removeprefix(path).lstrip('.') or 'it'} {state}"
-            yield f"      known: {claim.exemption}" if claim.exemption else f"      mend: {mend}"
+            yield f"      known: {claim.exemption}" if claim.exemption else f"      mend: {fix}"
     yield ""
     yield totals(catalog)
 

@@ -14,9 +14,9 @@ def unmet_requirement(
     """Under `require = "wired"`, report what is neither proven nor exempt."""
     for claim in catalog.claims.values() if own.require == "wired" else ():
         if not claim.is_proven and not claim.exemption:
-            state, mend = describe(claim)
+            state, fix = describe(claim)
             where = places.get(claim.link) or settings.locate("require")
-            yield Finding(where, f"`{claim.path}` {state}", mend)
+            yield Finding(where, f"`{claim.path}` {state}", fix)
 
 
 def outdated_names(catalog: Catalog, settings: Settings, own: CatalogSettings) -> Iterator[Finding]:
@@ -50,9 +50,9 @@ def broken_removals(
             opening = f"the removed `{removal.path}` sends users to `{name}`"
             if not claims:
                 hint = did_you_mean(name, {*catalog.rows, *catalog.claims})
-                mend = "correct the name, or add it to `symbols`"
-                yield Finding(where, f"{opening}, which is not in the catalog{hint}", mend)
+                fix = "correct the name, or add it to `symbols`"
+                yield Finding(where, f"{opening}, which is not in the catalog{hint}", fix)
             elif unproven := next((claim for claim in claims if not claim.is_proven), None):
-                state, mend = describe(unproven)
+                state, fix = describe(unproven)
                 subject = "which" if len(claims) == 1 else f"whose `{unproven.path}`"
-                yield Finding(where, f"{opening}, {subject} {state}", mend)
+                yield Finding(where, f"{opening}, {subject} {state}", fix)

@@ -94,8 +94,8 @@ def _compare_table(
         result.faults.append(Finding(where, cause))
         return
     if closing is None:
-        mend = "put <!-- /members --> on the line below it"
-        result.faults.append(Finding(where, "this member table is never closed", mend))
+        fix = "put <!-- /members --> on the line below it"
+        result.faults.append(Finding(where, "this member table is never closed", fix))
         return
     on_disk = [line.text for line in read_lines(project.root, where.path)]
     prefix = re.sub(r"[^>\s]", " ", on_disk[opening.lines[0].number - 1].partition("<!--")[0])

@@ -35,7 +35,7 @@ class Vocabulary:
         }
 
     def faults(self, code: str) -> Iterator[tuple[str, str]]:
-        """Yield the cause and mend of each fault in one code span."""
+        """Yield the cause and fix of each fault in one code span."""
         callees: list[str] = []
         for _, word, after, opens, closes in _TOKEN.findall(code if code[:1] == "@" else ""):
             name = word.strip("@.")
@@ -73,8 +73,8 @@ def check_prose(vocabulary: Vocabulary, page: Page) -> Iterator[Finding]:
         text = "\n".join(line.text for line in block.lines)
         for span in _CODE_SPAN.finditer(text) if "@" in text else ():
             where = block.lines[text.count("\n", 0, span.start())].where
-            for cause, mend in vocabulary.faults(span[2].strip()):
-                yield Finding(where, cause, mend)
+            for cause, fix in vocabulary.faults(span[2].strip()):
+                yield Finding(where, cause, fix)
 
 
 def _checked_blocks(page: Page) -> Iterator[Block]:

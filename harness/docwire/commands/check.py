@@ -7,7 +7,7 @@ from pathlib import Path
 from docwire.catalog.advice import totals
 from docwire.catalog.generated import compare_generated
 from docwire.catalog.model import Catalog
-from docwire.commands.documents import Survey
+from docwire.commands.documents import Documents
 from docwire.commands.report import counted, print_findings
 from docwire.findings import Finding
 from docwire.project.layout import Project
@@ -21,19 +21,19 @@ from docwire.sessions.session import PytestOptions
 
 def check(project: Project, named: Sequence[Path], options: PytestOptions, *, changed: bool) -> int:
     """Run the contracts, measure, and report drift. No file of the project is edited."""
-    survey = Survey.of(project, project.named_paths(named) if named else project.page_paths())
-    findings = survey.page_findings()
+    documents = Documents.of(project, project.named_paths(named) if named else project.page_paths())
+    findings = documents.page_findings()
     if project.settings.lint:
-        findings += lint(project, survey.pages)
+        findings += lint(project, documents.pages)
     # pytest's arguments can change any outcome, so such a run neither uses the cache nor fills it.
-    cache = None if options.arguments else Cache(project, survey.pages, reuse=changed)
-    due = cache.changed_pages() if cache else survey.pages
+    cache = None if options.arguments else Cache(project, documents.pages, reuse=changed)
+    due = cache.changed_pages() if cache else documents.pages
     run = run_contracts(project, due, options)
     notes = []
     if cache and changed:
         cache.complete(run)
         notes.append(f"Ran {counted(len(due), 'changed page') or 'no page: none has changed'}.")
-    unrun = [contract for contract in survey.contracts if contract.id not in run.outcomes]
+    unrun = [contract for contract in documents.contracts if contract.id not in run.outcomes]
     if unrun and not (run.failures or run.is_broken) and not (options.arguments and run.outcomes):
         cause = f"pytest did not run {counted(len(unrun), 'contract')}, of which this is the first"
         findings.append(Finding(unrun[0].where, cause, "see that nothing deselects them"))
@@ -41,8 +41,11 @@ def check(project: Project, named: Sequence[Path], options: PytestOptions, *, ch
         if obstacle := _obstacle(run, has_paths=bool(named), has_unrun=bool(unrun)):
             notes.append(f"The catalog was left out, because {obstacle}.")
         else:
-            catalog = survey.measure(settings, run, options, cache.memo if cache else None)
-            findings += [*_stale(survey, catalog, settings, run), *survey.drift(catalog, settings)]
+            catalog = documents.measure(settings, run, options, cache.memo if cache else None)
+            findings += [
+                *_stale(documents, catalog, settings, run),
+                *documents.drift(catalog, settings),
+            ]
             notes.append(f"Catalog: {totals(catalog)}.")
     if cache and not named and not run.is_broken:
         cache.save(run)
@@ -65,16 +68,16 @@ def _obstacle(run: Run, *, has_paths: bool, has_unrun: bool) -> str:
 
 
 def _stale(
-    survey: Survey, catalog: Catalog, settings: CatalogSettings, run: Run
+    documents: Documents, catalog: Catalog, settings: CatalogSettings, run: Run
 ) -> Iterator[Finding]:
-    staleness = compare_generated(catalog, survey.project, settings, survey.pages)
+    staleness = compare_generated(catalog, documents.project, settings, documents.pages)
     yield from staleness.faults
-    lost = survey.proofs_lost_to_skips(catalog, settings, run) if staleness.stale else {}
+    lost = documents.proofs_lost_to_skips(catalog, settings, run) if staleness.stale else {}
     skips = "; ".join(
         f"{contract.where} was skipped ({run.outcomes[contract.id].skip_reason}), "
         f"and it is the proof of {', '.join(proofs)}"
         for contract, proofs in lost.items()
     )
     for finding in staleness.stale.values():
-        mend = "let that contract run or, if the skip is meant, run `docwire update`"
-        yield replace(finding, cause=f"{finding.cause}: {skips}", mend=mend) if skips else finding
+        fix = "let that contract run or, if the skip is meant, run `docwire update`"
+        yield replace(finding, cause=f"{finding.cause}: {skips}", fix=fix) if skips else finding

@@ -16,20 +16,20 @@ from docwire.project.layout import Project
 from docwire.project.settings import CatalogSettings
 from docwire.sessions.outcomes import Run, State
 from docwire.sessions.session import PytestOptions
-from docwire.sessions.trial_cache import Memo
-from docwire.sessions.trial_pool import on_bench
+from docwire.sessions.trial_cache import TrialCache
+from docwire.sessions.trial_pool import with_trial_pool
 from docwire.verdicts.judge import measure
 
 
 @dataclass(frozen=True)
-class Survey:
+class Documents:
     """Some pages of a project, as they now are on disk."""
 
     project: Project
     pages: Sequence[Page]
 
     @classmethod
-    def of(cls, project: Project, paths: Sequence[str]) -> "Survey":
+    def of(cls, project: Project, paths: Sequence[str]) -> "Documents":
         """Read pages, but for the status page, which is ours."""
         generated = project.settings.catalog and project.relative(
             project.root / project.settings.catalog.page
@@ -52,25 +52,31 @@ class Survey:
         findings = [finding for page in self.pages for finding in page.findings]
         if self.project.settings.catalog is None:
             tables = (opening for page in self.pages for _, opening, _ in member_tables(page))
-            cause, mend = "a member table needs a catalog", "configure [tool.docwire.catalog]"
-            findings += (Finding(opening.lines[0].where, cause, mend) for opening in tables)
+            cause, fix = "a member table needs a catalog", "configure [tool.docwire.catalog]"
+            findings += (Finding(opening.lines[0].where, cause, fix) for opening in tables)
         if findings or any(page.groups for page in self.pages):
             return findings
         where = (
             Location(self.pages[0].path, 1) if self.pages else self.project.settings.locate("paths")
         )
         count = f"{len(self.pages)} page{'s' * (len(self.pages) != 1)}"
-        mend = f'tag a block as {DOCUMENTED_FORM}, or set select = "all"'
-        return [Finding(where, f"no contract found in {count}", mend)]
+        fix = f'tag a block as {DOCUMENTED_FORM}, or set select = "all"'
+        return [Finding(where, f"no contract found in {count}", fix)]
 
     def measure(
-        self, settings: CatalogSettings, run: Run, options: PytestOptions, memo: Memo | None = None
+        self,
+        settings: CatalogSettings,
+        run: Run,
+        options: PytestOptions,
+        memo: TrialCache | None = None,
     ) -> Catalog:
         """Rerun the groups that passed, and return the catalog."""
-        groups = [group for page in self.pages for group in page.groups if _can_testify(group, run)]
+        groups = [group for page in self.pages for group in page.groups if _is_usable(group, run)]
         ids = [group[0].id for group in groups]
-        memo = memo or Memo()
-        measurement = memo.replay(lambda bench: measure(bench, ids, settings.ignore)) or on_bench(
+        memo = memo or TrialCache()
+        measurement = memo.replay(
+            lambda bench: measure(bench, ids, settings.ignore)
+        ) or with_trial_pool(
             self.project,
             sorted({group[0].page for group in groups}),
             run,
@@ -80,7 +86,7 @@ class Survey:
         return build_catalog(measurement, {each.id: each.link for each in self.contracts}, settings)
 
     def drift(self, catalog: Catalog, settings: CatalogSettings) -> Iterator[Finding]:
-        """Yield the drift that no update can mend."""
+        """Yield the drift that no update can fix."""
         whole = self.project.settings
         places = {each.link: each.where for each in reversed(self.contracts)}
         yield from drift.unmet_requirement(catalog, whole, settings, places)
@@ -111,7 +117,7 @@ class Survey:
         }
 
 
-def _can_testify(group: Group, run: Run) -> bool:
+def _is_usable(group: Group, run: Run) -> bool:
     """A rerun takes in the whole group, so one contract can rule it out."""
     states = {run.outcomes[each.id].state if each.id in run.outcomes else None for each in group}
     return (

@@ -21,7 +21,7 @@ def print_findings(
         for finding in (*shown, *ordered):
             file = os.path.relpath(root / finding.where.path, workspace)
             file = _escaped(file).replace(":", "%3A").replace(",", "%2C")
-            message = _escaped("\n".join(filter(None, (finding.cause, finding.mend))))
+            message = _escaped("\n".join(filter(None, (finding.cause, finding.fix))))
             print(f"::error file={file},line={finding.where.line}::{message}")
     return len(ordered)
 

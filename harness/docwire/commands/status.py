@@ -2,7 +2,7 @@
 
 from docwire.catalog.advice import render_terminal
 from docwire.catalog.data import render_json
-from docwire.commands.documents import Survey
+from docwire.commands.documents import Documents
 from docwire.commands.report import print_findings, stdout_to_stderr
 from docwire.findings import UsageError
 from docwire.project.layout import Project
@@ -18,12 +18,12 @@ def status(project: Project, options: PytestOptions, *, as_json: bool) -> int:
             f"{project.settings.locate('docwire')}: there is no catalog to measure; "
             "list the library's `symbols` under [tool.docwire.catalog]"
         )
-    survey = Survey.of(project, project.page_paths())
+    documents = Documents.of(project, project.page_paths())
     with stdout_to_stderr():
-        run = run_contracts(project, survey.pages, options)
-        print_findings(project.root, survey.page_findings())
+        run = run_contracts(project, documents.pages, options)
+        print_findings(project.root, documents.page_findings())
         if run.is_broken:
             return 1
-        catalog = survey.measure(settings, run, options)
+        catalog = documents.measure(settings, run, options)
     print(render_json(catalog) if as_json else "\n".join(render_terminal(catalog)))
     return 0

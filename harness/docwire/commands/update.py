@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from docwire.catalog.generated import compare_generated
-from docwire.commands.documents import Survey
+from docwire.commands.documents import Documents
 from docwire.commands.report import counted, print_findings, stdout_to_stderr
 from docwire.editing.blocks import mirror_edits, output_edits
 from docwire.editing.edits import Edit, apply_edits
@@ -18,20 +18,20 @@ from docwire.sessions.session import PytestOptions
 def update(project: Project, options: PytestOptions) -> int:
     """Rewrite what is generated, and show the diff."""
     updater = _Updater(project, options)
-    run = updater.mend_blocks()
-    findings = updater.survey.page_findings()
+    run = updater.fix_blocks()
+    findings = updater.documents.page_findings()
     if settings := project.settings.catalog:
-        unrun = len(run.outcomes) < len(updater.survey.contracts)
+        unrun = len(run.outcomes) < len(updater.documents.contracts)
         if (
             run.failures
             or run.is_broken
             or unrun
-            or any(page.findings for page in updater.survey.pages)
+            or any(page.findings for page in updater.documents.pages)
         ):
             print("\nThe catalog was not written, because not every contract holds.")
             run.is_broken |= unrun
         else:
-            findings += updater.mend_catalog(settings, run)
+            findings += updater.fix_catalog(settings, run)
     number = print_findings(project.root, findings, shown=run.failures)
     written = (
         f"updated {counted(len(updater.written), 'file')}"
@@ -49,10 +49,10 @@ class _Updater:
         self._project = project
         self._options = options
         self.written: set[str] = set()
-        self.survey = Survey.of(project, project.page_paths())
+        self.documents = Documents.of(project, project.page_paths())
 
-    def mend_blocks(self) -> Run:
-        """Mend mirrors and output, and return a run of the pages as they then stand."""
+    def fix_blocks(self) -> Run:
+        """Fix mirrors and output, and return a run of the pages as they then stand."""
         self._recopy_mirrors()
         run = self._run()
         fixes = [fix for outcome in run.outcomes.values() for fix in outcome.fixes]
@@ -61,10 +61,10 @@ class _Updater:
             run = self._run()
         return run
 
-    def mend_catalog(self, settings: CatalogSettings, run: Run) -> Iterator[Finding]:
-        catalog = self.survey.measure(settings, run, self._options)
+    def fix_catalog(self, settings: CatalogSettings, run: Run) -> Iterator[Finding]:
+        catalog = self.documents.measure(settings, run, self._options)
         is_safe = True
-        for contract, proofs in self.survey.proofs_lost_to_skips(catalog, settings, run).items():
+        for contract, proofs in self.documents.proofs_lost_to_skips(catalog, settings, run).items():
             if (
                 not contract.options.skip
             ):  # That skip is the author's wish, not this machine's lack.
@@ -76,16 +76,16 @@ class _Updater:
                     "update where the requirement is met",
                 )
         if is_safe:
-            staleness = compare_generated(catalog, self._project, settings, self.survey.pages)
+            staleness = compare_generated(catalog, self._project, settings, self.documents.pages)
             self._write(staleness.stale)
             yield from staleness.faults
 
     def _run(self) -> Run:
         with stdout_to_stderr():
-            return run_contracts(self._project, self.survey.pages, self._options)
+            return run_contracts(self._project, self.documents.pages, self._options)
 
     def _recopy_mirrors(self) -> None:
-        stale = (mirror for page in self.survey.pages for mirror in page.stale_mirrors)
+        stale = (mirror for page in self.documents.pages for mirror in page.stale_mirrors)
         self._write(mirror_edits(self._project.root, stale))
 
     def _write(self, edits: Iterable[Edit]) -> bool:
@@ -93,5 +93,5 @@ class _Updater:
         if diffs:
             print("", *diffs.values(), sep="\n")
             self.written |= diffs.keys()
-            self.survey = Survey.of(self._project, self._project.page_paths())
+            self.documents = Documents.of(self._project, self._project.page_paths())
         return bool(diffs)

@@ -39,7 +39,7 @@ def output_edits(root: Path, fixes: Iterable[OutputFix]) -> Iterator[Edit]:
         is_docstring = path.endswith(".py") and written != code
         needs_escapes = any(re.search(r"\\|\"{3}|'{3}", text) for text in fix.texts if MARK in text)
         if not written.endswith(core) or (is_docstring and needs_escapes):
-            continue  # It stays a failure, to be mended by hand.
+            continue  # It stays a failure, to be fixed by hand.
         prefix, indent = written.removesuffix(core), code.removesuffix(core)
         texts = tuple(prefix + text.removeprefix(indent) for text in fix.texts)
         if len(texts) > 1 and not fix.texts[-1].startswith(indent):

@@ -55,8 +55,8 @@ def rendering_fault(fence: Fence, info: Info, options: Options, site: Site) -> F
     where = fence.lines[0].where
 
     def lacking(extension: str, cause: str, otherwise: str = "") -> Finding:
-        mend = f"add `{extension}` under `markdown_extensions` in {site.file}{otherwise}"
-        return Finding(where, cause, mend)
+        fix = f"add `{extension}` under `markdown_extensions` in {site.file}{otherwise}"
+        return Finding(where, cause, fix)
 
     if fence.on_list_marker:
         cause = "MkDocs does not render a fence on the line of a list marker"

@@ -175,8 +175,8 @@ class _Reader:
     ) -> None:
         where = fence.lines[0].where
         if not fence.closed:
-            mend = f"close it with {fence.marker}, and indent no line of it less than this one"
-            raise FindingError(where, "this fence is never closed", mend)
+            fix = f"close it with {fence.marker}, and indent no line of it less than this one"
+            raise FindingError(where, "this fence is never closed", fix)
         options = self._options(fence, info, above, runner)
         tagged = info.tagged or above is not None
         if (

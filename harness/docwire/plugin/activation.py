@@ -9,13 +9,13 @@ import pytest
 
 from docwire.findings import UsageError
 from docwire.plugin import private, reporting
-from docwire.plugin.cleanup import Housekeeping
+from docwire.plugin.cleanup import ProcessCleanup
 from docwire.plugin.collection import PageCollection
 from docwire.plugin.inline_batches import InlineBatches
 from docwire.plugin.request import Request
 from docwire.project.layout import Project, is_markdown
 from docwire.project.settings import read_settings
-from docwire.running.group_run import Conditions
+from docwire.running.group_run import RunContext
 
 
 def activate(config: pytest.Config, request: Request | None, *, names_a_page: bool) -> None:
@@ -33,20 +33,20 @@ def activate(config: pytest.Config, request: Request | None, *, names_a_page: bo
         raise pytest.UsageError(f"docwire: {error}") from None
     # Last, so that a library in the root imports without an install but never shadows one.
     sys.path.append(str(project.root))
-    conditions = Conditions(project, partial(private.rewrite_asserts, config), home=os.getcwd())
+    context = RunContext(project, partial(private.rewrite_asserts, config), home=os.getcwd())
     if request and os.path.isdir(request["scratch"]):  # It is not, on another machine.
-        conditions.scratch = request["scratch"]
+        context.scratch = request["scratch"]
     register = config.pluginmanager.register
-    register(PageCollection(conditions, pages, alone=request is not None))
-    register(Housekeeping(conditions))
+    register(PageCollection(context, pages, alone=request is not None))
+    register(ProcessCleanup(context))
     if request and "channel" in request:
-        from docwire.plugin.trial_server import RerunServer
+        from docwire.plugin.trial_server import TrialServer
 
-        register(RerunServer(conditions, request))
+        register(TrialServer(context, request))
     else:
         register(reporting)
         if not request and not hasattr(config, "workerinput"):
-            register(InlineBatches(conditions))
+            register(InlineBatches(context))
 
 
 def _pages(config: pytest.Config, project: Project, *, is_configured: bool) -> list[str]:

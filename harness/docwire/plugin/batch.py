@@ -15,7 +15,7 @@ import pytest
 from docwire.pages.model import Contract, Page
 from docwire.plugin import private
 from docwire.plugin.items import ContractItem, may_want_fixtures, refuse_fixture
-from docwire.running.group_run import Conditions, GroupRun
+from docwire.running.group_run import GroupRun, RunContext
 
 _PHASES = (
     "protocol",
@@ -85,20 +85,20 @@ def is_unwatched(config: pytest.Config) -> bool:
 class Batch(pytest.Item):
     """It passes whatever its contracts do; their reports go to `progress`."""
 
-    def __init__(self, *, conditions: Conditions, progress: Progress, **kwargs: Any) -> None:
+    def __init__(self, *, context: RunContext, progress: Progress, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self._conditions = conditions
+        self._context = context
         self._progress = progress
 
     def runtest(self) -> None:
         """Run the contracts."""
-        with self._conditions.watchdog.kept():
+        with self._context.watchdog.kept():
             for contract in self._progress.contracts():
                 self._progress.ended(self._run(contract))
 
     def _run(self, contract: Contract) -> pytest.TestReport:
         assert self.parent is not None
-        run = GroupRun((contract,), self._conditions)
+        run = GroupRun((contract,), self._context)
         nodeid = f"{self.parent.nodeid}::{contract.name}"
         stops = (KeyboardInterrupt, pytest.exit.Exception)
         call = pytest.CallInfo.from_call(partial(self._call, contract, run), "call", stops)

@@ -16,7 +16,7 @@ from docwire.plugin.batch import Batch
 from docwire.plugin.items import ContractItem
 from docwire.plugin.request import REPORT_KEY
 from docwire.running import processes
-from docwire.running.group_run import Conditions
+from docwire.running.group_run import RunContext
 from docwire.running.watchdog import Watchdog
 
 
@@ -25,11 +25,11 @@ def crash_note(scratch: str, worker: str) -> Path:
     return Path(scratch, f"{worker}.stack")
 
 
-class Housekeeping:
+class ProcessCleanup:
     """One for each pytest process."""
 
-    def __init__(self, conditions: Conditions) -> None:
-        self._conditions = conditions
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
         self._own_token = ""
         self._earlier_modules: set[str] = set()
         self._has_contracts = False
@@ -40,32 +40,32 @@ class Housekeeping:
         self._has_contracts = any(isinstance(item, ContractItem | Batch) for item in session.items)
         if not self._has_contracts:
             return
-        conditions, config = self._conditions, session.config
+        context, config = self._context, session.config
         self._earlier_modules = set(sys.modules)
         if config.getoption("usepdb") or config.getoption("trace"):
-            conditions.longest = None
+            context.longest = None
         if all(isinstance(item, ContractItem | Batch) for item in session.items):
             gc.freeze()  # No test of the user's is here, and the items are not garbage.
-        if conditions.scratch and hasattr(config, "workerinput"):
-            note = crash_note(conditions.scratch, config.workerinput["workerid"])
+        if context.scratch and hasattr(config, "workerinput"):
+            note = crash_note(context.scratch, config.workerinput["workerid"])
             dump_to = os.open(note, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
-            conditions.watchdog = Watchdog(dump_to)
+            context.watchdog = Watchdog(dump_to)
             faulthandler.enable(dump_to)
             return
-        conditions.watchdog = Watchdog(os.dup(2))
-        if not conditions.scratch:
+        context.watchdog = Watchdog(os.dup(2))
+        if not context.scratch:
             self._own_token = os.environ[processes.RUN_VARIABLE] = secrets.token_hex()
 
     def pytest_enter_pdb(self) -> None:
         """No timeout runs while someone is at the prompt."""
-        if self._conditions.limits:
-            self._conditions.limits.lift()
+        if self._context.limits:
+            self._context.limits.lift()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         """Tell the command what contracts imported, so that reruns need not import it again."""
         self._status = int(exitstatus)
-        if self._conditions.scratch and hasattr(session.config, "workeroutput"):
+        if self._context.scratch and hasattr(session.config, "workeroutput"):
             session.config.workeroutput[REPORT_KEY] = [
                 (name, file, name not in self._earlier_modules) for name, file in _module_files()
             ]
@@ -74,7 +74,7 @@ class Housekeeping:
         """Leave no process behind, and let no thread of a contract hold this one open."""
         if not self._has_contracts:
             return
-        self._conditions.folders.clear()
+        self._context.folders.clear()
         if self._own_token:
             os.environ.pop(processes.RUN_VARIABLE, None)
             if processes.has_had_children():

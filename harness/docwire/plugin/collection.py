@@ -8,15 +8,15 @@ from pathlib import Path
 import pytest
 
 from docwire.plugin.nodes import PageNode
-from docwire.running.group_run import Conditions
+from docwire.running.group_run import RunContext
 
 
 class PageCollection:
     """Collects the given pages beside the project's other tests or, if `alone`, instead of them."""
 
-    def __init__(self, conditions: Conditions, pages: Iterable[str], *, alone: bool) -> None:
-        root = conditions.project.root
-        self._conditions = conditions
+    def __init__(self, context: RunContext, pages: Iterable[str], *, alone: bool) -> None:
+        root = context.project.root
+        self._context = context
         self._alone = alone
         self._pages = {Path(os.path.normpath(root / page)): page for page in pages}
         self._folders = {
@@ -47,7 +47,7 @@ class PageCollection:
                 path=file_path,
                 nodeid=page if self._alone else None,
                 page=page,
-                conditions=self._conditions,
+                context=self._context,
                 with_findings=not self._alone,  # The command reports them itself.
             )
             nodes = [*nodes, node]

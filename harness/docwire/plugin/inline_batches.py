@@ -11,14 +11,14 @@ from docwire.plugin.batch import Batch, is_unwatched
 from docwire.plugin.items import ContractItem
 from docwire.plugin.journal import BATCH_NAME
 from docwire.plugin.nodes import PageNode
-from docwire.running.group_run import Conditions
+from docwire.running.group_run import RunContext
 
 
 class InlineBatches:
     """The first item of a page runs them all, and each one then logs its own report."""
 
-    def __init__(self, conditions: Conditions) -> None:
-        self._conditions = conditions
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
         self._batches: dict[pytest.Item, tuple[list[ContractItem], pytest.Item | None]] = {}
         self._running: list[ContractItem] = []
         self._reports: dict[str, pytest.TestReport] = {}
@@ -46,7 +46,7 @@ class InlineBatches:
         if item in self._batches and item.parent:
             self._running, following = self._batches.pop(item)
             batch = Batch.from_parent(
-                item.parent, name=BATCH_NAME, conditions=self._conditions, progress=self
+                item.parent, name=BATCH_NAME, context=self._context, progress=self
             )
             for report in private.run_unlogged(batch, following):
                 if not report.passed:

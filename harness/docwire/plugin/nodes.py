@@ -10,32 +10,32 @@ from docwire.pages.reader import read_page
 from docwire.plugin.batch import Batch, is_unwatched
 from docwire.plugin.items import ContractItem, FindingItem, FixtureScope, may_want_fixtures
 from docwire.plugin.journal import BATCH_NAME, Journal
-from docwire.running.group_run import Conditions, GroupRun
+from docwire.running.group_run import GroupRun, RunContext
 
 
 class PageNode(pytest.Module):
     """A page. It is a Module so that module-scoped fixtures last for one page."""
 
     def __init__(
-        self, *, page: str, conditions: Conditions, with_findings: bool, **kwargs: Any
+        self, *, page: str, context: RunContext, with_findings: bool, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
         self.obj = ModuleType(page)
         self._page = page
-        self._conditions = conditions
+        self._context = context
         self._with_findings = with_findings
 
     def collect(self) -> Iterator[pytest.Item]:
         """Yield one item for each contract, those of a group side by side; or one for all."""
         has_autouse = bool(FixtureScope.from_parent(self, name="probe").fixturenames)
-        if scratch := self._conditions.scratch:
+        if scratch := self._context.scratch:
             journal = Journal(scratch, self._page)
             if journal.exists() and not has_autouse and is_unwatched(self.config):
                 yield Batch.from_parent(
-                    self, name=BATCH_NAME, conditions=self._conditions, progress=journal
+                    self, name=BATCH_NAME, context=self._context, progress=journal
                 )
                 return
-        page = read_page(self._conditions.project, self._page)
+        page = read_page(self._context.project, self._page)
         for number, finding in enumerate(page.findings if self._with_findings else (), 1):
             yield FindingItem.from_parent(self, name=f"finding:{number}", finding=finding)
         for group in page.groups:
@@ -44,7 +44,7 @@ class PageNode(pytest.Module):
             if has_autouse or len(group) > 1 or may_want_fixtures(group[0]):
                 name = group[0].options.group or group[0].name
                 parent = FixtureScope.from_parent(self, name=name, group=group)
-            run = GroupRun(group, self._conditions)
+            run = GroupRun(group, self._context)
             for contract in group:
                 yield ContractItem.from_parent(
                     parent,

@@ -25,7 +25,7 @@ from docwire.library.symbols import Library
 from docwire.pages.model import Contract
 from docwire.plugin.items import ContractItem
 from docwire.plugin.request import Request
-from docwire.running.group_run import Conditions, skip_reason
+from docwire.running.group_run import RunContext, skip_reason
 from docwire.running.limits import GRACE_SECONDS
 from docwire.running.watchdog import Watchdog
 from docwire.trials import guard
@@ -40,11 +40,11 @@ _SLOWDOWN = 10
 _SHORTEST_DEADLINE = 2.0
 
 
-class RerunServer:
+class TrialServer:
     """Answers the command's calls in place of pytest's own loop."""
 
-    def __init__(self, conditions: Conditions, request: Request) -> None:
-        self._conditions = conditions
+    def __init__(self, context: RunContext, request: Request) -> None:
+        self._context = context
         self._request = request
         self._groups: dict[str, list[ContractItem]] = {}
         self._recordings: dict[str, Recording] = {}
@@ -74,7 +74,7 @@ class RerunServer:
 
     def start(self) -> None:
         """Import the library and whatever else the contracts will."""
-        settings = self._conditions.project.settings
+        settings = self._context.project.settings
         assert settings.catalog is not None
         guard.forget_secrets()
         self._library = Library(settings, settings.catalog)
@@ -90,7 +90,7 @@ class RerunServer:
 
     def inventory(self) -> Inventory:
         """Describe the library."""
-        settings = self._conditions.project.settings
+        settings = self._context.project.settings
         assert settings.catalog is not None
         return take_inventory(self._library, settings, settings.catalog)
 
@@ -122,9 +122,9 @@ class RerunServer:
 
     def _fork(self, group: str, probe: Callable[[Send], Probe], longest: float) -> dict[str, Any]:
         items = self._groups[group]
-        timeout = self._conditions.project.settings.timeout
+        timeout = self._context.project.settings.timeout
         patience = min(longest, max(item.contract.options.timeout or timeout for item in items))
-        scratch = tempfile.mkdtemp(dir=self._conditions.scratch)
+        scratch = tempfile.mkdtemp(dir=self._context.scratch)
 
         def work(send: Send) -> None:
             sent = set()
@@ -134,13 +134,13 @@ class RerunServer:
                     sent.add(kind)
                     send(kind, payload)
 
-            conditions = self._conditions
-            conditions.longest, conditions.scratch, conditions.watchdog = (
+            context = self._context
+            context.longest, context.scratch, context.watchdog = (
                 longest,
                 scratch,
                 Watchdog(),
             )
-            _Rerun(conditions, probe(send_once), send, send_once).run(items)
+            _Rerun(context, probe(send_once), send, send_once).run(items)
 
         try:
             return dict(messages_from_fork(work, patience + GRACE_SECONDS))
@@ -151,13 +151,13 @@ class RerunServer:
 class _Rerun:
     """One group's pass through pytest's own protocol, fixtures and all, inside a fork."""
 
-    def __init__(self, conditions: Conditions, probe: Probe, send: Send, send_once: Send) -> None:
+    def __init__(self, context: RunContext, probe: Probe, send: Send, send_once: Send) -> None:
         self._probe = probe
         self._send = send
         self._send_once = send_once
         self._has_failed = False
         self._error: BaseException | None = None
-        conditions.instrument, conditions.on_start = Instrumenter(), self._starting
+        context.instrument, context.on_start = Instrumenter(), self._starting
 
     def run(self, items: list[ContractItem]) -> None:
         setattr(builtins, PROBE, self._probe)

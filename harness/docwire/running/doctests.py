@@ -11,7 +11,7 @@ from contextlib import redirect_stdout
 
 from docwire.findings import FindingError, diff
 from docwire.pages.lines import Line
-from docwire.running.isolation import Sandbox
+from docwire.running.isolation import IsolatedModule
 from docwire.running.python_code import Rewriter, compile_tree, execute
 from docwire.running.sources import Source
 
@@ -32,7 +32,7 @@ def parse_session(code: Sequence[Line]) -> tuple[list[doctest.Example], list[Lin
 
 
 def run_session(
-    examples: Sequence[doctest.Example], source: Source, sandbox: Sandbox, rewrite: Rewriter
+    examples: Sequence[doctest.Example], source: Source, isolated: IsolatedModule, rewrite: Rewriter
 ) -> None:
     """Run each example, and raise at the first whose output is not the one shown."""
     sys.displayhook = sys.__displayhook__
@@ -42,7 +42,7 @@ def run_session(
             flags = flags | flag if is_on else flags & ~flag
         if flags & doctest.SKIP:
             continue
-        want, got = _run_example(example, source, sandbox, rewrite)
+        want, got = _run_example(example, source, isolated, rewrite)
         if flags & doctest.IGNORE_EXCEPTION_DETAIL and example.exc_msg:
             want, got = (text.partition(":")[0].strip().rpartition(".")[2] for text in (want, got))
         if not doctest.OutputChecker().check_output(_trimmed(want), _trimmed(got), flags):
@@ -59,14 +59,14 @@ def _trimmed(text: str) -> str:
 
 
 def _run_example(
-    example: doctest.Example, source: Source, sandbox: Sandbox, rewrite: Rewriter
+    example: doctest.Example, source: Source, isolated: IsolatedModule, rewrite: Rewriter
 ) -> tuple[str, str]:
     text = source.text(example.lineno, example.lineno + example.source.count("\n"))
     try:
         with redirect_stdout(io.StringIO()) as printed:
             tree = ast.parse(text, source.filename)
             rewrite(tree, source)
-            execute(compile_tree(ast.Interactive(tree.body), source), sandbox)
+            execute(compile_tree(ast.Interactive(tree.body), source), isolated)
     except Exception as error:
         if example.exc_msg is None:
             raise

@@ -16,7 +16,7 @@ from docwire.running import output
 from docwire.running.expectations import expecting
 from docwire.running.failures import explain
 from docwire.running.folders import Folders
-from docwire.running.isolation import Sandbox
+from docwire.running.isolation import IsolatedModule
 from docwire.running.limits import Limits, Stopped
 from docwire.running.python_code import Rewriter, run_python
 from docwire.running.requirements import unmet
@@ -25,7 +25,7 @@ from docwire.running.watchdog import Watchdog
 
 
 @dataclass
-class Conditions:
+class RunContext:
     """How this process runs contracts. A rerun changes them in its own fork."""
 
     project: Project
@@ -52,10 +52,10 @@ def skip_reason(contract: Contract) -> str:
 class GroupRun:
     """One pass through a group. Asked for a later contract, it first runs those before it."""
 
-    def __init__(self, group: Group, conditions: Conditions) -> None:
+    def __init__(self, group: Group, context: RunContext) -> None:
         self._group = group
-        self._conditions = conditions
-        self._sandbox: Sandbox | None = None
+        self._context = context
+        self._isolated: IsolatedModule | None = None
         self._sources = Sources()
         self._next = 0
 
@@ -71,13 +71,13 @@ class GroupRun:
 
     def explain(self, error: BaseException, contract: Contract) -> Finding:
         """Describe what `run` raised."""
-        return explain(error, self._sources, self._conditions.project.root, contract.where)
+        return explain(error, self._sources, self._context.project.root, contract.where)
 
     def close(self) -> None:
         """End the pass."""
-        if self._sandbox is not None:
-            self._sandbox.close()
-        self._sandbox, self._next = None, 0
+        if self._isolated is not None:
+            self._isolated.close()
+        self._isolated, self._next = None, 0
 
     def _replay(self, contract: Contract, asked: Contract, fixture: Callable[[str], Any]) -> None:
         if skip_reason(contract):
@@ -90,27 +90,27 @@ class GroupRun:
             if not contract.options.xfail:
                 found = self.explain(error, contract)
                 cause = f"{found.cause} (in a block that {asked.where} builds on)"
-                raise FindingError(found.where, cause, found.mend, found.detail) from error
+                raise FindingError(found.where, cause, found.fix, found.detail) from error
 
     def _run_one(self, contract: Contract, fixture: Callable[[str], Any]) -> None:
         if contract.runner is Runner.NONE:
             return
-        conditions = self._conditions
-        settings = conditions.project.settings
-        sandbox = self._sandbox = self._sandbox or self._open(contract)
-        vars(sandbox.module).update({name: fixture(name) for name in contract.options.fixtures})
-        if conditions.on_start:
-            conditions.on_start(contract)
-        seconds = conditions.longest and min(
-            contract.options.timeout or settings.timeout, conditions.longest
+        context = self._context
+        settings = context.project.settings
+        isolated = self._isolated = self._isolated or self._open(contract)
+        vars(isolated.module).update({name: fixture(name) for name in contract.options.fixtures})
+        if context.on_start:
+            context.on_start(contract)
+        seconds = context.longest and min(
+            contract.options.timeout or settings.timeout, context.longest
         )
         is_python = contract.runner is Runner.PYTHON
         checked = settings.check_output and contract.runner is not Runner.DOCTEST
         marks = output.find_marks(contract.code, is_python=is_python) if checked else {}
-        limits = conditions.limits = Limits(seconds, conditions.watchdog)
+        limits = context.limits = Limits(seconds, context.watchdog)
         try:
             with limits:
-                printed = self._execute(contract, sandbox, fixture, listen=bool(marks))
+                printed = self._execute(contract, isolated, fixture, listen=bool(marks))
         except (KeyboardInterrupt, SystemExit, pytest.exit.Exception) as error:
             if error is limits.stop:
                 raise
@@ -119,36 +119,41 @@ class GroupRun:
             cause = f"the contract ended early with {found.cause}"
             raise FindingError(found.where, cause, detail=found.detail) from error
         finally:
-            conditions.limits = None
+            context.limits = None
         if marks:
             output.compare(contract.code, marks, printed, is_python=is_python)
 
-    def _open(self, contract: Contract) -> Sandbox:
-        project = self._conditions.project
+    def _open(self, contract: Contract) -> IsolatedModule:
+        project = self._context.project
         directory = None
-        if (now := os.getcwd()) != self._conditions.home:
+        if (now := os.getcwd()) != self._context.home:
             directory = Path(now)  # A fixture chose it.
         elif project.settings.cwd != "temp":
             is_root = project.settings.cwd == "root"
             directory = project.root if is_root else (project.root / contract.page).parent
-        sandbox = Sandbox(directory, self._conditions.folders, self._conditions.scratch)
-        self._sources = sandbox.sources
-        return sandbox
+        isolated = IsolatedModule(directory, self._context.folders, self._context.scratch)
+        self._sources = isolated.sources
+        return isolated
 
     def _execute(
-        self, contract: Contract, sandbox: Sandbox, fixture: Callable[[str], Any], *, listen: bool
+        self,
+        contract: Contract,
+        isolated: IsolatedModule,
+        fixture: Callable[[str], Any],
+        *,
+        listen: bool,
     ) -> list[output.Printed]:
         if not contract.runner.is_python:
             return [output.Printed(text, 0) for text in self._run_program(contract).splitlines()]
-        namespace, instrument = vars(sandbox.module), self._conditions.instrument
-        rewrite = instrument or self._conditions.rewrite_asserts
+        namespace, instrument = vars(isolated.module), self._context.instrument
+        rewrite = instrument or self._context.rewrite_asserts
         lines, examples = list(contract.code), None
         if contract.runner is Runner.DOCTEST:
             from docwire.running import doctests  # Importing doctest brings in pdb and unittest.
 
             examples, lines = doctests.parse_session(contract.code)
-        source = Source.of(self._conditions.project.root, lines, str(contract.where))
-        sandbox.sources.add(source)
+        source = Source.of(self._context.project.root, lines, str(contract.where))
+        isolated.sources.add(source)
         namespace["__file__"] = source.filename
         nothing: list[output.Printed] = []
         with (
@@ -158,16 +163,16 @@ class GroupRun:
             expecting(contract, namespace) if contract.options.raises else nullcontext(),
         ):
             if examples is None:
-                run_python(source, sandbox, rewrite, fixture, rewrites_only_asserts=not instrument)
+                run_python(source, isolated, rewrite, fixture, rewrites_only_asserts=not instrument)
             else:
-                doctests.run_session(examples, source, sandbox, rewrite)
+                doctests.run_session(examples, source, isolated, rewrite)
         return printed
 
     def _run_program(self, contract: Contract) -> str:
         from docwire.running import programs
 
-        scratch = self._conditions.scratch
+        scratch = self._context.scratch
         if contract.runner is Runner.SHELL:
             return programs.run_shell(contract, scratch)
-        command = self._conditions.project.settings.runners[contract.language]
+        command = self._context.project.settings.runners[contract.language]
         return programs.run_command(contract, command, scratch)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import asyncio
 
 
-class Sandbox:
+class IsolatedModule:
     """Isolation between contracts. It is no defence: they run with the user's rights."""
 
     def __init__(self, directory: Path | None, folders: Folders, scratch: str | None) -> None:

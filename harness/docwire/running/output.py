@@ -1,4 +1,4 @@
-"""`#>` comments: compare them with what a contract printed, and work out how to mend them."""
+"""`#>` comments: compare them with what a contract printed, and work out how to fix them."""
 
 import ast
 import io

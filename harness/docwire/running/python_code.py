@@ -7,7 +7,7 @@ from types import CodeType
 from typing import Any
 
 from docwire.running import asserts
-from docwire.running.isolation import Sandbox
+from docwire.running.isolation import IsolatedModule
 from docwire.running.sources import Source
 
 Rewriter = Callable[[ast.Module, Source], None]
@@ -24,16 +24,16 @@ def compile_tree(tree: ast.Module | ast.Interactive, source: Source) -> CodeType
     return code
 
 
-def execute(code: CodeType, sandbox: Sandbox) -> None:
+def execute(code: CodeType, isolated: IsolatedModule) -> None:
     """Run compiled code in the group's module."""
-    result = eval(code, vars(sandbox.module))
+    result = eval(code, vars(isolated.module))
     if code.co_flags & inspect.CO_COROUTINE:
-        sandbox.wait_for(result)
+        isolated.wait_for(result)
 
 
 def run_python(
     source: Source,
-    sandbox: Sandbox,
+    isolated: IsolatedModule,
     rewrite: Rewriter,
     fixture: Callable[[str], Any],
     *,
@@ -45,23 +45,23 @@ def run_python(
     is_put_off = rewrites_only_asserts and asserts.can_wait(tree, text)
     if not is_put_off:
         rewrite(tree, source)
-    namespace = vars(sandbox.module)
+    namespace = vars(isolated.module)
     called: set[str] = namespace.setdefault(_CALLED, set()) if tests else set()
     called -= set(tests)
     code = compile_tree(tree, source)
     try:
-        execute(code, sandbox)
+        execute(code, isolated)
     except AssertionError as error:
         if is_put_off and (failed := asserts.failed_assert(tree, error, code)):
             rewrite(failed, source)
             try:
-                execute(compile_tree(failed, source), sandbox)
+                execute(compile_tree(failed, source), isolated)
             except AssertionError as explained:
                 error.args = explained.args
         raise
     for name in tests:
         if name not in called and callable(namespace.get(name)):
-            _call_test(namespace[name], sandbox, fixture)
+            _call_test(namespace[name], isolated, fixture)
 
 
 def _mark_tests(tree: ast.Module) -> list[str]:
@@ -79,7 +79,9 @@ def _mark_tests(tree: ast.Module) -> list[str]:
     return names
 
 
-def _call_test(test: Callable[..., Any], sandbox: Sandbox, fixture: Callable[[str], Any]) -> None:
+def _call_test(
+    test: Callable[..., Any], isolated: IsolatedModule, fixture: Callable[[str], Any]
+) -> None:
     wanted = [
         name
         for name, parameter in inspect.signature(test).parameters.items()
@@ -88,6 +90,6 @@ def _call_test(test: Callable[..., Any], sandbox: Sandbox, fixture: Callable[[st
     ]
     result = test(**{name: fixture(name) for name in wanted})
     if inspect.iscoroutine(result):
-        sandbox.wait_for(result)
+        isolated.wait_for(result)
     elif inspect.isgenerator(result) or inspect.isasyncgen(result):
         raise TypeError(f"{test.__name__} is a generator, so calling it runs nothing")

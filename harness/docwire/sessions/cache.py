@@ -13,7 +13,7 @@ import docwire
 from docwire.pages.model import Group, Page
 from docwire.project.layout import Project
 from docwire.sessions.outcomes import Outcome, Run, State
-from docwire.sessions.trial_cache import Memo
+from docwire.sessions.trial_cache import TrialCache
 
 _FILE = ".pytest_cache/d/docwire/last-check"
 
@@ -24,7 +24,7 @@ class _Stored:
     group_digests: dict[str, str] = field(default_factory=dict)
     outside_files: dict[str, tuple[int, int]] = field(default_factory=dict)
     run: Run = field(default_factory=Run)
-    memo: Memo = field(default_factory=Memo)
+    memo: TrialCache = field(default_factory=TrialCache)
 
 
 class Cache:
@@ -74,7 +74,7 @@ class Cache:
             draft.replace(self._file)
 
     def _load(self) -> _Stored | None:
-        with suppress(Exception):  # Whatever is wrong with it, a full run mends it.
+        with suppress(Exception):  # Whatever is wrong with it, a full run fixes it.
             stored: _Stored = pickle.loads(self._file.read_bytes())
             return stored
         return None

@@ -6,14 +6,14 @@ from typing import TypeVar
 
 from docwire.library.model import Inventory
 from docwire.trials.model import Knockout, Recording, Result
-from docwire.verdicts.judge import Bench
+from docwire.verdicts.judge import TrialRunner
 
 _Job = TypeVar("_Job")
 _Answer = TypeVar("_Answer")
 
 
 @dataclass
-class GroupMemo:
+class GroupTrials:
     """What one group has shown. A knock-out has a result for each time that it was run."""
 
     recording: Recording
@@ -21,17 +21,17 @@ class GroupMemo:
 
 
 @dataclass
-class Memo:
+class TrialCache:
     """Everything that a bench has answered."""
 
     inventory: Inventory | None = None
-    groups: dict[str, GroupMemo] = field(default_factory=dict)
+    groups: dict[str, GroupTrials] = field(default_factory=dict)
 
-    def around(self, bench: Bench | None) -> Bench:
+    def around(self, bench: TrialRunner | None) -> TrialRunner:
         """Return a bench that asks `bench` only what is not remembered."""
         return _Remembering(self, bench)
 
-    def replay(self, work: Callable[[Bench], _Answer]) -> _Answer | None:
+    def replay(self, work: Callable[[TrialRunner], _Answer]) -> _Answer | None:
         """Do `work` from memory alone, if that is enough."""
         try:
             return work(self.around(None))
@@ -44,13 +44,13 @@ class _NotRememberedError(Exception):
 
 
 class _Remembering:
-    def __init__(self, memo: Memo, bench: Bench | None) -> None:
+    def __init__(self, memo: TrialCache, bench: TrialRunner | None) -> None:
         self._memo = memo
         self._live = bench
         self._asked: dict[tuple[str, Knockout], int] = {}
 
     @property
-    def _bench(self) -> Bench:
+    def _bench(self) -> TrialRunner:
         if self._live is None:
             raise _NotRememberedError
         return self._live
@@ -61,7 +61,7 @@ class _Remembering:
 
     def record(self, group: str) -> Recording:
         if group not in self._memo.groups:
-            self._memo.groups[group] = GroupMemo(self._bench.record(group))
+            self._memo.groups[group] = GroupTrials(self._bench.record(group))
         return self._memo.groups[group].recording
 
     def rerun(self, group: str, knockout: Knockout, recording: Recording) -> Result:

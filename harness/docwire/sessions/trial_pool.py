@@ -21,24 +21,24 @@ from docwire.project.layout import Project
 from docwire.sessions.outcomes import Run
 from docwire.sessions.session import Driver, PytestOptions
 from docwire.trials.model import Knockout, Recording, Result
-from docwire.verdicts.judge import Bench
+from docwire.verdicts.judge import TrialRunner
 
 _Job = TypeVar("_Job")
 _Answer = TypeVar("_Answer")
 _PROGRESS_SECONDS = 5
 
 
-def on_bench(
+def with_trial_pool(
     project: Project,
     pages: Sequence[str],
     run: Run,
     options: PytestOptions,
-    work: Callable[[Bench], _Answer],
+    work: Callable[[TrialRunner], _Answer],
 ) -> _Answer:
     """Start workers that can rerun the contracts of `pages`, and do `work` with them."""
     if not hasattr(os, "fork"):
         raise UsageError("measuring the catalog needs fork (Linux or macOS); contracts do not")
-    driver = _BenchDriver(project, pages, work)
+    driver = _TrialPool(project, pages, work)
     driver.request["preload"] = _worth_preloading(project, run.imported)
     driver.reused_pages = run.reused_pages
     driver.later_preload = _worth_preloading(project, run.imported_earlier)
@@ -97,11 +97,11 @@ class _Worker:
         raise EOFError
 
 
-class _BenchDriver(Driver):
-    """Implements `Bench`. Each thread of `map` has one worker to itself."""
+class _TrialPool(Driver):
+    """Implements `TrialRunner`. Each thread of `map` has one worker to itself."""
 
     def __init__(
-        self, project: Project, pages: Sequence[str], work: Callable[[Bench], Any]
+        self, project: Project, pages: Sequence[str], work: Callable[[TrialRunner], Any]
     ) -> None:
         super().__init__(project, pages)
         self.answers: list[Any] = []

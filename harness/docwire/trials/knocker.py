@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from docwire.library.symbols import Entry, Library
-from docwire.trials.model import CallKey, Echo, Knockout, Reason, Recording, Way
+from docwire.trials.model import CallKey, Echo, Knockout, Mutation, Reason, Recording
 from docwire.trials.probe import Call, Probe
 from docwire.trials.recorder import ECHO_VISITS
 from docwire.trials.replacements import (
@@ -46,10 +46,10 @@ class Knocker(Probe):
             return
         if target.member:
             call.is_knocked = call.origin.is_knocked if call.origin else self._take_member(call)
-        elif way is Way.LEAVE_OFF and call.has_at_sign:
+        elif way is Mutation.LEAVE_OFF and call.has_at_sign:
             call.is_knocked = True
             self._replace_function(call, lambda decorated: decorated)
-        elif way is Way.IDLE and call.origin is None and not call.has_at_sign:
+        elif way is Mutation.IDLE and call.origin is None and not call.has_at_sign:
             call.is_knocked = True
             if not inspect.isclass(call.entry.signature.symbol):
                 wraps = len(call.args) == 1 and callable(call.args[0])
@@ -64,7 +64,7 @@ class Knocker(Probe):
             self._spoil(Reason.REFUSED)
         if not call.is_knocked:
             return
-        if self._knockout.way is Way.IDLE:
+        if self._knockout.way is Mutation.IDLE:
             self._idle_instance(call)
             return
         member = self._knockout.target.member
@@ -80,7 +80,7 @@ class Knocker(Probe):
     def marking(self, entry: Entry, marker: object) -> object:
         """Leave the marker off."""
         target, way = self._knockout.target, self._knockout.way
-        if way is not Way.LEAVE_OFF or entry.path != target.symbol or not self.contract:
+        if way is not Mutation.LEAVE_OFF or entry.path != target.symbol or not self.contract:
             return marker
         self._on_knock()
         return marker if self._knockout.is_control else LeftOff(marker, self.view)
@@ -106,12 +106,12 @@ class Knocker(Probe):
         if is_default(value, signature.default(member)) and not is_fillable(value):
             return False
         others = stand_ins(value, signature.annotation(member))
-        if self._knockout.way is Way.REPLACE and self._knockout.replacement >= len(others):
+        if self._knockout.way is Mutation.REPLACE and self._knockout.replacement >= len(others):
             return False
         if self._knockout.is_control:
             return True
         arguments: Any = call.args if isinstance(place, int) else call.kwargs
-        if self._knockout.way is Way.REPLACE:
+        if self._knockout.way is Mutation.REPLACE:
             arguments[place] = others[self._knockout.replacement]
         elif isinstance(place, int) and place + 1 < len(call.args):
             arguments[place] = signature.named[member].default

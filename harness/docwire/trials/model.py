@@ -10,7 +10,7 @@ CallKey = tuple[int, int]
 """A place in a group's code, and how often the run had been there before."""
 
 
-class Way(Enum):
+class Mutation(Enum):
     """How a target is knocked out."""
 
     DROP = "drop"
@@ -23,7 +23,7 @@ class Knockout(NamedTuple):
     """One rerun. A control takes the same path with the real value."""
 
     target: Target
-    way: Way
+    way: Mutation
     replacement: int = 0
     is_control: bool = False
 
@@ -42,7 +42,7 @@ class Use:
     """How one group sets a target."""
 
     contract: str
-    ways: set[Way] = field(default_factory=set)
+    ways: set[Mutation] = field(default_factory=set)
     replacements: int = 0
 
 

@@ -5,7 +5,7 @@ import inspect
 from docwire.library.model import Target
 from docwire.library.symbols import Entry, Library
 from docwire.trials.echoes import find_echoes, walk
-from docwire.trials.model import CallKey, Reason, Recording, Use, Way
+from docwire.trials.model import CallKey, Mutation, Reason, Recording, Use
 from docwire.trials.probe import MADE, Call, Probe
 from docwire.trials.replacements import is_default, is_fillable, own_methods, stand_ins
 from docwire.trials.view import View
@@ -41,17 +41,17 @@ class Recorder(Probe):
         if call.origin is not None and wraps:
             self.recording.wrappers.add(call.key)
         if call.has_at_sign:
-            self._use(call.contract, Target(path), Way.LEAVE_OFF)
+            self._use(call.contract, Target(path), Mutation.LEAVE_OFF)
         if call.origin is None:
             if call.has_at_sign:
                 self.recording.bare_decorators.add(path)
             elif not inspect.isclass(signature.symbol) or own_methods(signature.symbol):
-                self._use(call.contract, Target(path), Way.IDLE)
+                self._use(call.contract, Target(path), Mutation.IDLE)
             first = next(iter(signature.positional), "")
             if first in call.given and not (callable(call.given[first]) and callable(call.result)):
                 self.recording.plain_calls.add(path)
         for member, replacements in self._changed.pop(call).items():
-            way = Way.REPLACE if signature.is_required(member) else Way.DROP
+            way = Mutation.REPLACE if signature.is_required(member) else Mutation.DROP
             self._use(call.contract, Target(path, member), way, replacements)
         if call.key[1] < ECHO_VISITS and (call.origin is None or wraps or call.has_at_sign):
             self._note_echoes(call, decorates=wraps or call.has_at_sign)
@@ -66,7 +66,7 @@ class Recorder(Probe):
 
     def marking(self, entry: Entry, marker: object) -> object:
         """Note that the symbol can be left off."""
-        self._use(self.contract, Target(entry.path), Way.LEAVE_OFF)
+        self._use(self.contract, Target(entry.path), Mutation.LEAVE_OFF)
         return marker
 
     def passed(self, key: CallKey, *, is_refusal: bool) -> None:
@@ -79,9 +79,9 @@ class Recorder(Probe):
         super().finish(error)
         for call, member in self._lent:
             if call.given[member] and call.key not in self.recording.raised:
-                self._use(call.contract, Target(call.entry.path, member), Way.DROP)
+                self._use(call.contract, Target(call.entry.path, member), Mutation.DROP)
 
-    def _use(self, contract: str, target: Target, way: Way, replacements: int = 0) -> None:
+    def _use(self, contract: str, target: Target, way: Mutation, replacements: int = 0) -> None:
         if contract:
             use = self.recording.uses.setdefault(target, Use(contract))
             use.ways.add(way)

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol, TypeVar
 
 from docwire.library.model import Inventory, Member, Symbol, Target
-from docwire.trials.model import Knockout, Reason, Recording, Result, Way
+from docwire.trials.model import Knockout, Mutation, Reason, Recording, Result
 from docwire.verdicts.model import Evidence, Verdict
 
 _Job = TypeVar("_Job")
 _Answer = TypeVar("_Answer")
 
 
-class Bench(Protocol):
+class TrialRunner(Protocol):
     """Somewhere to rerun groups. A group is known by the id of its first contract."""
 
     def inventory(self) -> Inventory:
@@ -46,7 +46,7 @@ class _Case:
     excuse: str = ""
 
 
-def measure(bench: Bench, groups: Sequence[str], ignore: Iterable[str]) -> Measurement:
+def measure(bench: TrialRunner, groups: Sequence[str], ignore: Iterable[str]) -> Measurement:
     """Record every group, then try each target's candidates until one proves it."""
     inventory = bench.inventory()
     recordings = dict(zip(groups, bench.map(bench.record, groups, "recording"), strict=True))
@@ -112,7 +112,7 @@ def _settled(
 class _Judge:
     def __init__(
         self,
-        bench: Bench,
+        bench: TrialRunner,
         recordings: dict[str, Recording],
         cases: dict[Target, _Case],
         memberless: set[str],
@@ -155,18 +155,18 @@ class _Judge:
     def _try_group(self, target: Target, group: str) -> Evidence:
         use = self._recordings[group].uses[target]
         if not target.member:
-            if Way.LEAVE_OFF in use.ways:
-                return self._try(group, Knockout(target, Way.LEAVE_OFF))
+            if Mutation.LEAVE_OFF in use.ways:
+                return self._try(group, Knockout(target, Mutation.LEAVE_OFF))
             if target.symbol in self._memberless:
-                return self._try(group, Knockout(target, Way.IDLE))
+                return self._try(group, Knockout(target, Mutation.IDLE))
             return _unverified(Reason.NOT_USED)
         best = _unverified(Reason.NO_REPLACEMENT)
-        if Way.DROP in use.ways:
-            best = self._try(group, Knockout(target, Way.DROP))
+        if Mutation.DROP in use.ways:
+            best = self._try(group, Knockout(target, Mutation.DROP))
             if best.reason != Reason.REFUSED:
                 return best
         for replacement in range(use.replacements):
-            evidence = self._try(group, Knockout(target, Way.REPLACE, replacement))
+            evidence = self._try(group, Knockout(target, Mutation.REPLACE, replacement))
             if evidence.verdict is Verdict.PROVEN or evidence.reason == Reason.UNSTABLE:
                 return evidence
             best = best if best.verdict is Verdict.NO_EFFECT else evidence
