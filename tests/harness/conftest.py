@@ -11,7 +11,7 @@ import pytest
 from docwire.pages.reader import read_page
 from docwire.project.layout import Project
 
-# Another installed plugin could turn batches off, and so decide what is tested.
+# Another installed plugin could change what is tested, and would slow each run.
 OUR_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "-p docwire -p xdist"}
 
 

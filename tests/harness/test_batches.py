@@ -1,4 +1,4 @@
-"""A page of plain contracts is run as one item. Nobody should be able to tell."""
+"""The contracts of one page are isolated from each other, and each is reported by itself."""
 
 import re
 
@@ -6,7 +6,7 @@ import pytest
 
 ONE_WAY_OR_ANOTHER = pytest.mark.parametrize(
     "words",
-    [["docwire", "check"], ["docwire", "check", "--", "-v"], ["pytest"], ["pytest", "-v"]],
+    [["docwire", "check"], ["pytest"]],
     ids=" ".join,
 )
 
@@ -50,17 +50,6 @@ def test_each_contract_is_isolated_and_has_its_own_outcome_and_output(sample, wo
         r"Captured stdout call -+\nthird says\n-+ Captured log call -+\nWARNING .* third logs\n_",
         done.output,
     )
-
-
-@ONE_WAY_OR_ANOTHER
-def test_a_page_is_a_batch_unless_each_item_is_shown(sample, words):
-    page(
-        sample,
-        "pass",
-        f"import os; assert ('<page>' in os.environ['PYTEST_CURRENT_TEST']) == {'-v' not in words}",
-    )
-
-    assert "2 passed" in sample.run(*words).output
 
 
 def test_a_crash_or_a_hang_in_c_fails_by_name_and_the_others_run_once(sample):

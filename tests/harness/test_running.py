@@ -71,16 +71,3 @@ def test_the_run_closes_with_its_counts_and_shows_no_frame_of_ours(report):
     assert done.code == 1
     assert done.stdout.splitlines()[-1] == f"docwire: {counts}"
     assert "harness/docwire" not in done.output
-
-
-def test_the_same_cases_fail_as_batches(sample):
-    plain = {
-        name: case
-        for name, case in CASES.items()
-        if not re.search("fixtures|def test_|FROM_AUTOUSE", str(case))
-    }
-    lay_out(sample, plain)
-
-    failed = re.findall(r"^_+ docs/(.*)\.md::\S+ _+$", sample.docwire("check").output, re.MULTILINE)
-
-    assert sorted(failed) == sorted(name for name, case in plain.items() if "fails" in case)

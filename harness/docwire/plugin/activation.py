@@ -11,7 +11,6 @@ from docwire.findings import UsageError
 from docwire.plugin import private, reporting
 from docwire.plugin.cleanup import ProcessCleanup
 from docwire.plugin.collection import PageCollection
-from docwire.plugin.inline_batches import InlineBatches
 from docwire.plugin.request import Request
 from docwire.project.layout import Project, is_markdown
 from docwire.project.settings import read_settings
@@ -45,8 +44,6 @@ def activate(config: pytest.Config, request: Request | None, *, names_a_page: bo
         register(TrialServer(context, request))
     else:
         register(reporting)
-        if not request and not hasattr(config, "workerinput"):
-            register(InlineBatches(context))
 
 
 def _pages(config: pytest.Config, project: Project, *, is_configured: bool) -> list[str]:

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import pytest
 
-from docwire.plugin.batch import Batch
 from docwire.plugin.items import ContractItem
 from docwire.plugin.request import REPORT_KEY
 from docwire.running import processes
@@ -37,14 +36,14 @@ class ProcessCleanup:
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         """Get ready, if there is a contract to run."""
-        self._has_contracts = any(isinstance(item, ContractItem | Batch) for item in session.items)
+        self._has_contracts = any(isinstance(item, ContractItem) for item in session.items)
         if not self._has_contracts:
             return
         context, config = self._context, session.config
         self._earlier_modules = set(sys.modules)
         if config.getoption("usepdb") or config.getoption("trace"):
             context.longest = None
-        if all(isinstance(item, ContractItem | Batch) for item in session.items):
+        if all(isinstance(item, ContractItem) for item in session.items):
             gc.freeze()  # No test of the user's is here, and the items are not garbage.
         if context.scratch and hasattr(config, "workerinput"):
             note = crash_note(context.scratch, config.workerinput["workerid"])

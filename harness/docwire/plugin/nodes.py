@@ -7,9 +7,7 @@ from typing import Any
 import pytest
 
 from docwire.pages.reader import read_page
-from docwire.plugin.batch import Batch, is_unwatched
 from docwire.plugin.items import ContractItem, FindingItem, FixtureScope, may_want_fixtures
-from docwire.plugin.journal import BATCH_NAME, Journal
 from docwire.running.group_run import GroupRun, RunContext
 
 
@@ -26,15 +24,8 @@ class PageNode(pytest.Module):
         self._with_findings = with_findings
 
     def collect(self) -> Iterator[pytest.Item]:
-        """Yield one item for each contract, those of a group side by side; or one for all."""
+        """Yield one item for each contract, those of a group side by side."""
         has_autouse = bool(FixtureScope.from_parent(self, name="probe").fixturenames)
-        if scratch := self._context.scratch:
-            journal = Journal(scratch, self._page)
-            if journal.exists() and not has_autouse and is_unwatched(self.config):
-                yield Batch.from_parent(
-                    self, name=BATCH_NAME, context=self._context, progress=journal
-                )
-                return
         page = read_page(self._context.project, self._page)
         for number, finding in enumerate(page.findings if self._with_findings else (), 1):
             yield FindingItem.from_parent(self, name=f"finding:{number}", finding=finding)

@@ -5,9 +5,6 @@ from typing import Any
 
 import pytest
 from _pytest.assertion.rewrite import rewrite_asserts as _rewrite_asserts
-from _pytest.runner import runtestprotocol
-from _pytest.threadexception import collect_thread_exception
-from _pytest.unraisableexception import collect_unraisable
 
 from docwire.running.sources import Source
 
@@ -27,27 +24,3 @@ def renew_request(function: pytest.Function) -> None:
 def fixture_value(function: pytest.Function, name: str) -> Any:
     """Return a fixture on behalf of a function that has been set up."""
     return function._request.getfixturevalue(name)
-
-
-def run_unlogged(item: pytest.Item, nextitem: pytest.Item | None) -> list[pytest.TestReport]:
-    """Run an item's three phases, and return their reports without logging them."""
-    return runtestprotocol(item, log=False, nextitem=nextitem)
-
-
-def raise_stray_errors(config: pytest.Config) -> None:
-    """Warn of the errors in finalisers and threads so far, as pytest does after each phase."""
-    if config.pluginmanager.has_plugin("unraisableexception"):
-        collect_unraisable(config)
-    if config.pluginmanager.has_plugin("threadexception"):
-        collect_thread_exception(config)
-
-
-def take_sections(config: pytest.Config) -> list[tuple[str, str]]:
-    """Return what has been captured since the last call, as the sections of a report."""
-    capture: Any = config.pluginmanager.get_plugin("capturemanager")
-    captured = dict(zip(("stdout", "stderr"), capture.read_global_capture(), strict=True))
-    logging: Any = config.pluginmanager.get_plugin("logging-plugin")
-    if logging and logging.report_handler.records:
-        captured["log"] = logging.report_handler.stream.getvalue().strip()
-        logging.report_handler.reset()
-    return [(f"Captured {name} call", text) for name, text in captured.items() if text]

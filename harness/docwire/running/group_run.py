@@ -163,7 +163,7 @@ class GroupRun:
             expecting(contract, namespace) if contract.options.raises else nullcontext(),
         ):
             if examples is None:
-                run_python(source, isolated, rewrite, fixture, rewrites_only_asserts=not instrument)
+                run_python(source, isolated, rewrite, fixture)
             else:
                 doctests.run_session(examples, source, isolated, rewrite)
         return printed

@@ -27,7 +27,7 @@ class IsolatedModule:
         self._folder = folder = str(directory) if directory else folders.take(scratch)
         self._home = os.getcwd()
         self._main, self._modules = sys.modules["__main__"], len(sys.modules)
-        self._environment = _raw_environment().copy()
+        self._environment = os.environ.copy()
         self._system = sys.path, sys.argv, sys.stdin, sys.displayhook
         self._earlier_processes = processes.descendants()
         os.chdir(folder)
@@ -63,18 +63,11 @@ class IsolatedModule:
                 self._folders.give_back(self._folder)
 
 
-def _raw_environment() -> dict[Any, Any]:
-    """`os.environ.copy()` decodes every variable, which takes longer than a small contract."""
-    raw: dict[Any, Any] = os.environ._data  # type: ignore[attr-defined]
-    return raw
-
-
-def _restore_environment(saved: dict[Any, Any]) -> None:
-    if (now := _raw_environment()) != saved:
+def _restore_environment(saved: dict[str, str]) -> None:
+    if (now := os.environ.copy()) != saved:
         for name in now.keys() - saved.keys():
-            del os.environ[os.fsdecode(name)]
-        for name, value in saved.items() - now.items():
-            os.environ[os.fsdecode(name)] = os.fsdecode(value)
+            del os.environ[name]
+        os.environ.update(saved.items() - now.items())
 
 
 def _forget_modules_under(folder: str, earlier_count: int) -> None:

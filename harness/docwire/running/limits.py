@@ -15,8 +15,6 @@ from docwire.running.watchdog import Watchdog
 GRACE_SECONDS = 2.0
 """How long past its timeout a contract may ignore the alarm before its process is ended."""
 
-# `signal.signal` tries to turn each handler into an enum, which takes ten times as long.
-_set_handler = sys.modules["_signal"].signal
 _LONGEST_TIMER = 1e8
 _NEVER_AWAITED = "coroutine .* was never awaited"
 
@@ -51,13 +49,13 @@ class Limits:
         self._handlers: dict[int, Any] = {}
         is_main = threading.current_thread() is threading.main_thread()
         if is_main:
-            self._handlers[signal.SIGINT] = _set_handler(signal.SIGINT, self._ctrl_c)
+            self._handlers[signal.SIGINT] = signal.signal(signal.SIGINT, self._ctrl_c)
         if self._seconds is None:
             return
         seconds = min(self._seconds, _LONGEST_TIMER)
         self._watchdog.arm(seconds + GRACE_SECONDS)
         if is_main and hasattr(signal, "setitimer"):
-            self._handlers[signal.SIGALRM] = _set_handler(signal.SIGALRM, self._alarm)
+            self._handlers[signal.SIGALRM] = signal.signal(signal.SIGALRM, self._alarm)
             signal.setitimer(signal.ITIMER_REAL, seconds, GRACE_SECONDS / 4)
 
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
@@ -68,9 +66,9 @@ class Limits:
             threading.excepthook, sys.stdout, sys.stderr, depth = self._saved
             sys.setrecursionlimit(depth)
             os._exit, sys.unraisablehook = self._real_exit, self._other_unraisable
-            self._watchdog.rest()
+            self._watchdog.disarm()
             for number, handler in self._handlers.items():
-                _set_handler(number, handler)
+                signal.signal(number, handler)
         if self.stop is not None and self.stop is not error:
             raise self.stop from self.stop.__cause__
 

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
-from docwire.running import asserts
 from docwire.running.isolation import IsolatedModule
 from docwire.running.sources import Source
 
@@ -36,29 +35,15 @@ def run_python(
     isolated: IsolatedModule,
     rewrite: Rewriter,
     fixture: Callable[[str], Any],
-    *,
-    rewrites_only_asserts: bool,
 ) -> None:
     """Run the code, and then each `test_*` function that it defined but never called."""
-    tree = ast.parse(text := source.text(), source.filename)
+    tree = ast.parse(source.text(), source.filename)
     tests = _mark_tests(tree)
-    is_put_off = rewrites_only_asserts and asserts.can_wait(tree, text)
-    if not is_put_off:
-        rewrite(tree, source)
+    rewrite(tree, source)
     namespace = vars(isolated.module)
     called: set[str] = namespace.setdefault(_CALLED, set()) if tests else set()
     called -= set(tests)
-    code = compile_tree(tree, source)
-    try:
-        execute(code, isolated)
-    except AssertionError as error:
-        if is_put_off and (failed := asserts.failed_assert(tree, error, code)):
-            rewrite(failed, source)
-            try:
-                execute(compile_tree(failed, source), isolated)
-            except AssertionError as explained:
-                error.args = explained.args
-        raise
+    execute(compile_tree(tree, source), isolated)
     for name in tests:
         if name not in called and callable(namespace.get(name)):
             _call_test(namespace[name], isolated, fixture)

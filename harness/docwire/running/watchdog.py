@@ -1,11 +1,6 @@
 """End the process when a contract ignores its alarm."""
 
 import faulthandler
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-_SLACK_SECONDS = 0.25
 
 
 class Watchdog:
@@ -13,36 +8,14 @@ class Watchdog:
 
     def __init__(self, dump_to: int | None = None) -> None:
         """Without a file for the stack of the contract that it kills, it does nothing."""
-        self._is_kept = False
         self._dump_to = dump_to
-        self._deadline = 0.0
 
     def arm(self, seconds: float) -> None:
-        """Fire after so long, or a little later."""
-        due = time.monotonic() + seconds
-        if self._dump_to is not None and not due <= self._deadline <= due + _SLACK_SECONDS:
-            self._deadline = due + _SLACK_SECONDS
-            faulthandler.dump_traceback_later(
-                seconds + _SLACK_SECONDS, exit=True, file=self._dump_to
-            )
-
-    @contextmanager
-    def kept(self) -> Iterator[None]:
-        """Leave it armed from one contract to the next, as its thread costs more than they do."""
-        self._is_kept = True
-        try:
-            yield
-        finally:
-            self._is_kept = False
-            self.disarm()
-
-    def rest(self) -> None:
-        """A contract has ended."""
-        if not self._is_kept:
-            self.disarm()
+        """End the process after so many seconds."""
+        if self._dump_to is not None:
+            faulthandler.dump_traceback_later(seconds, exit=True, file=self._dump_to)
 
     def disarm(self) -> None:
-        """Do not fire."""
-        if self._deadline:
-            self._deadline = 0.0
+        """Cancel the deadline."""
+        if self._dump_to is not None:
             faulthandler.cancel_dump_traceback_later()

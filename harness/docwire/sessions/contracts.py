@@ -9,12 +9,10 @@ import pytest
 from docwire.findings import Finding, Location, UsageError
 from docwire.pages.lines import Line
 from docwire.pages.model import Contract, Page
-from docwire.plugin.batch import is_plain, is_unwatched
 from docwire.plugin.cleanup import crash_note
 from docwire.plugin.request import REPORT_KEY
 from docwire.project.layout import Project
 from docwire.running.output import OutputFix
-from docwire.sessions.batches import Batches
 from docwire.sessions.outcomes import Outcome, Run, State
 from docwire.sessions.scheduler import PageScheduler
 from docwire.sessions.session import Driver, PytestOptions
@@ -28,8 +26,6 @@ def run_contracts(project: Project, pages: Sequence[Page], options: PytestOption
     if not pages:
         return Run()
     driver = _ContractDriver(project, pages)
-    if not options.arguments:  # With some, they may select among the contracts or read the reports.
-        driver.batches.pages = {page.path: page.contracts for page in pages if is_plain(page)}
     # A debugger needs the terminal, which only this process has.
     workers = (
         ["-n0"] if _DEBUGGERS & set(options.arguments) else options.worker_arguments(len(pages))
@@ -50,16 +46,10 @@ class _ContractDriver(Driver):
         super().__init__(project, [page.path for page in pages])
         groups = [group for page in pages for group in page.groups]
         self.contracts = {contract.id: contract for group in groups for contract in group}
-        self.batches = Batches()
         self.result = Run()
         self.was_interrupted = False
         self._group_of = {contract.id: group[0].id for group in groups for contract in group}
         self._collected: set[Any] = set()
-
-    def pytest_configure(self, config: pytest.Config) -> None:
-        if is_unwatched(config):
-            self.batches.offer(self.request["scratch"])
-            config.pluginmanager.register(self.batches)
 
     def pytest_xdist_make_scheduler(self, config: pytest.Config) -> PageScheduler:
         return PageScheduler(config, self._group_of)
@@ -82,12 +72,7 @@ class _ContractDriver(Driver):
     def pytest_handlecrashitem(
         self, crashitem: str, report: pytest.TestReport, sched: PageScheduler
     ) -> None:
-        if crashitem in self.contracts:
-            contract = self.contracts[crashitem]
-        else:
-            contract = self.batches.died(report)
-            report.nodeid = contract.id
-            sched.mark_test_pending(crashitem)
+        contract = self.contracts[crashitem]
         finding = self._crash(contract, report.node.gateway.id)
         report.when, report.longrepr = "call", str(finding)
         report.location = (contract.page, contract.where.line - 1, contract.id)

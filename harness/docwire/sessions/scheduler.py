@@ -73,7 +73,7 @@ class PageScheduler:
         self._feed(node, _FEWEST_PENDING)
 
     def mark_test_pending(self, item: str) -> None:
-        """Queue an item again."""
+        """Queue an item again, as a plugin that retries crashed tests may ask."""
         assert self._queue is not None
         self._queue.appendleft([self._ids.index(item)])
 
