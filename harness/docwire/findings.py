@@ -27,7 +27,7 @@ class Finding:
     """A diff or a call stack."""
 
     def __str__(self) -> str:
-        parts = [f"{self.where}: {self.cause}", self.detail, self.fix and f"  mend: {self.fix}"]
+        parts = [f"{self.where}: {self.cause}", self.detail, self.fix and f"  fix: {self.fix}"]
         return "\n".join(part for part in parts if part)
 
 

@@ -41,7 +41,7 @@ def render_terminal(catalog: Catalog) -> Iterator[str]:
         for claim in (each for each in row.claims if not each.is_proven):
             state, fix = describe(claim)
             yield f"    {claim.path.removeprefix(path).lstrip('.') or 'it'} {state}"
-            yield f"      known: {claim.exemption}" if claim.exemption else f"      mend: {fix}"
+            yield f"      known: {claim.exemption}" if claim.exemption else f"      fix: {fix}"
     yield ""
     yield totals(catalog)
 
