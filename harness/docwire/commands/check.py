@@ -8,6 +8,7 @@ from docwire.catalog.advice import totals
 from docwire.catalog.generated import compare_generated
 from docwire.catalog.model import Catalog
 from docwire.commands.documents import Documents
+from docwire.commands.measuring import drift_findings, measure_catalog, proofs_lost_to_skips
 from docwire.commands.report import counted, print_findings
 from docwire.findings import Finding
 from docwire.project.layout import Project
@@ -41,10 +42,12 @@ def check(project: Project, named: Sequence[Path], options: PytestOptions, *, ch
         if obstacle := _obstacle(run, has_paths=bool(named), has_unrun=bool(unrun)):
             notes.append(f"The catalog was left out, because {obstacle}.")
         else:
-            catalog = documents.measure(settings, run, options, cache.memo if cache else None)
+            catalog = measure_catalog(
+                documents, settings, run, options, cache.memo if cache else None
+            )
             findings += [
                 *_stale(documents, catalog, settings, run),
-                *documents.drift(catalog, settings),
+                *drift_findings(documents, catalog, settings),
             ]
             notes.append(f"Catalog: {totals(catalog)}.")
     if cache and not named and not run.is_broken:
@@ -72,7 +75,7 @@ def _stale(
 ) -> Iterator[Finding]:
     staleness = compare_generated(catalog, documents.project, settings, documents.pages)
     yield from staleness.faults
-    lost = documents.proofs_lost_to_skips(catalog, settings, run) if staleness.stale else {}
+    lost = proofs_lost_to_skips(documents, catalog, settings, run) if staleness.stale else {}
     skips = "; ".join(
         f"{contract.where} was skipped ({run.outcomes[contract.id].skip_reason}), "
         f"and it is the proof of {', '.join(proofs)}"

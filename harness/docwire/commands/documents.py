@@ -1,24 +1,15 @@
-"""The steps that the commands share: read the pages, measure, and compare with what is stored."""
+"""The pages that a command works on."""
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from docwire.catalog import data, drift, prose
-from docwire.catalog import page as status_page
 from docwire.catalog.generated import member_tables
-from docwire.catalog.model import Catalog, build_catalog
 from docwire.findings import Finding, Location
 from docwire.pages.faults import DOCUMENTED_FORM
-from docwire.pages.model import Contract, Group, Page
+from docwire.pages.model import Contract, Page
 from docwire.pages.reader import read_page
 from docwire.project.layout import Project
-from docwire.project.settings import CatalogSettings
-from docwire.sessions.outcomes import Run, State
-from docwire.sessions.session import PytestOptions
-from docwire.sessions.trial_cache import TrialCache
-from docwire.sessions.trial_pool import with_trial_pool
-from docwire.verdicts.judge import measure
 
 
 @dataclass(frozen=True)
@@ -62,67 +53,3 @@ class Documents:
         count = f"{len(self.pages)} page{'s' * (len(self.pages) != 1)}"
         fix = f'tag a block as {DOCUMENTED_FORM}, or set select = "all"'
         return [Finding(where, f"no contract found in {count}", fix)]
-
-    def measure(
-        self,
-        settings: CatalogSettings,
-        run: Run,
-        options: PytestOptions,
-        memo: TrialCache | None = None,
-    ) -> Catalog:
-        """Rerun the groups that passed, and return the catalog."""
-        groups = [group for page in self.pages for group in page.groups if _is_usable(group, run)]
-        ids = [group[0].id for group in groups]
-        memo = memo or TrialCache()
-        measurement = memo.replay(
-            lambda bench: measure(bench, ids, settings.ignore)
-        ) or with_trial_pool(
-            self.project,
-            sorted({group[0].page for group in groups}),
-            run,
-            options,
-            lambda bench: measure(memo.around(bench), ids, settings.ignore),
-        )
-        return build_catalog(measurement, {each.id: each.link for each in self.contracts}, settings)
-
-    def drift(self, catalog: Catalog, settings: CatalogSettings) -> Iterator[Finding]:
-        """Yield the drift that no update can fix."""
-        whole = self.project.settings
-        places = {each.link: each.where for each in reversed(self.contracts)}
-        yield from drift.unmet_requirement(catalog, whole, settings, places)
-        yield from drift.outdated_names(catalog, whole, settings)
-        yield from drift.broken_removals(catalog, whole, settings)
-        vocabulary = prose.Vocabulary(catalog)
-        for page in self.pages:
-            yield from prose.check_prose(vocabulary, page)
-
-    def proofs_lost_to_skips(
-        self, catalog: Catalog, settings: CatalogSettings, run: Run
-    ) -> dict[Contract, list[str]]:
-        """Return the skipped contracts that the stored catalog rests on, and what they proved."""
-        root = self.project.root
-        stored: dict[str, str] = {}
-        if (file := root / settings.page).is_file():
-            stored |= status_page.stored_proofs(file.read_text("utf-8", "replace"), settings.page)
-        if (file := root / settings.data).is_file():
-            stored |= data.stored_proofs(file.read_text("utf-8-sig", "replace"))
-        lost: dict[str, list[str]] = {}
-        for path, link in stored.items():
-            if path in catalog.claims and not catalog.claims[path].is_proven:
-                lost.setdefault(link, []).append(path)
-        return {
-            contract: lost[contract.link]
-            for contract in self.contracts
-            if contract.link in lost and run.outcomes[contract.id].state is State.SKIPPED
-        }
-
-
-def _is_usable(group: Group, run: Run) -> bool:
-    """A rerun takes in the whole group, so one contract can rule it out."""
-    states = {run.outcomes[each.id].state if each.id in run.outcomes else None for each in group}
-    return (
-        State.PASSED in states
-        and not states & {State.FAILED, None}
-        and all(contract.options.measure for contract in group)
-        and any(contract.runner.is_python for contract in group)
-    )

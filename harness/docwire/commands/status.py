@@ -3,6 +3,7 @@
 from docwire.catalog.advice import render_terminal
 from docwire.catalog.data import render_json
 from docwire.commands.documents import Documents
+from docwire.commands.measuring import measure_catalog
 from docwire.commands.report import print_findings, stdout_to_stderr
 from docwire.findings import UsageError
 from docwire.project.layout import Project
@@ -24,6 +25,6 @@ def status(project: Project, options: PytestOptions, *, as_json: bool) -> int:
         print_findings(project.root, documents.page_findings())
         if run.is_broken:
             return 1
-        catalog = documents.measure(settings, run, options)
+        catalog = measure_catalog(documents, settings, run, options)
     print(render_json(catalog) if as_json else "\n".join(render_terminal(catalog)))
     return 0

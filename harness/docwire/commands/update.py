@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from docwire.catalog.generated import compare_generated
 from docwire.commands.documents import Documents
+from docwire.commands.measuring import measure_catalog, proofs_lost_to_skips
 from docwire.commands.report import counted, print_findings, stdout_to_stderr
 from docwire.editing.blocks import mirror_edits, output_edits
 from docwire.editing.edits import Edit, apply_edits
@@ -62,9 +63,11 @@ class _Updater:
         return run
 
     def fix_catalog(self, settings: CatalogSettings, run: Run) -> Iterator[Finding]:
-        catalog = self.documents.measure(settings, run, self._options)
+        catalog = measure_catalog(self.documents, settings, run, self._options)
         is_safe = True
-        for contract, proofs in self.documents.proofs_lost_to_skips(catalog, settings, run).items():
+        for contract, proofs in proofs_lost_to_skips(
+            self.documents, catalog, settings, run
+        ).items():
             if (
                 not contract.options.skip
             ):  # That skip is the author's wish, not this machine's lack.
