@@ -22,6 +22,9 @@ class CatalogSettings:
     data: str = ""
     symbols: tuple[str, ...] = ()
     subclasses_of: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()
+    tests: tuple[str, ...] = ()
+    values: bool = False
     areas: Mapping[str, list[str]] = field(default_factory=dict)
     ignore: tuple[str, ...] = ()
     refusals: tuple[str, ...] = ()
@@ -105,6 +108,9 @@ _CATALOG_KEYS = {
     "data": _TEXT,
     "symbols": _TEXTS,
     "subclasses-of": _TEXTS,
+    "packages": _TEXTS,
+    "tests": _TEXTS,
+    "values": _FLAG,
     "areas": _table_of(_TEXTS),
     "ignore": _TEXTS,
     "refusals": _TEXTS,
@@ -141,9 +147,10 @@ def read_settings(root: Path) -> Settings | None:
 
 def _catalog(table: dict[str, Any], root: Path, text: str) -> CatalogSettings:
     catalog = CatalogSettings(**_checked(table, _CATALOG_KEYS, "tool.docwire.catalog", text))
-    if not catalog.symbols and not catalog.subclasses_of:
+    if not (catalog.packages or catalog.symbols or catalog.subclasses_of):
         raise UsageError(
-            f"{_locate(text, 'catalog')}: the catalog is empty; set `symbols` or `subclasses-of`"
+            f"{_locate(text, 'catalog')}: the catalog is empty; "
+            "set `packages`, `symbols` or `subclasses-of`"
         )
     for path in (catalog.page, catalog.data):
         if not (root / path).resolve().is_relative_to(root):
