@@ -14,7 +14,7 @@ from docwire.project.layout import Project
         ('select = "every"', '"tagged" or "all"'),
         ('runners = { java = "java" }', "with {file} in it"),
         ("lint = ", r"pyproject.toml:2: cannot be read"),
-        ('[tool.docwire.catalog]\npage = "a.md"', "set `symbols`"),
+        ('[tool.docwire.catalog]\npage = "a.md"', "set `packages`, `symbols`"),
         ('[tool.docwire.catalog]\nsymbol = ["a"]', r"pyproject.toml:3: .*did you mean `symbols`"),
         ('[tool.docwire.catalog]\nsymbols = ["a"]\npage = "../a.md"', "outside the project"),
         ('paths = ["dcos"]', r"pyproject.toml:2: `paths` names `dcos`"),

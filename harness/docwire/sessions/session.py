@@ -46,8 +46,6 @@ class Driver:
 
     def run(self, arguments: Sequence[str]) -> int:
         """Run pytest and return its exit code. No process outlives the call."""
-        # With no page there is still a library to describe, and some path must be named.
-        paths = self.project.tops(self.request["pages"]) or [self.project.root]
         with ExitStack() as undo:
             self.request["scratch"] = undo.enter_context(
                 tempfile.TemporaryDirectory(prefix="docwire-", ignore_cleanup_errors=True)
@@ -56,15 +54,18 @@ class Driver:
             undo.callback(processes.end_run, self._token)
             undo.callback(os.environ.pop, processes.RUN_VARIABLE)
             os.environ[processes.RUN_VARIABLE] = self._token
-            # The project's own options are for its own tests, and might deselect contracts.
-            os.environ.pop("PYTEST_ADDOPTS", None)
-            ours = ["-o", "addopts=", "-p", "docwire", "-p", "xdist", "--no-header"]
+            ours = [*self.selection(), "-p", "docwire", "-p", "xdist", "--no-header"]
             # We are a plugin too, and were imported before pytest could rewrite our asserts.
             ours += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]
-            return pytest.main(
-                [f"--rootdir={self.project.root}", *map(os.path.relpath, paths), *ours, *arguments],
-                [self],
-            )
+            return pytest.main([f"--rootdir={self.project.root}", *ours, *arguments], [self])
+
+    def selection(self) -> list[str]:
+        """Return the arguments that make pytest collect our pages, and all of them."""
+        # With no page there is still a library to describe, and some path must be named.
+        paths = self.project.tops(self.request["pages"]) or [self.project.root]
+        # The project's own options are for its own tests, and might deselect contracts.
+        os.environ.pop("PYTEST_ADDOPTS", None)
+        return [*map(os.path.relpath, paths), "-o", "addopts="]
 
     def pytest_configure_node(self, node: Any) -> None:
         """Pass the request on to a worker."""
