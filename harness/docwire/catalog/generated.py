@@ -65,6 +65,34 @@ def member_tables(page: Page) -> Iterator[tuple[str, Block, Block | None]]:
             yield opening[1], block, following if is_closed else None
 
 
+def tables_by_section(pages: Sequence[Page]) -> dict[str, set[str]]:
+    """Map each symbol that has a member table to the ids of the contracts in the table's section.
+
+    A section runs from the heading above the table to the next heading of the same or a higher
+    level. A table above every heading has the whole page as its section.
+    """
+    sections: dict[str, set[str]] = {}
+    for page in pages:
+        ids = {contract.where: contract.id for contract in page.contracts}
+        for name, opening, _ in member_tables(page):
+            places = (block.lines[0].where for block in _section_around(page, opening))
+            sections.setdefault(name, set()).update(ids[each] for each in places if each in ids)
+    return sections
+
+
+def _section_around(page: Page, target: Block) -> list[Block]:
+    section: list[Block] = []
+    level, is_reached = 0, False
+    for block in page.blocks:
+        if isinstance(block, Heading) and not is_reached:
+            section, level = [], block.level
+        elif isinstance(block, Heading) and block.level <= level:
+            break
+        section.append(block)
+        is_reached = is_reached or block is target
+    return section
+
+
 def _compare_file(project: Project, path: str, wanted: list[str]) -> Finding | None:
     if not (project.root / path).exists():
         return Finding(Location(path, 1), "the catalog has not been written yet", _UPDATE)

@@ -7,7 +7,6 @@ from urllib.parse import quote
 
 from docwire.catalog.model import Claim, Status
 from docwire.project.layout import Project
-from docwire.verdicts.model import Verdict
 
 # Shapes as well as colours, since GitHub drops the style; and no emoji, which need a font.
 _BADGES = {
@@ -17,11 +16,6 @@ _BADGES = {
     Status.NESTED_PARTIAL: ("◐", "#a86500"),
     Status.SCAFFOLD: ("○", "#c62f2f"),
     Status.UNVERIFIED: ("?", "#6b7280"),
-}
-VERDICT_LABELS = {
-    Verdict.PROVEN: "Proven",
-    Verdict.NO_EFFECT: "No effect",
-    Verdict.UNVERIFIED: "Unverified",
 }
 _CODE_SPAN = re.compile(r"(?<!`)(`+)([^`]+)\1(?!`)")
 # Entities, because the renderers disagree on which characters a backslash escapes.
@@ -55,7 +49,7 @@ def badge(status: Status) -> str:
 
 def verdict(claim: Claim, project: Project, page: str) -> str:
     """Return a verdict that links from `page` to its evidence."""
-    label = VERDICT_LABELS[claim.verdict]
+    label = claim.label
     target, _, anchor = claim.link.partition("#")
     if not target:
         return label

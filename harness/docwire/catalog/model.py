@@ -10,6 +10,12 @@ from docwire.project.settings import CatalogSettings
 from docwire.verdicts.judge import Measurement
 from docwire.verdicts.model import Evidence, Verdict
 
+_LABELS = {
+    Verdict.PROVEN: "Proven",
+    Verdict.NO_EFFECT: "No effect",
+    Verdict.UNVERIFIED: "Unverified",
+}
+
 
 class Status(StrEnum):
     """How much of a symbol is proven."""
@@ -37,6 +43,11 @@ class Claim:
     def is_proven(self) -> bool:
         """Whether a contract fails without it."""
         return self.verdict is Verdict.PROVEN
+
+    @property
+    def label(self) -> str:
+        """The verdict as a page shows it."""
+        return _LABELS[self.verdict]
 
 
 @dataclass(frozen=True, slots=True)

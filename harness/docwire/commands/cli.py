@@ -62,7 +62,14 @@ def _dispatch(arguments: argparse.Namespace, for_pytest: list[str]) -> int:
         return check.check(project, arguments.paths, options, changed=arguments.changed)
     if arguments.command == "update":
         return update.update(project, options)
-    return status.status(project, options, as_json=arguments.json)
+    return status.status(
+        project,
+        options,
+        as_json=arguments.json,
+        names=arguments.names,
+        packages=arguments.packages,
+        tests=arguments.tests,
+    )
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -93,6 +100,24 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("--changed", action="store_true", help="repeat only what may have changed")
     command("update", "rewrite the catalog, member tables, mirrors and #> output", runs_pytest=True)
     status = command("status", "measure and print the catalog", runs_pytest=True)
+    status.add_argument(
+        "names", nargs="*", metavar="NAME", help="only these modules, symbols or members"
+    )
+    status.add_argument(
+        "--package",
+        action="append",
+        default=[],
+        dest="packages",
+        metavar="P",
+        help="measure this package's public API (repeatable)",
+    )
+    status.add_argument(
+        "--tests",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="use these pytest tests as evidence too (repeatable)",
+    )
     listing = command("list", "print the contracts without running them")
     listing.add_argument("--all", action="store_true", help="every fence, tagged or not")
     command("init", "add the configuration and a first contract")

@@ -1,5 +1,7 @@
 """`docwire status`."""
 
+from collections.abc import Sequence
+
 from docwire.catalog.advice import render_terminal
 from docwire.catalog.data import render_json
 from docwire.commands.documents import Documents
@@ -11,7 +13,15 @@ from docwire.sessions.contracts import run_contracts
 from docwire.sessions.session import PytestOptions
 
 
-def status(project: Project, options: PytestOptions, *, as_json: bool) -> int:
+def status(
+    project: Project,
+    options: PytestOptions,
+    *,
+    as_json: bool,
+    names: Sequence[str] = (),
+    packages: Sequence[str] = (),
+    tests: Sequence[str] = (),
+) -> int:
     """Measure and print the catalog. A contract that fails gives no evidence, and no exit code."""
     settings = project.settings.catalog
     if settings is None:

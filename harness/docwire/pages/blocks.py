@@ -41,6 +41,7 @@ class Heading(Block):
     """A heading, whose `text` is still Markdown."""
 
     text: str
+    level: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +87,7 @@ def _without_front_matter(text: str) -> str:
 
 
 def _blocks(tokens: list[Token], lines: Sequence[Line]) -> Iterator[Block]:
-    for token in tokens:
+    for index, token in enumerate(tokens):
         if token.map is None or token.nesting:
             continue
         start, stop = token.map
@@ -106,14 +107,15 @@ def _blocks(tokens: list[Token], lines: Sequence[Line]) -> Iterator[Block]:
                 nested,
             )
         elif token.type == "inline":
-            yield Heading(span, own, token.content)
+            yield Heading(span, own, token.content, len(tokens[index - 1].markup))
         elif token.type == "comment":
             yield Comment(span, own, token.content)
         elif token.type == "literal":
             yield Literal(span, own)
         elif token.type == "prose":
             if start + 1 < len(lines) and _UNDERLINE.fullmatch(lines[start + 1].text):
-                yield Heading(range(start, start + 1), own[:1], own[0].text.lstrip("> \t"))
+                level = 1 if "=" in lines[start + 1].text else 2
+                yield Heading(range(start, start + 1), own[:1], own[0].text.lstrip("> \t"), level)
                 span, own = span[2:], own[2:]
             if own:
                 yield Prose(span, own)
