@@ -1,0 +1,9 @@
+"""Follow the value of an option through a package, from its source alone.
+
+Nothing here imports or runs the code that it reads. When in doubt, a line counts as a use.
+"""
+
+from docwire.flow.model import Flow, Span
+from docwire.flow.program import Program
+
+__all__ = ["Flow", "Program", "Span"]

@@ -1,0 +1,176 @@
+"""Modules, classes and functions, each with the names that it binds and reads."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+@dataclass(eq=False, slots=True)
+class Source:
+    """One file of a package."""
+
+    name: str
+    path: str
+    text: str
+    is_package: bool
+
+
+@dataclass(eq=False, slots=True)
+class Scope:
+    """A module, class, function or lambda. A comprehension is part of the scope around it."""
+
+    node: ast.Module | ast.ClassDef | FunctionNode | ast.Lambda
+    source: Source
+    parent: "Scope | None" = None
+    name: str = ""
+    bindings: defaultdict[str, list[ast.AST]] = field(default_factory=lambda: defaultdict(list))
+    reads: defaultdict[str, list[ast.Name]] = field(default_factory=lambda: defaultdict(list))
+    children: list["Scope"] = field(default_factory=list)
+    calls: list[ast.Call] = field(default_factory=list)
+    returns: list[ast.Return] = field(default_factory=list)
+    outer_names: tuple[str, ...] = ()
+    """The names that `global` and `nonlocal` statements declare."""
+
+    def __repr__(self) -> str:
+        return f"<{self.source.name}:{self.qualname}>"
+
+    @property
+    def is_class(self) -> bool:
+        """Whether this is the body of a class."""
+        return isinstance(self.node, ast.ClassDef)
+
+    @property
+    def is_function(self) -> bool:
+        """Whether this is a function or a lambda."""
+        return not isinstance(self.node, (ast.ClassDef, ast.Module))
+
+    @property
+    def qualname(self) -> str:
+        """The name that Python gives as `__qualname__`."""
+        if self.parent is None or self.parent.parent is None:
+            return self.name
+        return f"{self.parent.qualname}{'.<locals>' if self.parent.is_function else ''}.{self.name}"
+
+    @property
+    def body(self) -> list[ast.stmt]:
+        """The statements, without the docstring. A lambda has none."""
+        if isinstance(self.node, ast.Lambda):
+            return []
+        match self.node.body:
+            case [ast.Expr(ast.Constant(str())), *rest]:
+                return rest
+        return self.node.body
+
+    @property
+    def decorators(self) -> list[ast.expr]:
+        """The decorators, outermost first."""
+        return getattr(self.node, "decorator_list", [])
+
+    @property
+    def arguments(self) -> ast.arguments:
+        """The signature of a function."""
+        assert not isinstance(self.node, (ast.ClassDef, ast.Module))
+        return self.node.args
+
+    @property
+    def positional(self) -> list[str]:
+        """The parameters of a function that can be passed by position."""
+        return [each.arg for each in (*self.arguments.posonlyargs, *self.arguments.args)]
+
+    @property
+    def parameters(self) -> list[str]:
+        """The parameters of a function, other than `*args` and `**kwargs`."""
+        return self.positional + [each.arg for each in self.arguments.kwonlyargs]
+
+    @property
+    def owner(self) -> "Scope | None":
+        """The class whose body defines this function."""
+        return self.parent if self.parent and self.parent.is_class else None
+
+    @property
+    def self_name(self) -> str | None:
+        """The parameter of a method that receives the instance or the class."""
+        if not self.is_function or not self.owner or self.has_decorator("staticmethod"):
+            return None
+        first = self.arguments.posonlyargs or self.arguments.args
+        return first[0].arg if first else None
+
+    @property
+    def is_class_method(self) -> bool:
+        """Whether the first parameter of this method receives the class."""
+        return self.name in ("__new__", "__init_subclass__") or self.has_decorator("classmethod")
+
+    @property
+    def is_property(self) -> bool:
+        """Whether reading an attribute calls this method."""
+        return any(last_name(each).endswith("property") for each in self.decorators)
+
+    @property
+    def is_stub(self) -> bool:
+        """Whether this function only stands for code that is written elsewhere."""
+        match self.body:
+            case [] | [ast.Pass()] | [ast.Expr(ast.Constant())]:
+                return not isinstance(self.node, ast.Lambda)
+            case [*_, ast.Raise(ast.expr() as error)] if not self.returns:
+                return last_name(error) == "NotImplementedError"
+        return self.has_decorator("abstractmethod")
+
+    def has_decorator(self, *names: str) -> bool:
+        """Tell whether the last name of any decorator is one of these."""
+        return any(last_name(each) in names for each in self.decorators)
+
+    def defining(self, name: str) -> "Scope | None":
+        """Return the scope whose variable a name means here, or None for a built-in name."""
+        scope: Scope | None = self
+        while scope:
+            is_visible = name in scope.bindings and (scope is self or not scope.is_class)
+            if is_visible and name not in scope.outer_names:
+                return scope
+            scope = scope.parent
+        return None
+
+    def references(self, name: str) -> list[ast.Name]:
+        """Return the reads of one of this scope's variables, closures included."""
+        found = list(self.reads.get(name, ()))
+        for inner in self.descendants():
+            if name in inner.reads and (inner.is_class or inner.defining(name) is self):
+                found += inner.reads[name]
+        return found
+
+    def descendants(self) -> Iterator["Scope"]:
+        """Yield every scope inside this one."""
+        pending = list(self.children)
+        while pending:
+            scope = pending.pop()
+            pending += scope.children
+            yield scope
+
+    def mangle(self, attribute: str) -> str:
+        """Return the name under which an attribute that is written here is stored."""
+        if not attribute.startswith("__") or attribute.endswith("__"):
+            return attribute
+        scope: Scope | None = self
+        while scope and not scope.is_class:
+            scope = scope.parent
+        return f"_{scope.name.lstrip('_')}{attribute}" if scope else attribute
+
+
+def last_name(node: ast.AST) -> str:
+    """Return `c` for `c`, `a.b.c`, `a.c(...)` and `a.c[...]`, and nothing for other code."""
+    while isinstance(node, (ast.Call, ast.Subscript)):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    if isinstance(node, ast.Name):
+        return node.id
+    return node.attr if isinstance(node, ast.Attribute) else ""
+
+
+def dotted(node: ast.AST) -> str:
+    """Return the text of `a` or `a.b.c`, and nothing for other code."""
+    suffix = ""
+    while isinstance(node, ast.Attribute):
+        suffix = f".{node.attr}{suffix}"
+        node = node.value
+    return node.id + suffix if isinstance(node, ast.Name) else ""

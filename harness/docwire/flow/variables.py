@@ -1,0 +1,60 @@
+"""Find the reads that may see the value which a variable was given."""
+
+import ast
+
+from docwire.flow.index import Index
+from docwire.flow.scopes import Scope, dotted, last_name
+
+_FRAME_READERS = {"locals", "eval", "exec", "currentframe", "_getframe"}
+
+
+def reads_after(index: Index, scope: Scope, name: str, given: ast.AST | None) -> list[ast.Name]:
+    """Return the reads that may see what a statement assigned, or else what the caller passed."""
+    start = (0, 0)
+    if given and not any(map(_is_loop, index.ancestors(given))):
+        start = _end(given) if isinstance(given, ast.stmt) else start
+    overwrite = overwriting(index, scope, name, given)
+    end = _end(overwrite) if overwrite else (1 << 30, 0)
+    own = scope.reads.get(name, [])
+    found = [each for each in own if start <= (each.lineno, each.col_offset) < end]
+    if scope.children:
+        closures = scope.references(name)[len(own) :]
+        found += [each for each in closures if (each.lineno, each.col_offset) < end]
+    return found
+
+
+def overwriting(index: Index, scope: Scope, name: str, given: ast.AST | None) -> ast.stmt | None:
+    """Return the first later statement that always gives a variable another value."""
+    start = _end(given) if given else (0, 0)
+    found = []
+    for target in scope.bindings.get(name, ()):
+        statement = index.parents[target]
+        if (
+            isinstance(statement, (ast.Assign, ast.AnnAssign))
+            and statement.value
+            and index.parents[statement] is scope.node
+            and _end(statement) > start
+        ):
+            found.append(statement)
+    return min(found, key=_end, default=None)
+
+
+def frame_reads(index: Index, scope: Scope) -> list[ast.Call]:
+    """Return the calls through which a function's variables may be read without their names."""
+    inspectors = index.complete().attribute_reads.get("f_locals", ())
+    helpers = {index.scope_of(each).name for each in inspectors} - {"__init__"}
+    return [
+        call
+        for call in scope.calls
+        if (name := last_name(call.func)) in _FRAME_READERS
+        or name in helpers
+        or (dotted(call.func) == "vars" and not call.args)
+    ]
+
+
+def _is_loop(node: ast.AST) -> bool:
+    return isinstance(node, (ast.For, ast.AsyncFor, ast.While))
+
+
+def _end(node: ast.AST) -> tuple[int, int]:
+    return getattr(node, "end_lineno", 0), getattr(node, "end_col_offset", 0)
