@@ -72,11 +72,20 @@ def _enter(
         trace.link(place, is_direct)
         if not isinstance(place, Parameter):
             continue
+        if _is_hook(place):
+            trace.escape(call)
         if summary := trace.summarise(place):
             for _, returned in summary.returns:
                 trace.reach(call, returned)
         elif place.function is not trace.scope:  # A cycle, or a chain too long to follow.
             trace.escape(call)
+
+
+def _is_hook(parameter: Parameter) -> bool:
+    """Tell whether a public method takes an argument only for the sake of its overrides."""
+    method = parameter.function
+    is_public = method.owner is not None and not method.name.startswith("_")
+    return is_public and not method.references(parameter.name)
 
 
 def _foreign(trace: Trace, call: ast.Call, slot: Slot, shape: Shape) -> None:

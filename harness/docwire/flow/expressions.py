@@ -72,6 +72,7 @@ def _step(trace: Trace, node: ast.AST, shape: Shape) -> None:
             | ast.comprehension()
             | ast.withitem()
             | ast.Match()
+            | ast.match_case()
             | ast.Slice()
             | ast.ExceptHandler()
         ):

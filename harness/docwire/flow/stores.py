@@ -18,6 +18,8 @@ def assign(trace: Trace, target: ast.expr, shape: Shape, statement: ast.AST | No
     """Follow the value into the target of an assignment."""
     scope = trace.code.index.scope_of(target)
     match target:
+        case ast.Name(name) if name.startswith("_") and not scope.references(name):
+            trace.escape(target)  # A marker that is left in the frame for other code to find.
         case ast.Name(name) if scope.is_function and name not in scope.outer_names:
             trace.variable(scope, name, shape, statement)
         case ast.Attribute(receiver, name):

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from docwire.flow.checks import check_around
 from docwire.flow.code import Code
-from docwire.flow.graph import VALUE, Layer, Link, Place, Shape, Summary
-from docwire.flow.scopes import Scope
+from docwire.flow.graph import OBJECT, VALUE, Layer, Link, Place, Shape, Summary
+from docwire.flow.scopes import Scope, last_name
 from docwire.flow.variables import frame_reads, reads_after
 
 _MAX_LAYERS = 3
@@ -37,7 +37,8 @@ class Trace:
         """Follow a read of a variable or an attribute, unless it is only validated."""
         index = self.code.index
         check = check_around(index, node, self.scope)
-        if not check or index.parents[check] is not self.scope.node:
+        is_opaque = shape == OBJECT and last_name(index.parents[node]) not in ("fields", "getattr")
+        if not check or is_opaque or index.parents[check] is not self.scope.node:
             self.reach(node, shape)
         elif shape == VALUE or not _names_another_key(index.parents[node], index.parents, shape):
             self.summary.checks.append(check)
