@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from docwire.flow.model import Span
-from docwire.flow.scopes import FunctionNode, Scope, Source
+from docwire.flow.scopes import FunctionNode, Scope, Source, last_name
 
 _LEAF_FIELDS = {"ctx", "op", "ops", "type_comment", "type_ignores", "conversion", "is_async"}
 _SCOPE_NODES = {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda}
 _BINDING_NODES = {ast.ExceptHandler, ast.MatchAs, ast.MatchStar}
-_RARE_NODES = {ast.alias, ast.Global, ast.Nonlocal, ast.MatchClass, ast.Return, *_BINDING_NODES}
+_DECLARATIONS = {ast.alias, ast.comprehension, ast.Global, ast.Nonlocal}
+_RARE_NODES = {ast.MatchClass, ast.Return, *_BINDING_NODES, *_DECLARATIONS}
 _CHILD_FIELDS: dict[type, tuple[str, ...]] = {}
 
 
@@ -38,6 +39,8 @@ class Index:
         self.attribute_writes: defaultdict[str, list[ast.Attribute]] = defaultdict(list)
         self.strings: defaultdict[str, list[ast.Constant]] = defaultdict(list)
         self.class_patterns: list[ast.MatchClass] = []
+        self.rebound: set[tuple[Source, str]] = set()
+        """The names that a function declares `global` or `nonlocal`, and so may replace."""
         self._modules: dict[str, Scope | None] = {}
         self._is_complete = False
 
@@ -182,6 +185,9 @@ class Index:
             scope.bindings[node.asname or node.name.partition(".")[0]].append(node)
         elif isinstance(node, (ast.Global, ast.Nonlocal)):
             scope.outer_names += tuple(node.names)
+            self.rebound.update((scope.source, name) for name in node.names)
+        elif isinstance(node, ast.comprehension):
+            scope.loop_names += tuple(map(last_name, ast.walk(node.target)))
         elif isinstance(node, ast.MatchClass):
             self.class_patterns.append(node)
         elif node.name:

@@ -28,6 +28,10 @@ class Names:
             node = node.value
         if not isinstance(node, ast.Name):
             return None
+        line = getattr(node, "lineno", 0)
+        bound = scope.bindings.get(node.id, ()) if scope.is_class else ()
+        if scope.parent and all(getattr(each, "lineno", 0) >= line for each in bound) and bound:
+            scope = scope.parent  # A class's body has not bound the name yet.
         found = self._variable(node.id, scope)
         for name in reversed(attributes):
             found = self.member(found, name)
@@ -75,6 +79,8 @@ class Names:
         return ("*" in module.bindings and self.member(module, name)) or f"builtins.{name}"
 
     def _bound(self, holder: Scope, name: str) -> Definition:
+        if (holder.source, name) in self._index.rebound:
+            return None
         found = [self._binding(holder, node) for node in self.definitions(holder, name)]
         if found and (len(set(found)) == 1 or all(isinstance(each, str) for each in found)):
             return found[0]

@@ -128,7 +128,7 @@ class Receivers:
             cls = after = scope.owner
         else:
             cls = self.class_of(receiver, scope) or self.own_class(receiver, scope)
-        if cls is None or self.writes(cls, function.attr):
+        if cls is None or self.writes(cls, function.attr) or None in self.writers(function.attr):
             return []
         callees = []
         for each in self._classes.descendants(cls):

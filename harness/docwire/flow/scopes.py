@@ -33,6 +33,8 @@ class Scope:
     returns: list[ast.Return] = field(default_factory=list)
     outer_names: tuple[str, ...] = ()
     """The names that `global` and `nonlocal` statements declare."""
+    loop_names: tuple[str, ...] = ()
+    """The variables of its comprehensions, which hide an outer name only inside them."""
 
     def __repr__(self) -> str:
         return f"<{self.source.name}:{self.qualname}>"
@@ -136,7 +138,12 @@ class Scope:
         """Return the reads of one of this scope's variables, closures included."""
         found = list(self.reads.get(name, ()))
         for inner in self.descendants():
-            if name in inner.reads and (inner.is_class or inner.defining(name) is self):
+            if name not in inner.reads:
+                continue
+            holder = inner.defining(name)
+            while holder and holder is not self and holder.parent and name in holder.loop_names:
+                holder = holder.parent.defining(name)
+            if holder is self or inner.is_class:
                 found += inner.reads[name]
         return found
 

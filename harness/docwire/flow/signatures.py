@@ -11,8 +11,6 @@ from docwire.flow.scopes import Scope, last_name
 Slot = int | str
 """The position or the keyword of an argument."""
 
-POST_INIT = ("__post_init__", "__attrs_post_init__")
-
 
 def places_for(code: Code, callee: Callee, slot: Slot, shape: Shape) -> list[Place] | None:
     """Return the places that an argument reaches, or None if it cannot be followed."""
@@ -77,7 +75,15 @@ def has_generated_init(code: Code, cls: Scope) -> bool:
             return False
         if each.has_decorator("dataclass", "define", "frozen", "mutable", "s", "attrs"):
             return True
-    return bool(code.classes.fields(cls))
+    classes = code.classes
+    is_special = (
+        classes.has_foreign_base(cls)
+        or classes.derives_from(cls, "NamedTuple")
+        or isinstance(classes.metaclass(cls), Scope)
+        or classes.defines(cls, "__init_subclass__")
+        or any(each.decorators for each in classes.ancestors(cls))
+    )
+    return is_special and bool(classes.fields(cls))
 
 
 def field_places(code: Code, cls: Scope, slot: Slot, shape: Shape) -> list[Place] | None:
@@ -85,7 +91,7 @@ def field_places(code: Code, cls: Scope, slot: Slot, shape: Shape) -> list[Place
     fields = code.classes.fields(cls)
     if isinstance(slot, int):
         is_regular = not any(
-            _settings(each).keys() & {"init", "kw_only"} for each in fields.values()
+            field_settings(each).keys() & {"init", "kw_only"} for each in fields.values()
         )
         names = list(fields)[slot : slot + 1] if is_regular else []
     else:
@@ -114,14 +120,15 @@ def _constructor_places(code: Code, cls: Scope, slot: Slot, shape: Shape) -> lis
     return [place for group in groups for place in group or ()]
 
 
-def _settings(field: ast.AnnAssign | ast.Assign) -> dict[str | None, ast.expr]:
+def field_settings(field: ast.AnnAssign | ast.Assign) -> dict[str | None, ast.expr]:
+    """Return the keywords of a field's `field(...)` call."""
     keywords = field.value.keywords if isinstance(field.value, ast.Call) else []
     return {each.arg: each.value for each in keywords}
 
 
 def _keyword(name: str, field: ast.AnnAssign | ast.Assign) -> object:
     """Return the keyword that sets a field which has an alias or a private name."""
-    alias = _settings(field).get("alias")
+    alias = field_settings(field).get("alias")
     return alias.value if isinstance(alias, ast.Constant) else name.lstrip("_")
 
 

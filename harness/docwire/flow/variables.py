@@ -5,7 +5,8 @@ import ast
 from docwire.flow.index import Index
 from docwire.flow.scopes import Scope, dotted, last_name
 
-_FRAME_READERS = {"locals", "eval", "exec", "currentframe", "_getframe"}
+_STACK_READERS = {"_getframe", "currentframe", "stack"}
+_FRAME_READERS = {"_getframe", "currentframe", "eval", "exec", "locals"}
 
 
 def reads_after(index: Index, scope: Scope, name: str, given: ast.AST | None) -> list[ast.Name]:
@@ -41,8 +42,12 @@ def overwriting(index: Index, scope: Scope, name: str, given: ast.AST | None) ->
 
 def frame_reads(index: Index, scope: Scope) -> list[ast.Call]:
     """Return the calls through which a function's variables may be read without their names."""
-    inspectors = index.complete().attribute_reads.get("f_locals", ())
-    helpers = {index.scope_of(each).name for each in inspectors} - {"__init__"}
+    inspectors = map(index.scope_of, index.complete().attribute_reads.get("f_locals", ()))
+    helpers = {
+        each.name
+        for each in inspectors
+        if any(last_name(call) in _STACK_READERS for call in each.calls)
+    } - {"__init__"}
     return [
         call
         for call in scope.calls
