@@ -39,7 +39,7 @@ class Attributes:
         summary.escapes += self._indirect_reads(place)
         summary.is_always_used = (
             bool(code.index.unreadable)
-            or place.name in self._template_fields
+            or place.name in self.template_fields
             or (place.name.startswith("__") and place.name.endswith("__"))
             or any(
                 code.classes.has_foreign_base(each) or wrappers_of(code, each) is None
@@ -102,7 +102,7 @@ class Attributes:
             for mention in code.receivers.mentions.get(cls.name, ()):
                 self._add_mention(summary, cls, mention)
         if code.classes.derives_from(place.owner, "NamedTuple"):
-            summary.escapes += self._unpackings.get(len(code.classes.fields(place.owner)), ())
+            summary.escapes += self._unpackings.get(len(code.construction.fields(place.owner)), ())
         return summary
 
     def reflection(self) -> Summary:
@@ -191,7 +191,8 @@ class Attributes:
         return found
 
     @cached_property
-    def _template_fields(self) -> set[str]:
+    def template_fields(self) -> set[str]:
+        """The attributes that some format string names, as in `"{page.level}"`."""
         index = self._code.index.complete()
         return {
             name

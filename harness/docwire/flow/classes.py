@@ -1,4 +1,4 @@
-"""The class hierarchy of a package, and the fields that its classes declare."""
+"""The class hierarchy of a package, and what its classes inherit."""
 
 import ast
 from collections import defaultdict
@@ -6,7 +6,7 @@ from functools import cached_property
 
 from docwire.flow.index import Index
 from docwire.flow.names import Definition, Names
-from docwire.flow.scopes import Scope, last_name
+from docwire.flow.scopes import Scope
 
 # Base classes from these modules read no attribute that a subclass stores.
 _INERT_MODULES = {"abc", "builtins", "collections.abc", "contextlib", "typing"}
@@ -99,7 +99,11 @@ class Classes:
         order = self.order(cls)
         for each in order[order.index(after) + 1 if after in order[:-1] and after else 0 :]:
             if isinstance(each, Scope):
-                if each is not after and self._names.definitions(each, name):
+                if (
+                    name in each.bindings
+                    and each is not after
+                    and self._names.definitions(each, name)
+                ):
                     return self._names.member(each, name)
             elif not is_inert(each):
                 return None
@@ -108,20 +112,6 @@ class Classes:
     def defines(self, cls: Scope, name: str) -> bool:
         """Tell whether the body of the class, or of an ancestor in the package, binds a name."""
         return any(name in each.bindings for each in self.ancestors(cls))
-
-    def fields(self, cls: Scope) -> dict[str, ast.AnnAssign | ast.Assign]:
-        """Return the fields that a dataclass, or a class like one, declares or inherits."""
-        found: dict[str, ast.AnnAssign | ast.Assign] = {}
-        for each in reversed(self.ancestors(cls)):
-            for statement in each.body:
-                match statement:
-                    case ast.AnnAssign(ast.Name(name), annotation):
-                        if last_name(annotation) not in ("ClassVar", "KW_ONLY"):
-                            found[name] = statement
-                    case ast.Assign([ast.Name(name)], ast.Call() as call):
-                        if last_name(call) in ("field", "ib", "attrib"):
-                            found[name] = statement
-        return found
 
     @cached_property
     def _descendants(self) -> dict[Scope, list[Scope]]:

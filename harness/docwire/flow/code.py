@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from docwire.flow.classes import Classes
+from docwire.flow.construction import Construction
 from docwire.flow.index import Index
 from docwire.flow.names import Names
 from docwire.flow.receivers import Receivers
+from docwire.flow.variables import Frames
 
 
 class Code:
@@ -14,6 +16,8 @@ class Code:
 
     def __init__(self, roots: Mapping[str, Path]) -> None:
         self.index = Index(roots)
+        self.frames = Frames(self.index)
         self.names = Names(self.index)
         self.classes = Classes(self.index, self.names)
+        self.construction = Construction(self.names, self.classes)
         self.receivers = Receivers(self.index, self.names, self.classes)

@@ -4,11 +4,12 @@ import ast
 from typing import NamedTuple
 
 from docwire.flow.code import Code
+from docwire.flow.construction import RECORD_DECORATORS
 from docwire.flow.scopes import Scope, last_name
 
 # Decorators from these modules pass arguments on without acting on them.
 _TRANSPARENT_MODULES = {"abc", "builtins", "contextlib", "dataclasses", "functools", "typing"}
-_TRANSPARENT_NAMES = {"attrs", "dataclass", "define", "deprecated", "frozen", "mutable", "s"}
+_TRANSPARENT_NAMES = {"deprecated", *RECORD_DECORATORS}
 _METADATA_READERS = {"callable", "getattr", "hasattr", "isinstance", "setattr", "wraps"}
 
 

@@ -8,9 +8,7 @@ from docwire.flow.decorators import wrappers_of
 from docwire.flow.graph import VALUE, Layer, Link, Parameter, Place, Summary
 from docwire.flow.scopes import Scope, last_name
 from docwire.flow.signatures import (
-    constructors,
     field_places,
-    has_generated_init,
     parameter_for,
     wrapper_reads,
 )
@@ -36,18 +34,18 @@ def entry(code: Code, symbol: Scope, option: str) -> Summary | None:
         return summary if not is_abstract and _receive(code, summary, symbol, option) else None
     if code.classes.derives_from(symbol, "TypedDict"):
         return _typed_dict_key(code, symbol, option)
-    makers, hooks = constructors(code, symbol), _subclass_hooks(code, symbol)
+    makers, hooks = code.construction.functions(symbol), _subclass_hooks(code, symbol)
     fields = field_places(code, symbol, option, VALUE)
     if any(option in each.parameters for each in makers):
-        hooks, fields = [], fields if has_generated_init(code, symbol) else None
+        hooks, fields = [], fields if code.construction.has_generated_init(symbol) else None
     elif fields is not None:
         hooks = []
     elif any(option in each.parameters for each in hooks):
         makers = []
-    if fields is None and not has_generated_init(code, symbol) and makers:
+    if fields is None and not code.construction.has_generated_init(symbol) and makers:
         has_init = any(each.name == "__init__" for each in makers)
         summary.is_always_used = not has_init and code.classes.has_foreign_base(symbol)
-    if fields is not None and not has_generated_init(code, symbol) and not makers:
+    if fields is not None and not code.construction.has_generated_init(symbol) and not makers:
         return None
     received = [_receive(code, summary, each, option) for each in makers + hooks]
     summary.links += [Link(place, is_direct=True) for place in fields or ()]
@@ -88,7 +86,7 @@ def _subclass_hooks(code: Code, cls: Scope) -> list[Scope]:
 
 def _typed_dict_key(code: Code, cls: Scope, key: str) -> Summary | None:
     """Follow a key. Its dict has no class at run time, so any read by that name may be a use."""
-    if key not in code.classes.fields(cls):
+    if key not in code.construction.fields(cls):
         return None
     index, summary = code.index.complete(), Summary()
     for text in index.strings.get(key, ()):

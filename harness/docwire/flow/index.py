@@ -31,6 +31,7 @@ class Index:
     """The syntax of some packages. The tables cover the modules that have been loaded so far."""
 
     def __init__(self, roots: Mapping[str, Path]) -> None:
+        self.roots = roots
         self.files = {name: path for top, root in roots.items() for name, path in _files(top, root)}
         self.unreadable: list[Unreadable] = []
         self.parents: dict[ast.AST, ast.AST] = {}

@@ -18,6 +18,7 @@ class Names:
         self._index = index
         self._tops = {name.partition(".")[0] for name in index.files}
         self._known: dict[tuple[Scope, str], Definition] = {}
+        self._stars: dict[Scope, list[Scope]] = {}
         self._depth = 0
 
     def resolve(self, node: ast.AST, scope: Scope) -> Definition:
@@ -67,9 +68,15 @@ class Names:
                 found.append(node)
         return found
 
-    def star_imports(self, module: Scope) -> list[Definition]:
-        """Return the modules from which a module imports `*`."""
-        return [self._origin(module, each) for each in module.bindings.get("*", ())]
+    def star_imports(self, module: Scope) -> list[Scope]:
+        """Return the modules whose names a module gets through `import *`, at any remove."""
+        if module not in self._stars:
+            found = [module]
+            for each in found:
+                origins = (self._origin(each, alias) for alias in each.bindings.get("*", ()))
+                found += [o for o in origins if isinstance(o, Scope) and o not in found]
+            self._stars[module] = found[1:]
+        return self._stars[module]
 
     def _variable(self, name: str, scope: Scope) -> Definition:
         if holder := scope.defining(name):
@@ -108,7 +115,7 @@ class Names:
 
     def _starred(self, module: Scope, name: str) -> Definition:
         for origin in self.star_imports(module):
-            if isinstance(origin, Scope) and (found := self.member(origin, name)):
+            if name in origin.bindings and (found := self.member(origin, name)):
                 return found
         return None
 

@@ -122,7 +122,8 @@ class Scope:
 
     def has_decorator(self, *names: str) -> bool:
         """Tell whether the last name of any decorator is one of these."""
-        return any(last_name(each) in names for each in self.decorators)
+        decorators = self.decorators
+        return bool(decorators) and any(last_name(each) in names for each in decorators)
 
     def defining(self, name: str) -> "Scope | None":
         """Return the scope whose variable a name means here, or None for a built-in name."""

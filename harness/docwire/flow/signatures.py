@@ -3,6 +3,7 @@
 import ast
 
 from docwire.flow.code import Code
+from docwire.flow.construction import Field, field_settings
 from docwire.flow.decorators import wrappers_of
 from docwire.flow.graph import Attribute, Layer, Parameter, Place, Read, Shape
 from docwire.flow.receivers import Callee
@@ -57,38 +58,9 @@ def wrapper_reads(code: Code, parameter: Parameter) -> list[Place] | None:
     return found
 
 
-def constructors(code: Code, cls: Scope) -> list[Scope]:
-    """Return the functions of the package that receive the arguments of a call to a class."""
-    metaclass = code.classes.metaclass(cls)
-    found = [code.classes.lookup(cls, "__new__")]
-    if isinstance(metaclass, Scope):
-        found.append(code.classes.lookup(metaclass, "__call__"))
-    if not has_generated_init(code, cls):
-        found.append(code.classes.lookup(cls, "__init__"))
-    return [each for each in found if isinstance(each, Scope) and each.is_function]
-
-
-def has_generated_init(code: Code, cls: Scope) -> bool:
-    """Tell whether a decorator or a base class writes a class's `__init__` from its fields."""
-    for each in code.classes.ancestors(cls):
-        if code.names.definitions(each, "__init__"):
-            return False
-        if each.has_decorator("dataclass", "define", "frozen", "mutable", "s", "attrs"):
-            return True
-    classes = code.classes
-    is_special = (
-        classes.has_foreign_base(cls)
-        or classes.derives_from(cls, "NamedTuple")
-        or isinstance(classes.metaclass(cls), Scope)
-        or classes.defines(cls, "__init_subclass__")
-        or any(each.decorators for each in classes.ancestors(cls))
-    )
-    return is_special and bool(classes.fields(cls))
-
-
 def field_places(code: Code, cls: Scope, slot: Slot, shape: Shape) -> list[Place] | None:
     """Return the places that an argument for a generated `__init__` reaches."""
-    fields = code.classes.fields(cls)
+    fields = code.construction.fields(cls)
     if isinstance(slot, int):
         is_regular = not any(
             field_settings(each).keys() & {"init", "kw_only"} for each in fields.values()
@@ -110,8 +82,11 @@ def field_places(code: Code, cls: Scope, slot: Slot, shape: Shape) -> list[Place
 def _constructor_places(code: Code, cls: Scope, slot: Slot, shape: Shape) -> list[Place] | None:
     if wrappers_of(code, cls) is None or code.classes.derives_from(cls, "TypedDict"):
         return None
-    groups = [places_for(code, Callee(each, True), slot, shape) for each in constructors(code, cls)]
-    if has_generated_init(code, cls):
+    groups = [
+        places_for(code, Callee(each, True), slot, shape)
+        for each in code.construction.functions(cls)
+    ]
+    if code.construction.has_generated_init(cls):
         groups.append(field_places(code, cls, slot, shape))
     elif not code.classes.lookup(cls, "__init__") and code.classes.has_foreign_base(cls):
         return None
@@ -120,17 +95,11 @@ def _constructor_places(code: Code, cls: Scope, slot: Slot, shape: Shape) -> lis
     return [place for group in groups for place in group or ()]
 
 
-def field_settings(field: ast.AnnAssign | ast.Assign) -> dict[str | None, ast.expr]:
-    """Return the keywords of a field's `field(...)` call."""
-    keywords = field.value.keywords if isinstance(field.value, ast.Call) else []
-    return {each.arg: each.value for each in keywords}
-
-
-def _keyword(name: str, field: ast.AnnAssign | ast.Assign) -> object:
+def _keyword(name: str, field: Field) -> object:
     """Return the keyword that sets a field which has an alias or a private name."""
     alias = field_settings(field).get("alias")
     return alias.value if isinstance(alias, ast.Constant) else name.lstrip("_")
 
 
-def _is_init_only(field: ast.AnnAssign | ast.Assign) -> bool:
+def _is_init_only(field: Field) -> bool:
     return isinstance(field, ast.AnnAssign) and last_name(field.annotation) == "InitVar"

@@ -3,6 +3,7 @@
 import ast
 
 from docwire.flow.checks import is_unconditional
+from docwire.flow.construction import is_field_call
 from docwire.flow.graph import UNKNOWN, Attribute, Layer, Parameter, Shape
 from docwire.flow.scopes import last_name
 from docwire.flow.tidying import is_new_container
@@ -90,6 +91,7 @@ def _may_be_descriptor(statement: ast.AST) -> bool:
     value = getattr(statement, "value", None)
     return (
         isinstance(value, ast.Call)
-        and last_name(value).lower() not in ("field", "ib", "attrib", "tuple", "frozenset")
+        and last_name(value) not in ("tuple", "frozenset")
+        and not is_field_call(value)
         and not is_new_container(value)
     )

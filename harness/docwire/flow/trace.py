@@ -7,7 +7,7 @@ from docwire.flow.checks import check_around
 from docwire.flow.code import Code
 from docwire.flow.graph import OBJECT, VALUE, Layer, Link, Place, Shape, Summary
 from docwire.flow.scopes import Scope, last_name
-from docwire.flow.variables import frame_reads, reads_after
+from docwire.flow.variables import reads_after
 
 _MAX_LAYERS = 3
 
@@ -45,7 +45,7 @@ class Trace:
 
     def variable(self, scope: Scope, name: str, shape: Shape, given: ast.AST | None = None) -> None:
         """Follow a local variable, from the statement that gives it the value."""
-        self.summary.escapes += frame_reads(self.code.index, scope)
+        self.summary.escapes += self.code.frames.reads(scope)
         for node in reads_after(self.code.index, scope, name, given):
             self.read(node, shape)
 

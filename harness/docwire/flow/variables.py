@@ -1,9 +1,10 @@
 """Find the reads that may see the value which a variable was given."""
 
 import ast
+from functools import cache, cached_property
 
 from docwire.flow.index import Index
-from docwire.flow.scopes import Scope, dotted, last_name
+from docwire.flow.scopes import Scope, last_name
 
 _STACK_READERS = {"_getframe", "currentframe", "stack"}
 _FRAME_READERS = {"_getframe", "currentframe", "eval", "exec", "locals"}
@@ -40,21 +41,29 @@ def overwriting(index: Index, scope: Scope, name: str, given: ast.AST | None) ->
     return min(found, key=_end, default=None)
 
 
-def frame_reads(index: Index, scope: Scope) -> list[ast.Call]:
-    """Return the calls through which a function's variables may be read without their names."""
-    inspectors = map(index.scope_of, index.complete().attribute_reads.get("f_locals", ()))
-    helpers = {
-        each.name
-        for each in inspectors
-        if any(last_name(call) in _STACK_READERS for call in each.calls)
-    } - {"__init__"}
-    return [
-        call
-        for call in scope.calls
-        if (name := last_name(call.func)) in _FRAME_READERS
-        or name in helpers
-        or (dotted(call.func) == "vars" and not call.args)
-    ]
+class Frames:
+    """Finds the calls through which a function's variables may be read without their names."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self.reads = cache(self._reads)
+
+    def _reads(self, scope: Scope) -> list[ast.Call]:
+        return [
+            call
+            for call in scope.calls
+            if (name := last_name(call.func)) in self._readers or (name == "vars" and not call.args)
+        ]
+
+    @cached_property
+    def _readers(self) -> set[str]:
+        """The built-in readers, and the package's functions that look into a caller's frame."""
+        reads = self._index.complete().attribute_reads.get("f_locals", ())
+        return _FRAME_READERS | {
+            each.name
+            for each in map(self._index.scope_of, reads)
+            if each.name != "__init__" and any(last_name(c) in _STACK_READERS for c in each.calls)
+        }
 
 
 def _is_loop(node: ast.AST) -> bool:
