@@ -1,0 +1,106 @@
+"""Recognise a docstring, comment or warning which admits that an option does nothing."""
+
+import ast
+import re
+
+from docwire.audit.model import Option
+from docwire.flow.index import Index
+from docwire.flow.scopes import Scope, last_name
+
+_ADMISSION = re.compile(
+    r"ignor(ed|es)|deprecat|unused|not (currently |yet |actually )?(used|implemented|supported)"
+    r"|no effect|(does|do) nothing|\bno-?op|compatib|no longer|obsolete|reserved|placeholder"
+    r"|legacy|unsupported|for consistency|noqa: *ARG|future use",
+    re.IGNORECASE,
+)
+_DEPRECATED = re.compile(r"^(\.\. |!!! \w* ?\"?|\*+)?deprecated\b", re.IGNORECASE | re.MULTILINE)
+
+
+def is_admitted(index: Index, option: Option, lost_at: ast.AST) -> bool:
+    """Tell whether the author says that an option is ignored, or that its symbol is deprecated."""
+    scopes = {option.symbol, option.scope, option.scope.owner or option.scope}
+    if any(map(_is_deprecated, scopes)):
+        return True
+    remarks = [each for scope in scopes for each in passages(docstring(scope), option.name)]
+    remarks += strings(option.node) + _field_docstring(option) + _nearby_comments(option)
+    line = getattr(lost_at, "lineno", 1)
+    remarks += _comments(index.scope_of(lost_at), line - 1, line)
+    return any(_ADMISSION.search(each) for each in remarks)
+
+
+def is_documented(option: Option) -> bool:
+    """Tell whether a docstring mentions an option."""
+    return any(passages(docstring(each), option.name) for each in (option.symbol, option.scope))
+
+
+def docstring(scope: Scope) -> str:
+    """Return the docstring of a function or class, or nothing."""
+    return "" if isinstance(scope.node, ast.Lambda) else ast.get_docstring(scope.node) or ""
+
+
+def passages(text: str, name: str) -> list[str]:
+    """Return the parts of a docstring that are about a name: its entry, and its sentences."""
+    word = rf"\b{re.escape(name)}\b"
+    if not re.search(word, text):
+        return []
+    found, prose, lines = [], [], text.split("\n")
+    for number, line in enumerate(lines):
+        if re.match(rf"\W*(param (\S+ )?)?(\w+, )*{word}(, \w+)*[ *`]*(:|\(|--|$)", line):
+            found.append(" ".join(line.split() + _continuation(lines, number)))
+        else:
+            # Another entry is not part of the sentence above it.
+            prose.append(f". {line}" if re.match(r"\W*(param )?\w+ ?[:(]|\s*$", line) else line)
+    sentences = " ".join(" ".join(prose).split()).split(". ")
+    return found + [each for each in sentences if re.search(word, each)]
+
+
+def strings(node: ast.AST) -> list[str]:
+    """Return the string literals in some code."""
+    constants = (each.value for each in ast.walk(node) if isinstance(each, ast.Constant))
+    return [each for each in constants if isinstance(each, str)]
+
+
+def _continuation(lines: list[str], number: int) -> list[str]:
+    """Return the words of the lines that carry on an entry."""
+    indent = len(lines[number]) - len(lines[number].lstrip())
+    words = []
+    for line in lines[number + 1 :]:
+        if line.strip() and len(line) - len(line.lstrip()) <= indent:
+            break
+        words += line.split()
+    return words
+
+
+def _is_deprecated(scope: Scope) -> bool:
+    warnings = [each for each in scope.body if isinstance(each, ast.Expr)]
+    names = (last_name(node) for each in [*scope.decorators, *warnings] for node in ast.walk(each))
+    return any("deprecat" in each.lower() for each in names) or bool(
+        _DEPRECATED.search(docstring(scope))
+    )
+
+
+def _field_docstring(option: Option) -> list[str]:
+    body = option.scope.body
+    following = body[body.index(option.node) + 1 :][:1] if option.node in body else []
+    return [text for each in following if isinstance(each, ast.Expr) for text in strings(each)]
+
+
+def _nearby_comments(option: Option) -> list[str]:
+    """Return the comments that name an option, stand by it, or open its function."""
+    scope, node = option.scope, option.node
+    first, last = getattr(scope.node, "lineno", 1), getattr(scope.node, "end_lineno", 1)
+    found = [each for each in _comments(scope, first, last) if option.name in each]
+    found += _comments(scope, first, first) + _comments(scope, node.lineno, node.end_lineno or 0)
+    above = scope.source.text.split("\n")[node.lineno - 2]
+    found += [above] if above.lstrip().startswith("#") else []
+    if scope.is_function and scope.body:
+        start = scope.body[0].lineno
+        opening = scope.source.text.split("\n")[first : start - 1]
+        while opening and opening[-1].lstrip().startswith("#"):
+            found.append(opening.pop())
+    return found
+
+
+def _comments(scope: Scope, first: int, last: int) -> list[str]:
+    lines = scope.source.text.split("\n")[max(first - 1, 0) : last]
+    return [line.partition("#")[2] for line in lines if "#" in line]

@@ -1,0 +1,104 @@
+"""The rule `lost-in-copy`: an option that an object leaves out when it copies itself."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from docwire.audit.admissions import is_admitted
+from docwire.audit.arguments import signature_of
+from docwire.audit.model import Fault, Option
+from docwire.flow import Program
+from docwire.flow.graph import Attribute, Parameter
+from docwire.flow.receivers import Callee
+from docwire.flow.scopes import Scope, last_name
+
+_COPY = re.compile(r"_*(deep_?)?(copy|clone|duplicate|replace|evolve|with_\w+?|copy_with)_*")
+_FRESH = re.compile("bare|blank|clear|drop|empty|fresh|new|plain|remove|reset|strip|without")
+
+
+def lost_in_copy(program: Program, option: Option) -> Iterator[Fault]:
+    """Yield the first method that rebuilds the object from its attributes without an option."""
+    code, cls = program.code, option.symbol
+    if not cls.is_class or not (signature := signature_of(code, Callee(cls))):
+        return
+    for method, call in _rebuilds(program, cls):
+        passed = signature.passed(call)
+        if passed is None or option.name in passed or option.name not in signature.defaults:
+            continue
+        kept = [name for name, value in passed.items() if _is_own(method, name, value)]
+        is_whole = len(kept) >= max(len(signature.defaults) - 2, 2) and not _FRESH.search(
+            method.name
+        )
+        if not is_whole and not _COPY.fullmatch(method.name):
+            continue
+        attributes = _attributes(program, option)
+        mentioned = {last_name(each).lstrip("_") for each in ast.walk(method.node)}
+        ways = {each.lstrip("_") for each in attributes} | {option.name, "dict__", "setattr"}
+        if not attributes or mentioned & ways or _is_finished_elsewhere(program, method, call):
+            continue
+        if not is_admitted(code.index, option, call):
+            what = f"is left out when `{method.name}` copies the object at {{where}}"
+            yield Fault("lost-in-copy", option, call, what, "pass it to the copy")
+            return
+
+
+def _rebuilds(program: Program, cls: Scope) -> Iterator[tuple[Scope, ast.Call]]:
+    """Yield the calls by which the instance methods of a class make another of that class."""
+    code = program.code
+    for ancestor in code.classes.ancestors(cls):
+        for method in ancestor.children:
+            for call in method.calls if method.returns else ():
+                if last_name(call.func) not in (cls.name, "type", "__class__"):
+                    continue
+                is_instance_method = method.self_name and not method.is_class_method
+                if (
+                    is_instance_method
+                    and code.classes.lookup(cls, method.name) is method
+                    and Callee(cls) in code.receivers.callees(call, method)
+                ):
+                    yield method, call
+
+
+def _is_own(method: Scope, name: str, value: ast.expr) -> bool:
+    """Tell whether an argument is the object's own attribute of the same name."""
+    return any(
+        isinstance(each, ast.Attribute)
+        and last_name(each.value) == method.self_name
+        and each.attr.lstrip("_") == name
+        for each in ast.walk(value)
+    )
+
+
+def _attributes(program: Program, option: Option) -> set[str]:
+    """Return the attributes in which the constructor keeps an option."""
+    if option.scope.is_class:
+        return {option.name}
+    found = set()
+    for place in program.summaries.reachable(
+        [Parameter(option.scope, option.name)], only_direct=True
+    ):
+        if isinstance(place, Attribute):
+            found.add(place.name)
+    return found
+
+
+def _is_finished_elsewhere(program: Program, method: Scope, call: ast.Call) -> bool:
+    """Tell whether the new object is handed to, or asked to run, code that may complete it."""
+    parents = program.code.index.parents
+    parent = parents[call]
+    if not isinstance(parent, (ast.Assign, ast.AnnAssign)):
+        return not isinstance(parent, ast.Return)
+    target = parent.targets[0] if isinstance(parent, ast.Assign) else parent.target
+    reads = method.reads.get(last_name(target), [])
+    if not any(isinstance(parents[each], ast.Return) for each in reads):
+        return True
+    for each in reads:
+        user = parents[each]
+        if isinstance(user, ast.Attribute):
+            user = parents[user]
+            arguments = user.args if isinstance(user, ast.Call) else []
+            if any(last_name(each) == method.self_name for each in arguments):
+                return True
+        elif not isinstance(user, ast.Return):
+            return True
+    return False

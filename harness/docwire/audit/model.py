@@ -1,0 +1,57 @@
+"""The values that pass between the audit's steps."""
+
+import ast
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from docwire.findings import Location
+from docwire.flow.index import Unreadable
+from docwire.flow.scopes import Scope
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    """A defaulted or keyword-only parameter, or a defaulted field, of a public symbol."""
+
+    path: str
+    """The symbol's shortest public path."""
+    symbol: Scope
+    name: str
+    scope: Scope
+    """The function that has the parameter, or the class that declares the field."""
+    node: ast.arg | ast.AnnAssign | ast.Assign
+    default: ast.expr | None
+
+
+class Fault(NamedTuple):
+    """What a rule has found."""
+
+    rule: str
+    option: Option
+    lost_at: ast.AST
+    what_happens: str
+    """A clause about the option, in which `{where}` stands for the place of `lost_at`."""
+    fix: str
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Alarm:
+    """One finding of the audit."""
+
+    where: Location
+    rule: str
+    symbol: str
+    member: str
+    message: str
+    fix: str
+
+
+class Report(NamedTuple):
+    """The result of an audit."""
+
+    alarms: list[Alarm]
+    unreadable: list[Unreadable]
+    options: int
+    """How many public options were looked at."""
+    needed: frozenset[str]
+    """The exemptions that silenced an alarm."""

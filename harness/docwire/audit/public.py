@@ -1,0 +1,131 @@
+"""List the options of a package's public functions, classes and methods."""
+
+import ast
+from collections.abc import Container, Iterator
+
+from docwire.audit.admissions import strings
+from docwire.audit.model import Option
+from docwire.flow.code import Code
+from docwire.flow.construction import ATTRS_DECORATORS, Field, field_settings, is_field_call
+from docwire.flow.index import is_test
+from docwire.flow.scopes import Scope
+
+_NOT_PUBLIC = {"vendor", "vendored"}
+
+
+def public_options(code: Code, modules: list[str]) -> list[Option]:
+    """Return each option once, under the shortest path that reaches it."""
+    paths: dict[Scope, str] = {}
+    for name in sorted(code.index.files, key=lambda name: (name.count("."), name)):
+        if _is_public_module(name, modules) and (module := code.index.module(name)):
+            for export, origin in _exports(code, module).items():
+                found = code.names.member(origin, export)
+                if isinstance(found, Scope) and found.parent:
+                    _name(paths, found, f"{name}.{export}")
+    options: dict[ast.AST, Option] = {}
+    for symbol, path in paths.items():
+        for option in _options(code, path, symbol, paths):
+            # An inherited option belongs to the class that declares it, if that is public.
+            if option.node not in options or symbol in (option.scope, option.scope.owner):
+                options[option.node] = option
+    return list(options.values())
+
+
+def _parameter_options(path: str, symbol: Scope, function: Scope) -> Iterator[Option]:
+    """Yield the defaulted and keyword-only parameters of a function."""
+    arguments = function.arguments
+    positional = arguments.posonlyargs + arguments.args
+    defaulted = positional[len(positional) - len(arguments.defaults) :]
+    defaults = arguments.defaults + arguments.kw_defaults
+    for node, default in zip(defaulted + arguments.kwonlyargs, defaults, strict=True):
+        is_local_alias = (
+            isinstance(default, ast.Name) and default.id == node.arg
+        )  # As in `len=len`.
+        if not node.arg.startswith("_") and not is_local_alias:
+            yield Option(path, symbol, node.arg, function, node, default)
+
+
+def _name(paths: dict[Scope, str], symbol: Scope, path: str) -> None:
+    """Keep the first path, unless it is an alias and this one is as short."""
+    known = paths.setdefault(symbol, path)
+    if path.endswith(f".{symbol.name}") and not known.endswith(f".{symbol.name}"):
+        paths[symbol] = path if path.count(".") == known.count(".") else known
+
+
+def _is_public_module(name: str, modules: list[str]) -> bool:
+    for selected in modules:
+        if name == selected or name.startswith(f"{selected}."):
+            parts = name.removeprefix(selected).split(".")
+            is_hidden = any(part.startswith("_") or part in _NOT_PUBLIC for part in parts)
+            if not is_hidden and not is_test(name):
+                return True
+    return False
+
+
+def _exports(code: Code, module: Scope) -> dict[str, Scope]:
+    """Return a module's public names, each with the module that binds it."""
+    found = dict.fromkeys(_own_exports(code, module), module)
+    if module.source.is_package and not _has_literal_all(code, module):
+        for origin in code.names.star_imports(module):
+            found = dict.fromkeys(_own_exports(code, origin), origin) | found
+    return found
+
+
+def _has_literal_all(code: Code, module: Scope) -> bool:
+    statements = [code.index.parents[each] for each in module.bindings.get("__all__", ())]
+    values = [getattr(each, "value", None) for each in statements]
+    is_literal = all(isinstance(each, (ast.List, ast.Tuple)) for each in values)
+    is_extended = any(isinstance(each.ctx, ast.Load) for each in module.reads.get("__all__", ()))
+    return bool(values) and is_literal and not is_extended
+
+
+def _own_exports(code: Code, module: Scope) -> list[str]:
+    statements = (code.index.parents[each] for each in module.bindings.get("__all__", ()))
+    names = [name for each in statements for name in strings(each)]
+    if not _has_literal_all(code, module):
+        for name, nodes in module.bindings.items():
+            if module.source.is_package or not isinstance(nodes[-1], ast.alias):
+                names.append(name)
+    return [name for name in names if not name.startswith(("_", "*"))]
+
+
+def _options(code: Code, path: str, symbol: Scope, public: Container[Scope]) -> Iterator[Option]:
+    if symbol.is_function:
+        yield from _parameter_options(path, symbol, symbol)
+        return
+    makers = code.construction.functions(symbol)
+    for function in makers[-1:]:
+        yield from _parameter_options(path, symbol, function)
+    if not makers and code.construction.has_generated_init(symbol):
+        for name, field in code.construction.fields(symbol).items():
+            if _is_optional_field(symbol, name, field):
+                declarer = code.index.scope_of(field)
+                yield Option(path, symbol, name.lstrip("_"), declarer, field, field.value)
+    for cls in code.classes.ancestors(symbol):
+        # A public base class lists its own methods.
+        for method in cls.children if cls is symbol or cls not in public else ():
+            is_hook = method.name == "__init_subclass__"
+            is_public = is_hook or not method.name.startswith("_")
+            if not is_public or not method.is_function or not _has_options(method):
+                continue
+            if code.classes.lookup(symbol, method.name) is not method:
+                continue
+            if is_hook:
+                yield from _parameter_options(path, symbol, method)
+            else:
+                yield from _parameter_options(f"{path}.{method.name}", method, method)
+
+
+def _is_optional_field(cls: Scope, name: str, field: Field) -> bool:
+    settings = field_settings(field)
+    if isinstance(init := settings.get("init"), ast.Constant) and not init.value:
+        return False
+    if name.startswith("_") and not cls.has_decorator(*ATTRS_DECORATORS):
+        return False
+    if is_field_call(field.value):
+        return bool(field.value.args or settings.keys() & {"default", "default_factory", "factory"})
+    return field.value is not None
+
+
+def _has_options(function: Scope) -> bool:
+    return bool(function.arguments.defaults or function.arguments.kwonlyargs)

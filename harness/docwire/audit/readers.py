@@ -1,0 +1,149 @@
+"""Tell whether a stored value that nothing is seen to use may still have a reader."""
+
+import ast
+import re
+from functools import cached_property
+from pathlib import Path
+
+from docwire.audit.arguments import signature_of
+from docwire.audit.dead_ends import dead_end
+from docwire.audit.model import Option
+from docwire.flow import Program
+from docwire.flow.decorators import wrappers_of
+from docwire.flow.entries import entry
+from docwire.flow.graph import Attribute, Instances, Place, Reflection
+from docwire.flow.receivers import Callee
+from docwire.flow.scopes import Scope, last_name
+
+_OTHER_SOURCES = {
+    ".c",
+    ".cpp",
+    ".html",
+    ".j2",
+    ".jinja",
+    ".jinja2",
+    ".mako",
+    ".pyx",
+    ".rs",
+    ".tmpl",
+}
+_REVEALING = re.compile(r"__dict__|_?as_?(dict|tuple)|format(_map)?|getattr|render.*|vars|.*dumps?")
+_DESCRIPTIVE = re.compile(
+    r"(.*_)?(comment|context|data|description|doc|extra|help|id|info|key|label|message|meta(data)?"
+    r"|name|note|obj|reason|source|state|summary|tag|text|title|value|version)s?",
+    re.IGNORECASE,
+)
+_MODELS = ("BaseModel", "BaseSettings")
+
+
+class Readers:
+    """Looks for the caller, a template, a base class or reflection as an attribute's reader."""
+
+    def __init__(self, program: Program) -> None:
+        self._program, self._code, self._summaries = program, program.code, program.summaries
+
+    def may_exist(self, option: Option, places: list[Place]) -> bool:
+        """Tell whether any attribute among some places may be read where the analysis is blind."""
+        givers = {each for place in places for each in self._summaries.of(place).givers}
+        # An object's own `__repr__` and copy give the value to no one.
+        has_getter = any(not re.search("repr|copy|clone", each.name) for each in givers)
+        stored = [each for each in places if isinstance(each, Attribute)]
+        return any(
+            self._is_named_elsewhere(each)
+            or ((has_getter or not each.name.startswith("_")) and self._is_data(option, each))
+            or self._is_laid_open(each.owner)
+            for each in stored
+        )
+
+    def _is_named_elsewhere(self, place: Attribute) -> bool:
+        index = self._code.index
+        for text in index.strings.get(place.name, ()):
+            statement = index.statement_of(text)
+            is_slot = last_name(getattr(statement, "targets", [text])[0]) == "__slots__"
+            is_store = isinstance(statement, ast.Expr) and "setattr" in last_name(statement.value)
+            if not is_slot and not is_store:
+                return True
+        return (
+            place.name.endswith("__")
+            or place.name in self._summaries.attributes.template_fields
+            or re.search(rf"\b{re.escape(place.name)}\b", self._other_text) is not None
+        )
+
+    def _is_data(self, option: Option, place: Attribute) -> bool:
+        """Tell data that an object carries for its reader from a setting that it should act on."""
+        code, owner = self._code, place.owner
+        is_switch = isinstance(option.default, ast.Constant) and type(option.default.value) is bool
+        if _DESCRIPTIVE.fullmatch(option.name) and not is_switch:
+            return True
+        if any(re.search("Error|Exception|Warning", str(e)) for e in code.classes.order(owner)):
+            return True
+        if None in code.receivers.writers(place.name):  # Other code fills it in later.
+            return True
+        signature = signature_of(code, Callee(owner))
+        if signature is None:
+            return False
+        name = place.name.lstrip("_")
+        for call in self._constructions(owner):
+            given = (signature.passed(call) or {}).get(name)
+            if given and not isinstance(given, ast.Constant) and not self._is_setting(given, name):
+                return True  # The package works the value out, for whoever gets the object.
+        starts = [entry(code, owner, each) for each in signature.defaults if each != name]
+        idle = [each for each in starts if each and dead_end(self._program, each) is not None]
+        has_methods = any(
+            not each.name.startswith("_") and not each.is_property for each in owner.children
+        )
+        return len(idle) * 2 > len(starts) or not (starts or has_methods)
+
+    def _is_setting(self, given: ast.expr, name: str) -> bool:
+        """Tell whether an argument is just the caller's own option, or its copy, passed on."""
+        if isinstance(given, ast.Call) and len(given.args) == 1:
+            given = given.args[0]
+        if isinstance(given, ast.Attribute):
+            return given.attr.lstrip("_") == name
+        holder = self._code.index.scope_of(given).defining(last_name(given))
+        return bool(holder and holder.is_function and last_name(given) in holder.parameters)
+
+    def _constructions(self, cls: Scope) -> list[ast.Call]:
+        parents = self._code.index.parents
+        mentions = self._code.receivers.mentions.get(cls.name, ())
+        calls = [(parents[each], each) for each in mentions]
+        return [call for call, each in calls if isinstance(call, ast.Call) and call.func is each]
+
+    def _is_laid_open(self, owner: Scope) -> bool:
+        """Tell whether a base class, a decorator or some reflection may read every attribute."""
+        code, classes = self._code, self._code.classes
+        is_model = classes.derives_from(owner, *_MODELS)
+        if is_model and any(
+            re.fullmatch(r"model_dump.*|dict|json", e) for e in code.index.attribute_reads
+        ):
+            return True
+        for each in classes.descendants(owner):
+            if (classes.has_foreign_base(each) and not is_model) or wrappers_of(code, each) is None:
+                return True
+        is_tuple = classes.derives_from(owner, "NamedTuple")
+        for place in self._summaries.reachable([Instances(owner)]):
+            summary = self._summaries.of(place)
+            if any(each.name != "__repr__" for each in summary.givers):
+                return True
+            if any(is_tuple or self._reveals(each) for each in summary.escapes):
+                return True
+        # Reflection on objects of unknown class is common, so only what is near enough counts.
+        return any(
+            code.index.scope_of(each).source is owner.source
+            or (last_name(each) == "asdict" and bool(owner.decorators))
+            for each in self._summaries.of(Reflection()).escapes
+        )
+
+    def _reveals(self, node: ast.AST) -> bool:
+        """Tell whether the statement in which an object escapes may read its attributes."""
+        statement = self._code.index.statement_of(node)
+        return any(_REVEALING.fullmatch(last_name(each)) for each in ast.walk(statement))
+
+    @cached_property
+    def _other_text(self) -> str:
+        """The templates, extension modules and unparsed files, which may read any attribute."""
+        index = self._code.index
+        files = [each for root in index.roots.values() for each in root.rglob("*")]
+        files = [each for each in files if each.suffix in _OTHER_SOURCES]
+        files += [Path(each.path) for each in index.unreadable]
+        return "\n".join(each.read_text("latin-1") for each in files if each.is_file())
