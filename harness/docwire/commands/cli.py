@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 
+from docwire.commands import audit
 from docwire.findings import FindingError, UsageError
 from docwire.project.layout import Project
 
@@ -47,6 +48,8 @@ def _dispatch(arguments: argparse.Namespace, for_pytest: list[str]) -> int:
         from docwire.commands.init import init
 
         return init(Path.cwd())
+    if arguments.command == "audit":
+        return audit.run(arguments)
     project = Project.around(Path.cwd())
     if arguments.command == "list":
         from docwire.commands.listing import list_blocks
@@ -121,6 +124,7 @@ def _parser() -> argparse.ArgumentParser:
     listing = command("list", "print the contracts without running them")
     listing.add_argument("--all", action="store_true", help="every fence, tagged or not")
     command("init", "add the configuration and a first contract")
+    audit.add_arguments(command("audit", "find dead options from the source alone"))
     for each in (check, listing):
         each.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="only these pages")
     for each in (status, listing):
