@@ -1,6 +1,5 @@
 """Lines of text that remember where they came from."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -49,5 +48,7 @@ def dedented(lines: Sequence[Line]) -> list[Line]:
         for _, _, text in lines
         if text and not text.isspace()
     ]
-    margin = len(os.path.commonprefix(indents))  # noqa: RUF071 (they are not paths)
+    # The first and the last in sorted order differ earliest, if any two do.
+    first, last = min(indents, default=""), max(indents, default="")
+    margin = next((n for n, character in enumerate(first) if character != last[n]), len(first))
     return [line.holding(line.text[margin:]) for line in lines] if margin else list(lines)
