@@ -1,9 +1,15 @@
 """What docwire has to say about a project, as plain values."""
 
 import difflib
+import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
+
+_LONGEST_TEXT = 20_000
+_LONGEST_LINE = 2_000
+_WORKFLOW_COMMAND = re.compile(r"((?:^|[\r\n])[^\S\r\n]*+:(?=:)|##(?=\[))")
 
 
 class Location(NamedTuple):
@@ -18,7 +24,7 @@ class Location(NamedTuple):
 
 @dataclass(frozen=True, order=True, slots=True)
 class Finding:
-    """One thing that does not hold."""
+    """One fault: a contract that fails, a malformed page or a stale file."""
 
     where: Location
     cause: str
@@ -28,7 +34,7 @@ class Finding:
 
     def __str__(self) -> str:
         parts = [f"{self.where}: {self.cause}", self.detail, self.fix and f"  fix: {self.fix}"]
-        return "\n".join(part for part in parts if part)
+        return "\n".join(shortened(part) for part in parts if part)
 
 
 class FindingError(Exception):
@@ -57,3 +63,28 @@ def diff(old: Iterable[str], new: Iterable[str], old_name: str, new_name: str) -
     return "\n".join(
         difflib.unified_diff(list(old), list(new), old_name, new_name, n=2, lineterm="")
     )
+
+
+def shortened(text: str) -> str:
+    """Cut the middle out of a flood of text, and the end off each of its very long lines."""
+    if len(text) <= _LONGEST_TEXT:
+        return text
+    half = _LONGEST_TEXT // 2
+    text = f"{text[:half]}\n… {len(text) - 2 * half:,} characters left out …\n{text[-half:]}"
+    lines = text.split("\n")
+    return "\n".join(f"{x[:_LONGEST_LINE]}…" if len(x) > _LONGEST_LINE else x for x in lines)
+
+
+def printable(text: str) -> str:
+    """Escape the lone surrogates by which Python holds a file name that is not UTF-8."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def is_github_actions() -> bool:
+    """Whether GitHub Actions is reading our output."""
+    return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
+def inert(text: str) -> str:
+    """On GitHub Actions, put a space into anything that the runner would obey as a command."""
+    return _WORKFLOW_COMMAND.sub(r"\1 ", text) if is_github_actions() else text
