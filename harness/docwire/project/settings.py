@@ -1,5 +1,6 @@
 """The `[tool.docwire]` table of pyproject.toml."""
 
+import difflib
 import math
 import re
 import shlex
@@ -39,6 +40,7 @@ class Settings:
 
     paths: tuple[str, ...] | None = None
     exclude: tuple[str, ...] = ()
+    site: str = ""
     select: str = "tagged"
     skip_when: Mapping[str, str] = field(default_factory=dict)
     share: str = "none"
@@ -90,6 +92,7 @@ _CHOICES = ("select", "share", "cwd", "require")
 _KEYS = {
     "paths": _TEXTS,
     "exclude": _TEXTS,
+    "site": _TEXT,
     "select": _one_of("tagged", "all"),
     "skip-when": _table_of(_Shape("a glob pattern", lambda value: isinstance(value, str))),
     "share": _one_of("none", "page"),
@@ -128,21 +131,41 @@ def read_settings(root: Path) -> Settings | None:
     text = ""
     try:
         text = file.read_text(encoding="utf-8-sig")
-        table = tomllib.loads(text).get("tool", {}).get("docwire")
+        document = tomllib.loads(text)
     except (OSError, ValueError) as error:
         named = re.search(r"at line (\d+)", str(error))
         line = named[1] if named else len(text.splitlines()) or 1
         raise UsageError(f"{PYPROJECT}:{line}: cannot be read: {error}") from None
-    if table is None:
+    tools = document["tool"] if isinstance(document.get("tool"), dict) else {}
+    _refuse_near_miss(document, text)
+    if (table := tools.get("docwire")) is None:
         return None
     if not isinstance(table, dict):
         raise UsageError(f"{_locate(text, 'docwire')}: `tool.docwire` must be a table")
     values = _checked(table, _KEYS, "tool.docwire", text)
+    if "site" in values and not (root / values["site"]).is_file():
+        raise UsageError(f"{_locate(text, 'site')}: `site` must name a mkdocs.yml or zensical.toml")
     if "catalog" in values:
         values["catalog"] = _catalog(values["catalog"], root, text)
     for key in ("runners", "skip_when"):
         values[key] = {name.lower(): value for name, value in values.get(key, {}).items()}
     return Settings(**values, text=text)
+
+
+def _refuse_near_miss(document: dict[str, Any], text: str) -> None:
+    """Report a table that was meant as ours. Otherwise its settings would be ignored in silence."""
+    paths: list[tuple[str, ...]] = [(name,) for name in document]
+    for parent, tables in document.items():
+        if parent.lower() in ("tool", "tools") and isinstance(tables, dict):
+            paths += [(parent, name) for name in tables]
+    for path in paths:
+        word = re.sub(r"[\W_]", "", path[-1].lower()).removesuffix("catalog")
+        is_near = difflib.SequenceMatcher(None, word, "docwire").ratio() >= 0.85
+        if is_near and path != ("tool", "docwire"):
+            meant = "tool.docwire.catalog" if "catalog" in path[-1] else "tool.docwire"
+            header = re.search(rf"(?m)^[ \t]*\[[^\n\]]*{re.escape(path[-1])}", text)
+            where = Location(PYPROJECT, text.count("\n", 0, header.start() if header else 0) + 1)
+            raise UsageError(f"{where}: [{'.'.join(path)}] is not read (did you mean [{meant}]?)")
 
 
 def _catalog(table: dict[str, Any], root: Path, text: str) -> CatalogSettings:
