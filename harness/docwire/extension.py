@@ -25,8 +25,11 @@ class ContractExtension(Extension):
 
 class _ContractPreprocessor(Preprocessor):
     def run(self, lines: list[str]) -> list[str]:
+        processors = self.md.parser.blockprocessors
+        lettered = any(type(each).__module__ == "pymdownx.fancylists" for each in processors)
         try:
-            blocks = scan([Line("", 0, text.rstrip("\r")) for text in lines], Dialect.MKDOCS)
+            source = [Line("", 0, text.rstrip("\r")) for text in lines]
+            blocks = scan(source, Dialect.MKDOCS, has_lettered_lists=lettered)
         except FindingError:
             return lines  # `docwire check` reports it, with the page's name.
         rewritten: list[str | None] = list(lines)
@@ -35,7 +38,7 @@ class _ContractPreprocessor(Preprocessor):
             if isinstance(block, Comment):
                 above = parse_comment(block.text) or above
                 continue
-            if isinstance(block, Fence) and block.closed:
+            if isinstance(block, Fence) and block.closed and not block.file:
                 info = parse_info(block.info)
                 if info.tagged or (above and not above.is_misspelt):
                     attributes = (*(above.attributes if above else ()), *info.attributes)

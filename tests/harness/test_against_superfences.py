@@ -8,8 +8,6 @@ import textwrap
 import markdown
 import pytest
 
-from docwire.pages.anchors import Anchors
-
 EXTENSIONS = [
     "admonition",
     "md_in_html",
@@ -123,22 +121,3 @@ def test_includes_expand_as_pymdownx_snippets_does(sample, directive):
 
     ours = "\n".join(line.text.rstrip() for line in contract.code).strip("\n")
     assert [ours] == expected
-
-
-def test_anchors_are_those_of_the_table_of_contents():
-    headings = [
-        "Plain words",
-        "Plain words",
-        "`Retry.max_attempts` & *more*",
-        "A [link](https://example.com) <small>here</small>",
-        "Žluťoučký _kůň_ -- 2",
-        "Named {#own-name}",
-        "`__init__`",
-        "日本語",
-    ]
-    page = markdown.markdown(
-        "\n".join(f"## {each}" for each in headings), extensions=["toc", "attr_list"]
-    )
-    anchors = Anchors()
-
-    assert [anchors.add(each) for each in headings] == re.findall(r'id="(.*?)"', page)

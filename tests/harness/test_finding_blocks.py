@@ -177,7 +177,7 @@ def test_names_come_from_ids_and_headings_and_groups_stand_together(sample):
         ["use-it_1"],
         ["mine"],
     ]
-    assert page.contracts[-1].link == "docs/page.md#mine"
+    assert page.contracts[-1].link == "docs/page.md#use-it-1"  # GitHub gives a fence no id.
 
 
 def test_select_all_takes_python_and_honours_another_tools_attributes(sample):

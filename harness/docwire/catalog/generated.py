@@ -17,7 +17,7 @@ from docwire.pages.model import Page
 from docwire.project.layout import Project
 from docwire.project.settings import CatalogSettings
 
-_OPENING = re.compile(r"(?i)<!--\s*members\s*:\s*(.*?)\s*-->")
+_OPENING = re.compile(r"(?i)<!--\s*members\s*:(.*?)-->")
 _CLOSING = re.compile(r"(?i)<!--\s*/members\s*-->")
 _UPDATE = "run `docwire update`"
 _LONGEST_DIFF = 80
@@ -47,9 +47,14 @@ def compare_generated(
                 result.stale[Edit(path, 1, None, tuple(wanted))] = finding
         except FindingError as error:
             result.faults.append(error.finding)
-    for page in pages:
+    # A linked file has several names, and its table's links can suit only one: the site's first.
+    seen = set()
+    for page in sorted(pages, key=lambda page: project.site_of(page.path) is None):
         for name, opening, closing in member_tables(page):
-            _compare_table(result, catalog, project, name, opening, closing)
+            path, line = opening.lines[0].where
+            if (place := ((project.root / path).resolve(), line)) not in seen:
+                seen.add(place)
+                _compare_table(result, catalog, project, name, opening, closing)
     return result
 
 
@@ -62,7 +67,7 @@ def member_tables(page: Page) -> Iterator[tuple[str, Block, Block | None]]:
     for block, following in zip_longest(bounds, bounds[1:]):
         if isinstance(block, Comment) and (opening := _OPENING.match(block.text)):
             is_closed = isinstance(following, Comment) and _CLOSING.match(following.text)
-            yield opening[1], block, following if is_closed else None
+            yield opening[1].strip(), block, following if is_closed else None
 
 
 def tables_by_section(pages: Sequence[Page]) -> dict[str, set[str]]:
@@ -126,7 +131,9 @@ def _compare_table(
         result.faults.append(Finding(where, "this member table is never closed", fix))
         return
     on_disk = [line.text for line in read_lines(project.root, where.path)]
-    prefix = re.sub(r"[^>\s]", " ", on_disk[opening.lines[0].number - 1].partition("<!--")[0])
+    # The page may have been saved since it was read, and be shorter now.
+    first = "".join(on_disk[opening.lines[0].number - 1 : opening.lines[0].number])
+    prefix = re.sub(r"[^>\s]", " ", first.partition("<!--")[0])
     table = ["", *_table(catalog.rows[name], project, where.path), ""]
     wanted = [(prefix + line).rstrip() for line in table]
     stop = closing.lines[0].number

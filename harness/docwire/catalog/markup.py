@@ -1,5 +1,6 @@
-"""Small pieces of Markdown that read the same in MkDocs and on GitHub. Text stays text."""
+"""Small pieces of Markdown that read the same in MkDocs and on GitHub."""
 
+import os
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
@@ -17,7 +18,9 @@ _BADGES = {
     Status.SCAFFOLD: ("○", "#c62f2f"),
     Status.UNVERIFIED: ("?", "#6b7280"),
 }
-_CODE_SPAN = re.compile(r"(?<!`)(`+)([^`]+)\1(?!`)")
+_CODE_SPAN = re.compile(r"(?<!`)(`++)([^`]++)\1(?!`)")
+# Some reader takes each of these for the end of a line, or cannot store it.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 # Entities, because the renderers disagree on which characters a backslash escapes.
 _ACTIVE = re.compile(
     r"[&<>\\`*\[\]{}|~^$]|(?<!\w)_|_(?!\w)|__|==|\+\+|:(?=[\w+-]+:)|^[#!?=+:/-]|(?<=^\d)[.)]|#$"
@@ -26,7 +29,7 @@ _ACTIVE = re.compile(
 
 def text(value: str) -> str:
     """Return prose in which nothing is markup but its code spans."""
-    parts = _CODE_SPAN.split(" ".join(value.split()))
+    parts = _CODE_SPAN.split(_escaped_controls(" ".join(value.split())))
     pieces = (
         _plain(part) if n % 3 == 0 else code(part) for n, part in enumerate(parts) if n % 3 != 1
     )
@@ -35,6 +38,7 @@ def text(value: str) -> str:
 
 def code(value: str) -> str:
     """Return a code span that is safe in a table's cell."""
+    value = _escaped_controls(value)
     if re.search(r"[|`\n]|\\$|8<-", value):
         return f"<code>{_plain(' '.join(value.split()))}</code>"
     return f"`{value}`" if value else ""
@@ -50,20 +54,27 @@ def badge(status: Status) -> str:
 def verdict(claim: Claim, project: Project, page: str) -> str:
     """Return a verdict that links from `page` to its evidence."""
     label = claim.label
-    target, _, anchor = claim.link.partition("#")
-    if not target:
+    if not claim.link:
         return label
-    if project.is_published(page) and not project.is_published(target):
-        return f"{label} in {code(claim.link)}"  # The site has no such page to link to.
+    target, anchor = claim.link, ""
+    if "#" in target and not os.path.isfile(project.root / target):  # A name may hold a `#` too.
+        target, _, anchor = target.rpartition("#")
+    is_off_site = project.is_published(page) and not project.is_published(target)
+    if is_off_site or "\\udc" in target:  # No link reaches a name that is not UTF-8.
+        return f"{label} in {code(claim.link)}"
     relative = posixpath.relpath(target, posixpath.dirname(page) or ".")
     return f"[{label}]({quote(relative)}{'#' * bool(anchor)}{quote(anchor)})"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
-    """Return a table's lines, less any column that is empty throughout."""
+    """Return a table's lines, leaving out any column whose cells are all empty."""
     columns = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
     head, *body = zip(*columns, strict=True)
     return [f"| {' | '.join(cells)} |" for cells in (head, ["---"] * len(head), *body)]
+
+
+def _escaped_controls(value: str) -> str:
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], value)
 
 
 def _plain(value: str) -> str:

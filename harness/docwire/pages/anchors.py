@@ -1,44 +1,105 @@
-"""The anchors that MkDocs gives to headings."""
+"""The anchors of a page's headings: the built site's, or GitHub's for a page outside any site."""
 
 import re
 import unicodedata
-from functools import cache
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
 
-from markdown_it import MarkdownIt
+from docwire.pages.names import LONGEST_HEADING, SectionNames, visible_text
+from docwire.project.references import resolved
+from docwire.project.site import Site
 
-_ATTRIBUTES = re.compile(r"\s+\{:?([^{}]*)\}\s*$")
-_INLINE_MARKUP = re.compile(r"[\[<&_\\]")
-_COUNTED = re.compile(r"(.*)_(\d+)")
-_inline_parser = cache(MarkdownIt)
+Anchors = SectionNames
+
+# The extensions that can change a heading's text or id. Others are never imported.
+_INLINE_EXTENSIONS = re.compile(
+    r"attr_list|extra|footnotes|legacy_em|smarty|wikilinks|pymdownx\.(arithmatex|betterem|caret|"
+    r"critic|emoji|escapeall|extra|inlinehilite|keys|magiclink|mark|smartsymbols|tilde)"
+)
+_DEFINITION = re.compile(r" {0,3}\[[^\]]+\]:")
+_EXPLICIT_ID = re.compile(r"\{[^{}]*(?:#|\bid=)[^{}]*\}")
 
 
-class Anchors:
-    """Hands out the anchors of one page, as Python-Markdown's `toc` does."""
+class PageAnchors:
+    """Collects a page's headings, and works out their anchors when the first one is wanted."""
 
-    def __init__(self, *, keep_unicode: bool = False) -> None:
-        self._keep_unicode = keep_unicode
-        self._taken: set[str] = set()
-        self._latest: dict[str, str] = {}
+    def __init__(self, site: Site | None) -> None:
+        self._site = site
+        self._headings: list[str] = []
+        self._prose: list[str] = []
 
-    def add(self, heading: str) -> str:
-        """Return the anchor of the next heading."""
-        attributes = _ATTRIBUTES.search(heading)
-        if attributes and (explicit := re.search(r"(?:^|\s)#(\S+)", attributes[1])):
-            anchor = explicit[1]
-        else:
-            slug = self._slug(heading[: attributes.start()] if attributes else heading)
-            anchor = self._latest.get(slug, slug)
-            while not anchor or anchor in self._taken:
-                counted = _COUNTED.fullmatch(anchor)
-                anchor = f"{counted[1]}_{int(counted[2]) + 1}" if counted else f"{anchor}_1"
-            self._latest[slug] = anchor
-        self._taken.add(anchor)
-        return anchor
+    def add_heading(self, text: str) -> int:
+        """Add the next heading, and return its number."""
+        self._headings.append(text)
+        return len(self._headings) - 1
 
-    def _slug(self, text: str) -> str:
-        if _INLINE_MARKUP.search(text):
-            tokens = _inline_parser().parseInline(text)[0].children or []
-            text = "".join(each.content for each in tokens if each.type in ("text", "code_inline"))
-        if not self._keep_unicode:
-            text = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
-        return re.sub(r"[-\s]+", "-", re.sub(r"[^\w\s-]", "", text).strip().lower())
+    def add_prose(self, text: str) -> None:
+        """Add a line of prose, which may define a link that a heading uses, or take an id."""
+        self._prose.append(text)
+
+    def anchor(self, number: int) -> str:
+        """Return a heading's anchor. Call this only after the whole page has been added."""
+        return self._anchors[number]
+
+    @cached_property
+    def _anchors(self) -> list[str]:
+        return heading_anchors(self._headings, self._site, self._prose)
+
+
+def heading_anchors(
+    headings: Sequence[str], site: Site | None, prose: Sequence[str] = ()
+) -> list[str]:
+    """Return the anchors of all the headings of one page. One that is far too long gets none."""
+    short = [text for text in headings if len(text) <= LONGEST_HEADING]
+    found = _on_site(short, site, prose) if site else _on_github(short)
+    return [next(found, "") if len(text) <= LONGEST_HEADING else "" for text in headings]
+
+
+def _on_site(headings: Sequence[str], site: Site, prose: Sequence[str]) -> Iterator[str]:
+    """Have Python-Markdown render the headings, under the site's own settings."""
+    from markdown import Markdown
+    from markdown.extensions import toc
+
+    renderer = Markdown()
+    for name, options in site.extensions.items():
+        if _INLINE_EXTENSIONS.fullmatch(name):
+            # The site's own packages may be missing where only the tests are run.
+            with suppress(ImportError, AttributeError, KeyError):
+                renderer.registerExtensions([name], {name: resolved(options)})
+    written = site.extensions.get("toc", {})
+    settings = {"separator": written.get("separator", "-")}
+    if "slugify" in written:
+        try:
+            settings["slugify"] = resolved(written["slugify"])
+        except (ImportError, AttributeError):
+            settings["slugify"] = toc.slugify_unicode
+    renderer.registerExtensions([toc.TocExtension(**settings)], {})
+    context = [
+        text.lstrip("> \t")
+        for text in prose
+        if len(text) <= LONGEST_HEADING and (_DEFINITION.match(text) or _EXPLICIT_ID.search(text))
+    ]
+    # An attribute list on a line of its own belongs to the paragraph above it.
+    context = [f"Text\n{text}" if text.startswith("{") else text for text in context]
+    renderer.convert("\n\n".join([*(f"# {text} #" for text in headings), *context]))
+    tokens: list[dict[str, Any]] = getattr(renderer, "toc_tokens", [])
+    # If markup has swallowed a heading, no anchor can be matched with its heading.
+    return iter([token["id"] for token in tokens] if len(tokens) >= len(headings) else [])
+
+
+def _on_github(headings: Sequence[str]) -> Iterator[str]:
+    """Keep letters, marks, digits, `_`, `-` and spaces, and number the repeats from `-1`."""
+    taken: set[str] = set()
+    repeats = Counter[str]()
+    for heading in headings:
+        text = visible_text(heading).lower()
+        kept = (c for c in text if c in " -" or re.match("L|M|N[dl]|Pc", unicodedata.category(c)))
+        anchor = slug = "".join(kept).replace(" ", "-")
+        while anchor in taken:
+            repeats[slug] += 1
+            anchor = f"{slug}-{repeats[slug]}"
+        taken.add(anchor)
+        yield anchor

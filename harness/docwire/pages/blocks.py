@@ -8,11 +8,12 @@ from functools import cache
 from markdown_it.token import Token
 
 from docwire.findings import FindingError
+from docwire.pages import myst
 from docwire.pages.lines import Line
 from docwire.pages.rules import MAX_DEPTH, Dialect, Progress, TooDeepError, block_parser
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)(?:\.\.\.|---)[ \t]*\n", re.DOTALL)
-_UNDERLINE = re.compile(r"[> \t]*(?:=+|-+)[ \t]*")
+_UNDERLINE = re.compile(r"[> \t]*+(?:=++|-++)[ \t]*")
 _parser = cache(block_parser)
 
 
@@ -34,6 +35,8 @@ class Fence(Block):
     closed: bool
     on_list_marker: bool
     nested: bool
+    file: str = ""
+    """For a `{* path *}` line, which has no body, the file that it shows."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,11 +64,13 @@ class Literal(Block):
     """Indented code, in which a fence is only text."""
 
 
-def scan(lines: Sequence[Line], dialect: Dialect) -> list[Block]:
+def scan(
+    lines: Sequence[Line], dialect: Dialect, *, has_lettered_lists: bool = False
+) -> list[Block]:
     """Return the blocks of a text, in order."""
     text = _without_front_matter("\n".join([line.text for line in lines]) + "\n")
     try:
-        tokens = _parser().parse(text, {"progress": Progress(dialect)})
+        tokens = _parser().parse(text, {"progress": Progress(dialect, has_lettered_lists)})
     except TooDeepError as error:
         cause = f"containers are nested more than {MAX_DEPTH} deep"
         raise FindingError(lines[error.args[0]].where, cause, "flatten them") from None
@@ -73,7 +78,7 @@ def scan(lines: Sequence[Line], dialect: Dialect) -> list[Block]:
 
 
 def _without_front_matter(text: str) -> str:
-    """Blank it, where MkDocs would take it: only a YAML mapping counts."""
+    """Replace front matter with blank lines. As in MkDocs, only a YAML mapping counts."""
     found = _FRONT_MATTER.match(text)
     if not found:
         return text
@@ -94,6 +99,8 @@ def _blocks(tokens: list[Token], lines: Sequence[Line]) -> Iterator[Block]:
         span, own = range(start, stop), lines[start:stop]
         if token.type == "fence":
             body = tuple(map(Line.holding, own[1:], token.content.split("\n")[:-1]))
+            if myst.code_language(token.info) is not None:
+                body = tuple(myst.without_options(body))
             meta = token.meta
             nested = bool(token.level or meta["indent"])
             yield Fence(
@@ -106,6 +113,9 @@ def _blocks(tokens: list[Token], lines: Sequence[Line]) -> Iterator[Block]:
                 meta["on_list_marker"],
                 nested,
             )
+        elif token.type == "file_include":
+            language = token.content.rpartition(".")[2]
+            yield Fence(span, own, "", language, (), True, False, False, token.content)
         elif token.type == "inline":
             yield Heading(span, own, token.content, len(tokens[index - 1].markup))
         elif token.type == "comment":

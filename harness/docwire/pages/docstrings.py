@@ -15,7 +15,7 @@ _ESCAPE = re.compile(r"\\(?:N\{[^}]*\}|x\w\w|u\w{4}|U\w{8}|[0-7]{1,3}|[\\'\"abfn
 def docstrings(lines: Sequence[Line]) -> Iterator[tuple[str, list[Line]]]:
     """Yield each docstring's owner and text. The file is parsed, never imported."""
     source = "\n".join(line.text for line in lines)
-    if "```" not in source and "~~~" not in source:
+    if not any(opening in source for opening in ("```", "~~~", ">>> ")):
         return
     try:
         with warnings.catch_warnings(action="ignore"):

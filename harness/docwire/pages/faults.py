@@ -1,5 +1,6 @@
-"""The ways in which a tag could be lost, or could wreck the page that shows it."""
+"""Find tags that would be lost, and fences that the site would not render as code."""
 
+import re
 from collections.abc import Iterator
 
 from docwire.findings import Finding
@@ -10,6 +11,11 @@ from docwire.pages.tags import Info, parse_comment, tagged_marker
 from docwire.project.site import Site
 
 DOCUMENTED_FORM = "```python {.contract}"
+# What SuperFences accepts, with an example of each.
+_RENDERER_VALUES = {
+    "linenums": (re.compile(r"\d.*"), "1"),
+    "hl_lines": (re.compile(r"\d+(-\d+)?([ \t]+\d+(-\d+)?)*"), "2 4-6"),
+}
 
 
 def stray_tags(block: Block) -> Iterator[Finding]:
@@ -32,15 +38,17 @@ def stray_tags(block: Block) -> Iterator[Finding]:
 
 def swallowed_tags(fence: Fence) -> Iterator[Finding]:
     """Report a fence that runs on over a contract. A longer fence quotes one on purpose."""
-    for line in fence.body:
+    if not fence.marker:
+        return
+    inner = (n for n, line in enumerate(fence.body) if line.text.startswith(fence.marker))
+    last_marker = max(inner, default=-1)
+    for index, line in enumerate(fence.body):
         if opening := tagged_marker(line.text):
             overruns = opening.start() == 0 and opening[1].startswith(fence.marker)
         else:
-            overruns = False
             if not (line.text.startswith("<!--") and parse_comment(line.text)):
                 continue
-            rest = fence.body[fence.body.index(line) :]
-            overruns = any(later.text.startswith(fence.marker) for later in rest)
+            overruns = index < last_marker
         if overruns or not fence.closed:
             yield Finding(
                 fence.lines[0].where,
@@ -63,6 +71,14 @@ def rendering_fault(fence: Fence, info: Info, options: Options, site: Site) -> F
         return Finding(where, cause, "move the fence to a line of its own")
     if (info.needs_superfences or fence.nested) and not site.has_superfences:
         return lacking("pymdownx.superfences", "this fence will not render without SuperFences")
+    is_lenient = fence.info.endswith("}") or "docwire" in site.extensions
+    for key, value in info.attributes:
+        if key in _RENDERER_VALUES:
+            pattern, example = _RENDERER_VALUES[key]
+            # In braces a wrong value is ignored, but a missing one is not.
+            if value is None or not (is_lenient or pattern.fullmatch(value)):
+                cause = f"SuperFences prints a fence as text when `{key}` has no valid value"
+                return Finding(where, cause, f'write it like {key}="{example}"')
     if "docwire" not in site.extensions:
         if info.needs_extension:
             cause = f"`{fence.info}` will not render as code"

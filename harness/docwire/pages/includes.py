@@ -1,6 +1,6 @@
 """Expand `--8<--` includes as pymdownx.snippets does, keeping each line's origin.
 
-Where that extension silently leaves something out, this raises a finding.
+Where that extension would leave something out in silence, this module raises a finding.
 """
 
 import os
@@ -16,7 +16,8 @@ SCISSORS = "8<-"
 MAX_INCLUDES = 5_000
 MAX_INCLUDE_DEPTH = 50
 
-_DIRECTIVE = re.compile(r"""([ \t]*)(;*)-+8<-+(?:[ \t]+(?:"(.+)"|'(.+)'))?""")
+_DIRECTIVE = re.compile(r"""([ \t]*+)(;*+)-++8<-++(?:[ \t]+(?:"(.+)"|'(.+)'))?""")
+_NEAR_DIRECTIVE = re.compile(r"""-++8<-++\s*+(?:["'].*|\S+\.\w\S*)?""")
 _SECTION = re.compile(
     r"(?i)(?<![;-])(;*)-+8<-+[ \t]+\[[ \t]*(start|end)[ \t]*:[ \t]*([a-z][-\w]*)[ \t]*\]"
 )
@@ -33,6 +34,10 @@ class Includes:
         options = (project.site and project.site.snippets) or {}
         bases = options.get("base_path") or ["."]
         self._bases = bases if isinstance(bases, list) else [bases]
+        self._appended = options.get("auto_append") or []
+        self._is_restricted = bool(
+            project.site and project.site.snippets is not None
+        ) and options.get("restrict_base_path", True)
         self._dedent = bool(options.get("dedent_subsections"))
         self._count = self._size = 0
 
@@ -41,6 +46,24 @@ class Includes:
         if not any(SCISSORS in line.text for line in lines):
             return list(lines)
         return list(self._expand(lines, ()))
+
+    def appended(self) -> list[Line]:
+        """Return the lines that `auto_append` adds to the end of every page of the site."""
+        site = self._project.site
+        lines: list[Line] = []
+        for name in self._appended if site and isinstance(self._appended, list) else ():
+            origin = Line(site.file, 1, "")  # type: ignore[union-attr]
+            lines += [Line(self._page, 1, ""), *self._include(origin, str(name), ())]
+        return lines
+
+    def shown_file(self, line: Line, name: str) -> list[Line]:
+        """Return the whole file that a `{* path *}` line shows some or all of."""
+        files = [folder / name for folder in self._working_folders()]
+        if not (file := next(filter(os.path.isfile, files), None)):
+            fix = "give its path from the folder that the site is built in"
+            raise FindingError(line.where, f"the include `{name}` does not exist", fix)
+        file = inside_project(self._project, file, line, f"the include `{name}`")
+        return read_lines(self._project.root, self._project.relative(file))
 
     def _expand(self, lines: Sequence[Line], trail: tuple[Path, ...]) -> Iterator[Line]:
         in_block = False
@@ -55,6 +78,10 @@ class Includes:
                 in_block = not in_block
             elif in_block and line.text.strip():
                 yield from self._include(line, line.text.strip(), trail)
+            elif _NEAR_DIRECTIVE.fullmatch(line.text.strip()):
+                cause = "Snippets will not expand this line, so the site shows it as it is"
+                fix = 'write it as --8<-- "path", with nothing after it, not even a space'
+                raise FindingError(line.where, cause, fix)
             elif not (section := _SECTION.search(line.text)):
                 yield line
             elif section[1]:
@@ -85,23 +112,45 @@ class Includes:
             yield included.holding(indent + included.text)
 
     def _find(self, line: Line, name: str) -> Path:
-        for base in map(self._folder, self._bases):
-            file = (base.parent if base.is_file() else base) / name
-            if os.path.isfile(file) or not file.resolve().is_relative_to(self._project.root):
-                return inside_project(self._project, file, line, f"the include `{name}`")
+        refused = False
+        for base in (folder for each in self._bases for folder in self._folders(each)):
+            is_file = os.path.isfile(base)
+            file = Path(os.path.abspath((base.parent if is_file else base) / name))
+            if not os.path.isfile(file) and file.is_relative_to(self._project.root):
+                continue
+            real = inside_project(self._project, file, line, f"the include `{name}`")
+            if is_file:  # A base that is a file allows that file alone.
+                is_allowed = real == base.resolve()
+            else:
+                is_allowed = not self._is_restricted or file.is_relative_to(os.path.abspath(base))
+            if is_allowed:
+                return real
+            refused = True
+        if refused:
+            raise FindingError(
+                line.where,
+                f"Snippets refuses `{name}`, which is outside its base_path, and shows nothing",
+                "add its folder to base_path, or set `restrict_base_path: false`",
+            )
         raise FindingError(
             line.where,
             f"the include `{name}` does not exist",
             f"give its path from the snippets' base_path ({', '.join(map(str, self._bases))})",
         )
 
-    def _folder(self, base: object) -> Path:
-        root, text = self._project.root, str(base)
+    def _folders(self, base: object) -> list[Path]:
+        project, text = self._project, str(base)
+        folders = self._working_folders()
         if not text.startswith("!relative"):
-            return root / text
+            return [folder / text for folder in folders]
         start, _, rest = text.removeprefix("!relative").strip().partition("/")
-        starts = {"$config_dir": root, "$docs_dir": self._project.docs_dir}
-        return starts.get(start, (root / self._page).parent) / rest
+        starts = {"$config_dir": folders[0], "$docs_dir": project.docs_dir}
+        return [starts.get(start, (project.root / self._page).parent) / rest]
+
+    def _working_folders(self) -> list[Path]:
+        """A site in a subfolder is built either from there, or from the root with `-f`."""
+        root, site = self._project.root, self._project.site
+        return [site.folder, root] if site and site.folder != root else [root]
 
 
 def inside_project(project: Project, file: Path, line: Line, subject: str) -> Path:

@@ -1,10 +1,11 @@
 """What a page holds, once read."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
-from docwire.findings import Finding, Location
+from docwire.findings import Finding, Location, printable
 from docwire.pages.blocks import Block, Fence
 from docwire.pages.lines import Line
 from docwire.pages.options import Options
@@ -32,9 +33,10 @@ class Contract:
 
     page: str
     name: str
-    """Unique on the page, and free of line numbers so that it outlives a prose edit."""
+    """Unique on the page, and free of line numbers so that a prose edit does not change it."""
     where: Location
-    anchor: str
+    find_anchor: Callable[[], str] = field(compare=False, repr=False)
+    """Returns the anchor to link to. That takes rendering, so it is put off until it is wanted."""
     language: str
     runner: Runner
     code: tuple[Line, ...]
@@ -43,12 +45,13 @@ class Contract:
     @property
     def id(self) -> str:
         """The contract's pytest node id."""
-        return f"{self.page}::{self.name}"
+        return printable(f"{self.page}::{self.name}")
 
     @property
     def link(self) -> str:
         """Where a reader finds the contract."""
-        return f"{self.page}#{self.anchor}" if self.anchor else self.page
+        anchor = self.find_anchor()
+        return printable(f"{self.page}#{anchor}" if anchor else self.page)
 
 
 Group = tuple[Contract, ...]
@@ -61,6 +64,15 @@ class Listing(NamedTuple):
     fence: Fence
     language: str
     is_contract: bool
+
+
+class PassedOver(NamedTuple):
+    """An example that is not run."""
+
+    where: Location
+    noun: str
+    """What it is, in the singular."""
+    reason: str
 
 
 class StaleMirror(NamedTuple):
@@ -80,6 +92,13 @@ class Page:
     listings: tuple[Listing, ...] = ()
     stale_mirrors: tuple[StaleMirror, ...] = ()
     blocks: tuple[Block, ...] = ()
+    passed_over: tuple[PassedOver, ...] = ()
+
+    @property
+    def files(self) -> set[str]:
+        """The page's own file, and those whose lines it includes or mirrors."""
+        runs = (*(each.lines for each in self.blocks), *(each.code for each in self.contracts))
+        return {self.path, *(line.path for lines in runs for line in lines)}
 
     @property
     def contracts(self) -> list[Contract]:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
@@ -11,6 +12,11 @@ from docwire.findings import did_you_mean
 from docwire.pages.tags import RENDERER_OPTIONS, Attribute
 
 PYTHON_VERSION = re.compile(r"\d+(?:\.\d+){1,2}")
+# No package has such a name, so the contract would be skipped everywhere.
+_NO_PACKAGE = re.compile(
+    r"(?i)(py|python)?[\d.]+|os[_.]name|(sys|platform)[_.](platform|system|machine|release|version)"
+    r"|(platform_)?python_implementation|implementation_(name|version)|linux|windows|macos"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,14 +67,18 @@ def _pattern(value: str | None) -> str:
 
 
 def _requirement(value: str | None) -> str:
+    from packaging.markers import InvalidMarker, Marker
     from packaging.requirements import InvalidRequirement, Requirement
 
-    try:
-        if not PYTHON_VERSION.fullmatch(text := _text(value)):
-            Requirement(text)
-    except InvalidRequirement:
-        raise ValueError(f"must be like `3.12` or `numpy>=2`, not `{value}`") from None
-    return text
+    if PYTHON_VERSION.fullmatch(text := _text(value)):
+        return text
+    with suppress(InvalidMarker):
+        Marker(text)
+        return text
+    with suppress(InvalidRequirement):
+        if not _NO_PACKAGE.fullmatch(Requirement(text).name):
+            return text
+    raise ValueError(f"must be like `3.12`, `numpy>=2` or `sys_platform == 'linux'`, not `{value}`")
 
 
 def _names(value: str | None) -> tuple[str, ...]:

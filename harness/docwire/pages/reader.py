@@ -1,17 +1,19 @@
-"""Read a page: its blocks become contracts, and whatever is wrong with them findings."""
+"""Read a page: turn its blocks into contracts, and whatever is wrong with them into findings."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from docwire.findings import Finding, FindingError, did_you_mean
-from docwire.pages import faults, mirrors
-from docwire.pages.anchors import Anchors
-from docwire.pages.blocks import Block, Comment, Fence, Heading, scan
+from docwire.pages import faults, mirrors, passed_over
+from docwire.pages.anchors import PageAnchors
+from docwire.pages.blocks import Block, Comment, Fence, Heading, Prose, scan
 from docwire.pages.docstrings import docstrings
 from docwire.pages.includes import SCISSORS, Includes
 from docwire.pages.lines import Line, dedented, read_lines
-from docwire.pages.model import Contract, Listing, Page, Runner, StaleMirror
+from docwire.pages.model import Contract, Listing, Page, PassedOver, Runner, StaleMirror
+from docwire.pages.names import SectionNames
 from docwire.pages.options import READERS, Options, read_options
 from docwire.pages.rules import Dialect
 from docwire.pages.tags import TAG, Info, TagComment, parse_comment, parse_info
@@ -42,11 +44,14 @@ class _Reader:
         self.findings: list[Finding] = []
         self._project = project
         self._path = path
-        self._site = project.site if project.is_published(path) else None
+        self._site = project.site_of(path)
         self._includes = Includes(project, path)
         toc = self._site.extensions.get("toc", {}) if self._site else {}
-        self._anchors = Anchors(keep_unicode="slugify" in toc)
-        self._anchor = self._section = ""
+        self._names = SectionNames(keep_unicode="slugify" in toc)
+        self._anchors = PageAnchors(self._site)
+        self._find_anchor: Callable[[], str] = str
+        self._section = ""
+        self._passed_over: list[PassedOver] = []
         self._blocks: list[Block] = []
         self._contracts: list[Contract] = []
         self._ids: set[str] = set()
@@ -73,6 +78,7 @@ class _Reader:
             tuple(self._listings),
             tuple(self._stale_mirrors),
             tuple(self._blocks),
+            tuple(self._passed_over),
         )
 
     def _named(self) -> list[Contract]:
@@ -90,18 +96,24 @@ class _Reader:
     def _scan_with_includes(self, lines: list[Line]) -> list[Block]:
         """Expand includes between fences first, since they may bring fences of their own."""
         dialect = Dialect.MKDOCS if self._site else Dialect.COMMONMARK
-        blocks = scan(lines, dialect)
-        if (self._site and self._site.snippets is None) or not any(
-            SCISSORS in line.text for line in lines
-        ):
+        lettered = bool(self._site and "pymdownx.fancylists" in self._site.extensions)
+        blocks = scan(lines, dialect, has_lettered_lists=lettered)
+        if self._site and self._site.snippets is None:
+            return blocks
+        appended = []
+        try:
+            appended = self._includes.appended() if self._site else []
+        except FindingError as error:
+            self.findings.append(error.finding)
+        if not appended and not any(SCISSORS in line.text for line in lines):
             return blocks
         expanded: list[Line] = []
         done = 0
         for fence in (block for block in blocks if isinstance(block, Fence)):
             expanded += [*self._expanded_prose(lines[done : fence.span.start]), *fence.lines]
             done = fence.span.stop
-        expanded += self._expanded_prose(lines[done:])
-        return blocks if expanded == lines else scan(expanded, dialect)
+        expanded += [*self._expanded_prose(lines[done:]), *appended]
+        return blocks if expanded == lines else scan(expanded, dialect, has_lettered_lists=lettered)
 
     def _expanded_prose(self, lines: list[Line]) -> list[Line]:
         try:
@@ -119,6 +131,7 @@ class _Reader:
                 above = None
                 continue
             self.findings += faults.stray_tags(block)
+            self._passed_over += passed_over.outside_fences(block)
             tag = parse_comment(block.text) if isinstance(block, Comment) else None
             # Other tools' comments may stand between ours and its fence.
             if above and (tag or not isinstance(block, Comment)):
@@ -127,9 +140,22 @@ class _Reader:
             if tag:
                 above = (block.lines[0], tag)
             elif isinstance(block, Heading) and is_markdown(self._path):
-                self._anchor = self._section = self._anchors.add(block.text)
+                self._section = self._names.add(block.text)
+                self._add_heading(block.text)
+            elif isinstance(block, Prose) and self._site:
+                self._add_prose(block)
         if above:
             self._report_lone_tag(*above)
+
+    def _add_heading(self, text: str) -> None:
+        self._find_anchor = partial(self._anchors.anchor, self._anchors.add_heading(text))
+
+    def _add_prose(self, block: Prose) -> None:
+        for _, _, text in block.lines:
+            if text.startswith("#"):  # Python-Markdown needs no space after a heading's hashes.
+                self._add_heading(text.strip("# "))
+            elif "]:" in text or "{" in text:
+                self._anchors.add_prose(text)
 
     def _report_lone_tag(self, line: Line, tag: TagComment) -> None:
         is_remark = any(value is None and key not in READERS for key, value in tag.attributes)
@@ -146,8 +172,13 @@ class _Reader:
             self._project.settings.select == "all"
             and language in _RUNNERS
             and _RUNNERS[language].is_python
-            and _has_code(fence.body, Runner.PYTHON)
+            and (bool(fence.file) or _has_code(fence.body, Runner.PYTHON))
         )
+        if not selected:
+            has_runner = runner is not Runner.NONE
+            self._passed_over += passed_over.untagged_fence(fence, language, has_runner=has_runner)
+        elif runner is Runner.DOCTEST:
+            self._passed_over += passed_over.skipped_examples(fence)
         self._listings.append(Listing(fence, language, selected))
         swallowed = list(faults.swallowed_tags(fence))
         self.findings += swallowed
@@ -185,7 +216,7 @@ class _Reader:
             and (fault := faults.rendering_fault(fence, info, options, self._site))
         ):
             self.findings.append(fault)
-        if above and above[1].mirror is not None:
+        if above and above[1].mirror is not None and not fence.file:
             code, is_stale = self._mirror(fence, above[0], above[1].mirror)
             if is_stale and runner is Runner.NONE:
                 return
@@ -195,12 +226,15 @@ class _Reader:
                 f"no runner for `{language}`{hint}" if language else "this contract has no language"
             )
             raise FindingError(where, cause, "name a language that runs, or add it to `runners`")
+        elif fence.file:
+            code = self._includes.shown_file(fence.lines[0], fence.file)
         else:
             code = dedented(self._includes.expand(fence.body))
         if runner is not Runner.NONE and not _has_code(code, runner):
             raise FindingError(where, "this contract is empty", "give it code, or remove the tag")
-        has_own_anchor = ("id", options.id) in info.attributes and not options.hidden
-        anchor = options.id if has_own_anchor else self._anchor
+        # A site gives a fence the id that is written on it. GitHub does not.
+        has_own_anchor = self._site and ("id", options.id) in info.attributes and not options.hidden
+        anchor = partial(str, options.id) if has_own_anchor else self._find_anchor
         name = options.id or self._section or TAG
         self._contracts.append(
             Contract(self._path, name, where, anchor, language, runner, tuple(code), options)

@@ -12,11 +12,17 @@ from enum import Enum
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, blockquote, heading, hr
 
+from docwire.pages.myst import code_language, directive_name
+
 MAX_DEPTH = 100
 _INDENT = 4
 
 _LIST_MARKER = r"(?:[-*+]|\d{1,9}[.)])[ \t]+"
-_FENCE = re.compile(rf"((?:{_LIST_MARKER})*)(`{{3,}}|~{{3,}})(.*)")
+_FENCE = re.compile(rf"((?:{_LIST_MARKER})*)(`{{3,}}|~{{3,}}|:{{3,}}(?=\{{))(.*)")
+_FILE_INCLUDE = re.compile(r"\{\*\s*+(\S+?)(?:\s.*)?\*\}\s*$")
+_LETTERED_ITEM = re.compile(
+    r"((?:[a-z#]|[ivxlcdm]+|[IVXLCDM]{2,})[.)][ \t]+|[A-Z](?:\)|\. )[ \t]+)"
+)
 _QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'")
 _TITLED = re.compile(r"(?:!!!|\?\?\?\+?) ?[\w\"-]|===[+!]* +\"")
 _ITEM = re.compile(rf"({_LIST_MARKER})|:[ \t]+|\[\^[^\]]+\]:[ \t]*")
@@ -38,6 +44,7 @@ class Progress:
     """What the rules share while they read one text."""
 
     dialect: Dialect
+    has_lettered_lists: bool = False
     raw_html_until: int = -1
 
 
@@ -85,6 +92,8 @@ def _fence(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     list_markers, marker, info = opening.groups()
     if marker[0] == "`" and "`" in info and "`" in _QUOTED.sub("", info):
         return False
+    if marker[0] == ":" and code_language(info) is None:
+        return False  # Fences within any other colon directive are found as they are in prose.
     if silent:
         return True
     exact = _progress(state).dialect is Dialect.MKDOCS
@@ -101,6 +110,14 @@ def _fence(state: StateBlock, start: int, end: int, silent: bool) -> bool:
             if closed:
                 break
         line += 1
+    if directive_name(info.strip()) and code_language(info.strip()) is None:
+        inner = (_FENCE.match(_text(state, each)) for each in range(start + 1, line))
+        if any(inner):  # A MyST container, such as {note} or {tab-set}.
+            state.push("container_open", "", 1)
+            state.md.block.tokenize(state, start + 1, line)
+            state.push("container_close", "", -1)
+            state.line = line + closed
+            return True
     state.line = line + closed
     token = state.push("fence", "code", 0)
     token.info, token.markup, token.map = info.strip(), marker, [start, state.line]
@@ -109,10 +126,22 @@ def _fence(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return True
 
 
+def _file_include(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """`{* path *}`, which markdown-include-variants turns into a fence that shows the file."""
+    found = _FILE_INCLUDE.match(_text(state, start))
+    if found and not silent:
+        state.line = start + 1
+        token = state.push("file_include", "code", 0)
+        token.content, token.map = found[1], [start, state.line]
+    return bool(found)
+
+
 def _container(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """An admonition, details, a tab, a list item, a definition or a footnote."""
     text = _text(state, start)
     item = _ITEM.match(text)
+    if not item and _progress(state).has_lettered_lists:
+        item = _LETTERED_ITEM.match(text)
     if not item and not _TITLED.match(text):
         return False
     if silent:
@@ -183,7 +212,7 @@ def block_parser() -> MarkdownIt:
     parser.disable(["paragraph", "inline", "text_join"])
     ruler = parser.block.ruler
     ruler.push("literal", _literal)
-    for rule in (_fence, blockquote, heading, _comment, hr, _container):
+    for rule in (_fence, _file_include, blockquote, heading, _comment, hr, _container):
         ruler.push(f"docwire{rule.__name__}", rule, {"alt": ["prose", "blockquote"]})
     ruler.push("prose", _prose)
     return parser

@@ -1,9 +1,11 @@
 """The spellings of the `contract` tag: in a fence's info string, or in a comment above it."""
 
 import re
-from dataclasses import dataclass
-from difflib import SequenceMatcher
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher, get_close_matches
 from functools import lru_cache
+
+from docwire.pages import myst
 
 TAG = "contract"
 RENDERER_OPTIONS = ("title", "title_mode", "hl_lines", "linenums")
@@ -13,7 +15,12 @@ Attribute = tuple[str, str | None]
 _ATTRIBUTE = re.compile(r"""([^\s={}]+)(?:=(?:"([^"]*)"|'([^']*)'|([^\s}]*)))?""")
 _BRACED = re.compile(r"(?:\.?[\w#.+-]+[ \t]+)?\{.*\}")
 _PLAIN = re.compile(rf"""[\w#.+-]*(?:[ \t]+(?:{"|".join(RENDERER_OPTIONS)})=("[^"]*"|'[^']*'))*""")
-_COMMENT = re.compile(r"<!--+\s*(?:([\w+#]+)-)?(\w+)\s*(:?)(.*?)--+>")
+_COMMENT = re.compile(r"(?:([\w+#]++)-)?(\w++)\s*+(:?)(.*)")
+_ORDINARY_WORDS = ("contact", "contacts", "contrast", "contracted", "contractor")
+_OPTION_NAMES = (
+    *("id", "group", "raises", "match", "skip", "xfail", "requires", "fixtures", "timeout"),
+    *("hidden", "measure", *RENDERER_OPTIONS),
+)
 _PATH = re.compile(r"""\s*(?:"([^"]+)"|([^\s="]+)(?=\s|$))""")
 _OPENING = re.compile(r"(?<![`~])(`{3,}+|~{3,}+)([^`]*+)$")
 
@@ -51,6 +58,12 @@ class TagComment:
 @lru_cache(maxsize=512)
 def parse_info(text: str) -> Info:
     """Read an info string, however it places its braces."""
+    if (directive_language := myst.code_language(text)) is not None:
+        # Read what follows the directive's name as an ordinary info string.
+        after = text.partition("}")[2].split(maxsplit=1)
+        rest = after if after and TAG in after[0] else after[1:]
+        info = parse_info(" ".join([directive_language or "text", *rest]))
+        return replace(info, needs_extension=True)
     attributes = list(_attributes(text))
     language, tagged, tag_leads = "", False, False
     if attributes and attributes[0][1] is None and not text.startswith("{"):
@@ -88,8 +101,16 @@ def parse_info(text: str) -> Info:
 
 def parse_comment(text: str) -> TagComment | None:
     """Read a comment, or return None if it has nothing to do with the tag."""
-    found = _COMMENT.match(text)
-    if not found or not resembles_tag(found[2]):
+    inside, ending, _ = text.removeprefix("<!--").partition("-->")
+    if not (text.startswith("<!--") and ending):
+        return None
+    inside = inside.strip("-").strip()
+    if inside.startswith(("{", ".")):  # The spelling that belongs on the fence.
+        info = parse_info(f"{{{inside.strip('{}').removeprefix(':')}}}")
+        word = TAG if info.tagged else info.misspelt_tag
+        return TagComment(word, info.language, None, info.attributes) if word else None
+    found = _COMMENT.match(inside)
+    if not found or not resembles_tag(found[2]) or found[2].lower() in _ORDINARY_WORDS:
         return None
     language, word, colon, rest = found.groups()
     mirror = None
@@ -97,7 +118,19 @@ def parse_comment(text: str) -> TagComment | None:
         mirror, rest = path[1] or path[2], rest[path.end() :]
     elif colon and not rest.strip():
         mirror = ""
-    return TagComment(word, language or "", mirror, _attributes(rest))
+    tag = TagComment(word, language or "", mirror, _attributes(rest))
+    return None if _is_sentence(tag) else tag
+
+
+def _is_sentence(tag: TagComment) -> bool:
+    """Whether a comment is prose that happens to begin with the tag, or with a word like it."""
+    words = [key for key, value in tag.attributes if value is None]
+    if not words or len(words) < len(tag.attributes) or re.search(r"[./]\w", tag.mirror or ""):
+        return False
+    if get_close_matches(words[0].lower(), _OPTION_NAMES, cutoff=0.8):
+        return False
+    # After the exact tag, one unknown word is more likely a wrong option.
+    return len(words) > 1 or tag.is_misspelt or bool(tag.language or tag.mirror)
 
 
 def tagged_marker(text: str) -> re.Match[str] | None:
@@ -110,7 +143,7 @@ def tagged_marker(text: str) -> re.Match[str] | None:
 
 @lru_cache(maxsize=512)
 def resembles_tag(word: str) -> bool:
-    """Whether a word is the tag or within a slip of the hand of it."""
+    """Whether a word is the tag, or a likely typing error for it."""
     word = word.lower()
     is_candidate = abs(len(word) - len(TAG)) <= 2 and word != "contrast"
     return is_candidate and SequenceMatcher(None, word, TAG).ratio() >= 0.85
