@@ -47,7 +47,8 @@ def test_each_contract_is_isolated_and_has_its_own_outcome_and_output(sample, wo
     ):
         assert re.search(rf"docs/page.md:{line}: {cause}", done.output)
     assert re.search(
-        r"Captured stdout call -+\nthird says\n-+ Captured log call -+\nWARNING .* third logs\n_",
+        r"Captured stdout call -+\nthird says\n-+ Captured stderr call -+\n.*third logs\n"
+        r"-+ Captured log call -+\nWARNING .* third logs\n_",
         done.output,
     )
 

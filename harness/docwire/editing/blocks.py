@@ -1,14 +1,16 @@
-"""The edits that make mirrors and `#>` comments true."""
+"""The edits that bring mirrors and shown output up to date."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 
 from docwire.editing.edits import Edit
 from docwire.pages.lines import read_lines
 from docwire.pages.model import StaleMirror
-from docwire.running.output import MARK, OutputFix
+from docwire.running.output_fixes import OutputFix
+
+_NEEDS_ESCAPING = re.compile(r"\\|\"{3}|'{3}")
 
 
 def mirror_edits(root: Path, mirrors: Iterable[StaleMirror]) -> Iterator[Edit]:
@@ -30,19 +32,30 @@ def mirror_edits(root: Path, mirrors: Iterable[StaleMirror]) -> Iterator[Edit]:
             yield Edit(path, first + 1, last, body)
 
 
-def output_edits(root: Path, fixes: Iterable[OutputFix]) -> Iterator[Edit]:
-    """Rewrite `#>` comments, behind whatever indentation their container has."""
+def output_edits(root: Path, fixes: Iterable[Sequence[OutputFix]]) -> Iterator[Edit]:
+    """Turn each block's fixes into edits, unless one of them cannot be made safely."""
     read = cache(partial(read_lines, root))
-    for fix in fixes:
-        path, number, code = fix.line.path, fix.line.number, fix.line.text
-        written, core = read(path)[number - 1].text, code.lstrip()
-        is_docstring = path.endswith(".py") and written != code
-        needs_escapes = any(re.search(r"\\|\"{3}|'{3}", text) for text in fix.texts if MARK in text)
-        if not written.endswith(core) or (is_docstring and needs_escapes):
-            continue  # It stays a failure, to be fixed by hand.
-        prefix, indent = written.removesuffix(core), code.removesuffix(core)
-        texts = tuple(prefix + text.removeprefix(indent) for text in fix.texts)
-        if len(texts) > 1 and not fix.texts[-1].startswith(indent):
-            # New comments go at the statement's own level, not that of its last line.
-            texts = (texts[0], *(prefix.removesuffix(indent) + text for text in fix.texts[1:]))
-        yield Edit(path, number, number + 1, texts)
+    for own in fixes:
+        edits = [_output_edit(fix, read(fix.line.path)[fix.line.number - 1].text) for fix in own]
+        if None not in edits:
+            yield from filter(None, edits)
+
+
+def _output_edit(fix: OutputFix, written: str) -> Edit | None:
+    """Put a fix behind whatever indentation or `>` the block's container has in the file."""
+    path, number, code = fix.line
+    core = code.lstrip()
+    is_docstring = path.endswith(".py") and written != code
+    new = (text for text in fix.texts if text != code)
+    if not written.endswith(core) or (is_docstring and any(map(_NEEDS_ESCAPING.search, new))):
+        return None
+    prefix, indent = written.removesuffix(core), code.removesuffix(core)
+    texts = []
+    for text in fix.texts:
+        if text.startswith(indent):
+            texts.append(prefix + text.removeprefix(indent))
+        else:  # It is less indented than the line that it follows.
+            shallower = len(indent) - (len(text) - len(text.lstrip()))
+            texts.append(prefix[: max(len(prefix) - shallower, 0)] + text.lstrip())
+    kept = (new if old else new.rstrip() for old, new in zip(fix.texts, texts, strict=True))
+    return Edit(path, number, number + 1, tuple(kept))

@@ -1,15 +1,24 @@
 """The pytest plugin. Every pytest run imports this, so it loads the rest only when needed."""
 
+import argparse
+import re
 from pathlib import Path
 
 import pytest
 
 DRIVER = "docwire-driver"
 """The plugin, and the key in a worker's input, through which the command makes its request."""
+PROPOSE_OUTPUT = "--docwire-propose-output"
+"""The option by which `docwire update --add-output` asks workers for new `#>` comments."""
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    """Declare the option that only the command uses."""
+    parser.addoption(PROPOSE_OUTPUT, action="store_true", help=argparse.SUPPRESS)
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    """Wake up for the `docwire` command, a `[tool.docwire]` table or a named Markdown file."""
+    """Activate for the `docwire` command, a `[tool.docwire]` table or a named Markdown file."""
     driver = config.pluginmanager.get_plugin(DRIVER)
     request = driver.request if driver else getattr(config, "workerinput", {}).get(DRIVER)
     names_a_page = any(arg.partition("::")[0].lower().endswith(".md") for arg in config.args)
@@ -20,5 +29,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def _mentions_docwire(start: Path) -> bool:
+    """Match loosely, so that a misspelt table is reported and does not turn the plugin off."""
     files = (folder / "pyproject.toml" for folder in (start, *start.parents))
-    return any(file.is_file() and b"docwire" in file.read_bytes() for file in files)
+    return any(
+        file.is_file() and re.search(rb"(?i)doc.?w|wire", file.read_bytes()) for file in files
+    )

@@ -16,6 +16,7 @@ from docwire.plugin.items import ContractItem
 from docwire.plugin.request import REPORT_KEY
 from docwire.running import processes
 from docwire.running.group_run import RunContext
+from docwire.running.listening import Listener
 from docwire.running.watchdog import Watchdog
 
 
@@ -25,7 +26,7 @@ def crash_note(scratch: str, worker: str) -> Path:
 
 
 class ProcessCleanup:
-    """One for each pytest process."""
+    """A pytest plugin that arms the watchdog, and leaves no process or folder behind."""
 
     def __init__(self, context: RunContext) -> None:
         self._context = context
@@ -44,7 +45,7 @@ class ProcessCleanup:
         if config.getoption("usepdb") or config.getoption("trace"):
             context.longest = None
         if all(isinstance(item, ContractItem) for item in session.items):
-            gc.freeze()  # No test of the user's is here, and the items are not garbage.
+            gc.freeze()  # The items live to the end, so the collector need not examine them.
         if context.scratch and hasattr(config, "workerinput"):
             note = crash_note(context.scratch, config.workerinput["workerid"])
             dump_to = os.open(note, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
@@ -56,13 +57,15 @@ class ProcessCleanup:
             self._own_token = os.environ[processes.RUN_VARIABLE] = secrets.token_hex()
 
     def pytest_enter_pdb(self) -> None:
-        """No timeout runs while someone is at the prompt."""
+        """Stop the timeout and the recording of output while someone is at the prompt."""
+        if Listener.active:
+            Listener.active.abandon()
         if self._context.limits:
             self._context.limits.lift()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        """Tell the command what contracts imported, so that reruns need not import it again."""
+        """Tell the command what contracts imported, so that trials need not import it again."""
         self._status = int(exitstatus)
         if self._context.scratch and hasattr(session.config, "workeroutput"):
             session.config.workeroutput[REPORT_KEY] = [

@@ -3,10 +3,15 @@
 import os
 from collections.abc import Generator, Iterable
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from docwire.findings import inert, printable
+from docwire.pages.passed_over import passed_over_line
+from docwire.pages.reader import read_page
+from docwire.plugin import PROPOSE_OUTPUT, private
 from docwire.plugin.nodes import PageNode
 from docwire.running.group_run import RunContext
 
@@ -18,12 +23,19 @@ class PageCollection:
         root = context.project.root
         self._context = context
         self._alone = alone
-        self._pages = {Path(os.path.normpath(root / page)): page for page in pages}
+        self._nodes: list[PageNode] = []
+        names = map(os.fsdecode, pages)
+        self._pages = {Path(os.path.normpath(root / page)): page for page in names}
         self._folders = {
             folder
             for parent in {page.parent for page in self._pages}
             for folder in (parent, *parent.parents)
         }
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        """Pass on the pytest settings that running a contract depends on."""
+        self._context.doctest_settings = partial(private.doctest_settings, config)
+        self._context.proposes_output = config.getoption(PROPOSE_OUTPUT)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self, collection_path: Path, config: pytest.Config) -> bool | None:
@@ -42,13 +54,34 @@ class PageCollection:
         others = yield
         nodes = [] if self._alone else others
         if page := self._pages.get(file_path):
+            # xdist can send only valid Unicode, and a file's name need not be.
+            is_plain = printable(page) == page
             node = PageNode.from_parent(
                 parent,
                 path=file_path,
-                nodeid=page if self._alone else None,
+                nodeid=printable(page) if self._alone or not is_plain else None,
                 page=page,
                 context=self._context,
                 with_findings=not self._alone,  # The command reports them itself.
             )
+            self._nodes.append(node)
             nodes = [*nodes, node]
         return nodes
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        """Say what was passed over. The commands say it themselves."""
+        config, project = terminalreporter.config, self._context.project
+        if self._alone or hasattr(config, "workerinput"):
+            return
+        blocks = [each for node in self._nodes for each in node.passed_over]
+        if config.pluginmanager.has_plugin("dsession"):  # Only xdist's workers have collected.
+            given = [config.invocation_params.dir / each.partition("::")[0] for each in config.args]
+            blocks = [
+                each
+                for file, page in self._pages.items()
+                if any(map(file.is_relative_to, given))
+                for each in read_page(project, page).passed_over
+            ]
+        is_whole_project = config.args_source is not pytest.Config.ArgsSource.ARGS
+        if line := passed_over_line(blocks, project.omissions() if is_whole_project else ()):
+            terminalreporter.write_line(inert(printable(f"docwire: {line}")))

@@ -1,84 +1,86 @@
 """Contracts and findings, as pytest's items."""
 
-from pathlib import Path
+from collections.abc import Callable
+from functools import cached_property
+from types import ModuleType
 from typing import Any, NoReturn
 
 import pytest
 
-from docwire.findings import Finding, FindingError
+from docwire.findings import Finding, FindingError, printable
 from docwire.pages.model import Contract, Group
-from docwire.plugin import private
-from docwire.running.group_run import GroupRun, skip_reason
+from docwire.plugin.fixtures import FixtureScope, placeholder
+from docwire.running.group_run import Fixtures, GroupRun, skip_reason
 
 
-def may_want_fixtures(contract: Contract) -> bool:
-    """Whether a contract names a fixture, or has a test function that might."""
-    return bool(contract.options.fixtures) or any(
-        "def test_" in line.text for line in contract.code
-    )
-
-
-def refuse_fixture(name: str) -> NoReturn:
-    """Fail a contract that asks for a fixture which was not set up for it."""
+def _refuse_fixture(name: str) -> NoReturn:
     raise pytest.fail.Exception(f'name the fixture in the tag: fixtures="{name}"')
 
 
-class FixtureScope(pytest.Function):
-    """The parent of a group's items, and what fixtures see as `request.node`.
-
-    pytest keeps a parent set up from one of its children to the next, so function-scoped fixtures
-    last for the whole group, as the module and the directory do. It is never run itself.
-    """
-
-    def __init__(self, *, group: Group = (), **kwargs: Any) -> None:
-        def contract() -> None:
-            raise NotImplementedError
-
-        self.current: pytest.Item | None = None
-        if names := [
-            name for each in group if not skip_reason(each) for name in each.options.fixtures
-        ]:
-            contract = pytest.mark.usefixtures(*names)(contract)
-        super().__init__(callobj=contract, **kwargs)
-
-    def setup(self) -> None:
-        """Set fixtures up afresh: in a random order the group is entered more than once."""
-        private.renew_request(self)
-        super().setup()
-
-    def __getattr__(self, name: str) -> Any:
-        """Let fixtures read what a hook has put on the item, such as its report."""
-        if name.startswith("_") or name == "current" or self.current is None:
-            raise AttributeError(name)
-        return getattr(self.current, name)
+_NO_FIXTURES = Fixtures(_refuse_fixture, lambda: None)
 
 
 class ContractItem(pytest.Item):
-    """One contract."""
+    """One contract or, if its fixtures are parametrised, one variant of it.
+
+    Plugins and conftest.py files often assume that every item is a test function, so this has the
+    attributes of one as well.
+    """
+
+    cls = None
+    instance = None
 
     def __init__(self, *, contract: Contract, group: Group, run: GroupRun, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.contract = contract
         self.group = group
         self.run = run
+        self.originalname = contract.name
+        self.extra_keyword_matches.add(self.nodeid)  # So `-k` takes the ids that `list` shows.
         self._scope = self.parent if isinstance(self.parent, FixtureScope) else None
+        self.fixturenames: list[str] = self._scope.fixturenames if self._scope else []
         if self._scope:
             # caplog and tmp_path look on `request.node` for what pytest stores on the item.
             self.stash = self._scope.stash
+            if callspec := vars(self._scope).get("callspec"):
+                self.callspec = callspec
         if reason := skip_reason(contract):
             self.add_marker(pytest.mark.skip(reason=reason))
         elif contract.options.xfail:
             self.add_marker(pytest.mark.xfail(reason=contract.options.xfail, strict=True))
 
+    @cached_property
+    def obj(self) -> Callable[[], None]:
+        """A function that stands for the contract. It is never called."""
+        return placeholder()
+
+    @property
+    def function(self) -> Callable[[], None]:
+        """The same as `obj`."""
+        return self.obj
+
+    @property
+    def module(self) -> ModuleType | None:
+        """The empty module that stands for the page."""
+        page = self.getparent(pytest.Module)
+        return page.obj if page else None
+
+    @property
+    def funcargs(self) -> dict[str, object]:
+        """The values of the fixtures that are set up."""
+        return self._scope.funcargs if self._scope else {}
+
     def setup(self) -> None:
-        """End the run when pytest leaves the group, before its fixtures go."""
+        """Arrange for the group's run to end when pytest leaves it, before its fixtures go."""
         if self._scope:
             self._scope.current = self
         (self._scope or self).addfinalizer(self.run.close)
 
     def runtest(self) -> None:
         """Run the contract."""
-        self.run.run(self.contract, self._fixture)
+        scope = self._scope
+        fixtures = Fixtures(scope.fixture_value, scope.fixture_loop) if scope else _NO_FIXTURES
+        self.run.run(self.contract, fixtures)
 
     def explain(self, error: BaseException) -> Finding:
         """Describe an error of the contract or of its fixtures."""
@@ -93,12 +95,10 @@ class ContractItem(pytest.Item):
             return super().repr_failure(excinfo, style)
         return str(self.explain(excinfo.value))
 
-    def reportinfo(self) -> tuple[Path, int, str]:
+    def reportinfo(self) -> tuple[str, int, str]:
         """Place the item at its opening fence."""
-        return self.path, self.contract.where.line - 1, self.contract.id
-
-    def _fixture(self, name: str) -> Any:
-        return private.fixture_value(self._scope, name) if self._scope else refuse_fixture(name)
+        title = self.contract.id + self.name.removeprefix(self.contract.name)
+        return printable(str(self.path)), self.contract.where.line - 1, title
 
 
 class FindingItem(pytest.Item):
@@ -116,6 +116,7 @@ class FindingItem(pytest.Item):
         """Show the finding."""
         return str(self.finding)
 
-    def reportinfo(self) -> tuple[Path, int, str]:
+    def reportinfo(self) -> tuple[str, int, str]:
         """Place the item at the fault."""
-        return self.path, self.finding.where.line - 1, str(self.finding.where)
+        where = self.finding.where
+        return printable(str(self.path)), where.line - 1, printable(str(where))

@@ -1,13 +1,18 @@
 """A page, as a node of pytest's tree."""
 
+import os
 from collections.abc import Iterator
+from functools import partial
 from types import ModuleType
 from typing import Any
 
 import pytest
 
+from docwire.pages.model import PassedOver
 from docwire.pages.reader import read_page
-from docwire.plugin.items import ContractItem, FindingItem, FixtureScope, may_want_fixtures
+from docwire.plugin.fixtures import FixtureScope, fixture_scopes, may_want_fixtures
+from docwire.plugin.items import ContractItem, FindingItem
+from docwire.running.git import remove_repository_variables
 from docwire.running.group_run import GroupRun, RunContext
 
 
@@ -19,29 +24,35 @@ class PageNode(pytest.Module):
     ) -> None:
         super().__init__(**kwargs)
         self.obj = ModuleType(page)
+        self.passed_over: tuple[PassedOver, ...] = ()
         self._page = page
         self._context = context
         self._with_findings = with_findings
 
+    def setup(self) -> None:
+        """Hide git's variables from the page's contracts and fixtures, but not from other tests."""
+        self.addfinalizer(partial(os.environ.update, remove_repository_variables()))
+
     def collect(self) -> Iterator[pytest.Item]:
-        """Yield one item for each contract, those of a group side by side."""
-        has_autouse = bool(FixtureScope.from_parent(self, name="probe").fixturenames)
+        """Yield an item for each variant of each contract, with those of a group side by side."""
+        has_autouse = bool(FixtureScope.of(self, name="probe").fixturenames)
         page = read_page(self._context.project, self._page)
+        self.passed_over = page.passed_over
         for number, finding in enumerate(page.findings if self._with_findings else (), 1):
             yield FindingItem.from_parent(self, name=f"finding:{number}", finding=finding)
         for group in page.groups:
-            parent: Any = self
-            # Fixtures cost as much as a small contract, so one that has none goes without.
+            parents: list[tuple[Any, str]] = [(self, "")]
+            # Setting up fixtures costs as much as a small contract, so it is done only if needed.
             if has_autouse or len(group) > 1 or may_want_fixtures(group[0]):
-                name = group[0].options.group or group[0].name
-                parent = FixtureScope.from_parent(self, name=name, group=group)
-            run = GroupRun(group, self._context)
-            for contract in group:
-                yield ContractItem.from_parent(
-                    parent,
-                    name=contract.name,
-                    nodeid=f"{self.nodeid}::{contract.name}",
-                    contract=contract,
-                    group=group,
-                    run=run,
-                )
+                parents = [(scope, scope.suffix) for scope in fixture_scopes(self, group)]
+            for parent, suffix in parents:
+                run = GroupRun(group, self._context)
+                for contract in group:
+                    yield ContractItem.from_parent(
+                        parent,
+                        name=contract.name + suffix,
+                        nodeid=f"{self.nodeid}::{contract.name}{suffix}",
+                        contract=contract,
+                        group=group,
+                        run=run,
+                    )

@@ -1,12 +1,18 @@
 """Every use of pytest that is outside its public API."""
 
 import ast
-from typing import Any
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import pytest
 from _pytest.assertion.rewrite import rewrite_asserts as _rewrite_asserts
 
 from docwire.running.sources import Source
+
+if TYPE_CHECKING:
+    import asyncio
+    import doctest
 
 
 def rewrite_asserts(config: pytest.Config, tree: ast.Module, source: Source) -> None:
@@ -24,3 +30,41 @@ def renew_request(function: pytest.Function) -> None:
 def fixture_value(function: pytest.Function, name: str) -> Any:
     """Return a fixture on behalf of a function that has been set up."""
     return function._request.getfixturevalue(name)
+
+
+def variants(
+    module: pytest.Module, name: str, function: Callable[[], None]
+) -> list[dict[str, Any]]:
+    """Parametrise a function as pytest would a test, and return the arguments for each node."""
+    module.obj.contract = function  # pytest looks a test up on its module.
+    return [
+        {
+            "name": name + each.name.removeprefix("contract"),
+            "originalname": name,
+            "callspec": getattr(each, "callspec", None),
+            "fixtureinfo": each._fixtureinfo,
+        }
+        for each in module._genfunctions("contract", function)
+    ]
+
+
+def pytest_asyncio_runner(function: pytest.Function) -> "asyncio.Runner | None":
+    """Return the runner on whose loop pytest-asyncio has set up a function's async fixtures."""
+    in_use = (each.func for each in function._request._fixture_defs.values())
+    if not any(inspect.iscoroutinefunction(f) or inspect.isasyncgenfunction(f) for f in in_use):
+        return None
+    manager = function.session._fixturemanager
+    for scope in ("function", "class", "module", "package", "session"):
+        for definition in manager.getfixturedefs(f"_{scope}_scoped_runner", function) or ():
+            if definition.cached_result:
+                runner: asyncio.Runner | None = definition.cached_result[0]
+                return runner
+    return None
+
+
+def doctest_settings(config: pytest.Config) -> tuple["doctest.OutputChecker", int]:
+    """Return pytest's output checker, which knows `NUMBER`, and the `doctest_optionflags`."""
+    from _pytest.doctest import _get_checker, get_optionflags
+
+    has_flags = config.pluginmanager.has_plugin("doctest")
+    return _get_checker(), get_optionflags(config) if has_flags else 0

@@ -2,22 +2,25 @@
 
 import ast
 import doctest
-import io
 import re
 import sys
 import traceback
 from collections.abc import Sequence
-from contextlib import redirect_stdout
 
 from docwire.findings import FindingError, diff
 from docwire.pages.lines import Line
 from docwire.running.isolation import IsolatedModule
+from docwire.running.listening import Listener
 from docwire.running.python_code import Rewriter, compile_tree, execute
 from docwire.running.sources import Source
+
+_PYTEST_FLAGS = ("ALLOW_BYTES", "ALLOW_UNICODE", "NUMBER")
 
 
 def parse_session(code: Sequence[Line]) -> tuple[list[doctest.Example], list[Line]]:
     """Return a session's examples, and its lines with prompts and output taken out."""
+    for name in _PYTEST_FLAGS:
+        doctest.register_optionflag(name)
     try:
         examples = doctest.DocTestParser().get_examples("\n".join(line.text for line in code))
     except ValueError as error:
@@ -31,47 +34,90 @@ def parse_session(code: Sequence[Line]) -> tuple[list[doctest.Example], list[Lin
     return examples, lines
 
 
+def is_wholly_skipped(code: Sequence[Line]) -> bool:
+    """Whether every example of a session is marked `+SKIP`."""
+    try:
+        return all(example.options.get(doctest.SKIP) for example in parse_session(code)[0])
+    except FindingError:
+        return False  # Running the session reports the fault.
+
+
 def run_session(
-    examples: Sequence[doctest.Example], source: Source, isolated: IsolatedModule, rewrite: Rewriter
+    examples: Sequence[doctest.Example],
+    source: Source,
+    isolated: IsolatedModule,
+    rewrite: Rewriter,
+    settings: tuple[doctest.OutputChecker, int],
+    scratch: str | None,
 ) -> None:
     """Run each example, and raise at the first whose output is not the one shown."""
     sys.displayhook = sys.__displayhook__
+    checker, project_flags = settings
     for example in examples:
-        flags = doctest.ELLIPSIS
+        flags = doctest.ELLIPSIS | project_flags
         for flag, is_on in example.options.items():
             flags = flags | flag if is_on else flags & ~flag
         if flags & doctest.SKIP:
             continue
-        want, got = _run_example(example, source, isolated, rewrite)
-        if flags & doctest.IGNORE_EXCEPTION_DETAIL and example.exc_msg:
-            want, got = (text.partition(":")[0].strip().rpartition(".")[2] for text in (want, got))
-        if not doctest.OutputChecker().check_output(_trimmed(want), _trimmed(got), flags):
+        listener = Listener(source, scratch)
+        raised = _run_example(example, source, isolated, rewrite, listener)
+        if listener.was_abandoned:
+            continue
+        want, readings = example.want, _readings(listener)
+        if raised is not None and example.exc_msg is not None:
+            want, readings = example.exc_msg, [raised]
+            if flags & doctest.IGNORE_EXCEPTION_DETAIL:
+                want, readings = _class_name(want), [_class_name(raised)]
+        if not any(checker.check_output(_trimmed(want), _trimmed(got), flags) for got in readings):
             raise FindingError(
                 source.lines[example.lineno].where,
                 "the output differs from the one shown",
-                detail=diff(want.splitlines(), got.splitlines(), "shown", "got"),
+                detail=diff(want.splitlines(), readings[0].splitlines(), "shown", "got"),
             )
+
+
+def _readings(listener: Listener) -> list[str]:
+    """Return each text that an example may show as its output.
+
+    Python's own doctest hears only `sys.stdout`, so a session written for it may leave out a
+    subprocess's output and standard error. One copied from a terminal includes them.
+    """
+    everything = listener.text()
+    errors = "".join(f"{line}\n" for line in listener.output().errors)
+    texts = [everything, listener.text(python_only=True), errors + everything]
+    return [text if text.endswith("\n") or not text else f"{text}\n" for text in texts]
+
+
+def _class_name(exception: str) -> str:
+    return exception.partition(":")[0].strip().rpartition(".")[2]
 
 
 def _trimmed(text: str) -> str:
     """Editors add and remove spaces at the end of a line, and no reader sees them."""
-    return re.sub(r"[ \t]+$", "", text, flags=re.MULTILINE)
+    return "\n".join(line.rstrip(" \t") for line in text.split("\n"))
 
 
 def _run_example(
-    example: doctest.Example, source: Source, isolated: IsolatedModule, rewrite: Rewriter
-) -> tuple[str, str]:
+    example: doctest.Example,
+    source: Source,
+    isolated: IsolatedModule,
+    rewrite: Rewriter,
+    listener: Listener,
+) -> str | None:
+    """Run an example. If it raises and shows a traceback, return the exception as text."""
     text = source.text(example.lineno, example.lineno + example.source.count("\n"))
+    stdout = sys.stdout
     try:
-        with redirect_stdout(io.StringIO()) as printed:
+        with listener:
             tree = ast.parse(text, source.filename)
             rewrite(tree, source)
             execute(compile_tree(ast.Interactive(tree.body), source), isolated)
     except Exception as error:
         if example.exc_msg is None:
             raise
-        told = traceback.format_exception_only(error)
+        lines = traceback.format_exception_only(error)
         # The classes of a contract live in __main__, which tracebacks leave out.
-        return example.exc_msg, "".join(told[-1:] if isinstance(error, SyntaxError) else told)
-    got = printed.getvalue()
-    return example.want, got if got.endswith("\n") or not got else f"{got}\n"
+        return "".join(lines[-1:] if isinstance(error, SyntaxError) else lines)
+    finally:
+        sys.stdout = stdout
+    return None

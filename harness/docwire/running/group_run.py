@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pytest
 
@@ -16,17 +16,30 @@ from docwire.running import output
 from docwire.running.expectations import expecting
 from docwire.running.failures import explain
 from docwire.running.folders import Folders
-from docwire.running.isolation import IsolatedModule
+from docwire.running.isolation import CoroutineRunner, IsolatedModule
 from docwire.running.limits import Limits, Stopped
+from docwire.running.listening import Listener, Output
+from docwire.running.logs import pytest_handlers_aside
+from docwire.running.output_fixes import OutputFix
 from docwire.running.python_code import Rewriter, run_python
 from docwire.running.requirements import unmet
+from docwire.running.shown import find_shown
 from docwire.running.sources import Source, Sources
 from docwire.running.watchdog import Watchdog
+
+if TYPE_CHECKING:
+    import doctest
+
+
+def _plain_doctest() -> tuple["doctest.OutputChecker", int]:
+    import doctest
+
+    return doctest.OutputChecker(), 0
 
 
 @dataclass
 class RunContext:
-    """How this process runs contracts. A rerun changes them in its own fork."""
+    """How this process runs contracts. A trial changes these values in its own fork."""
 
     project: Project
     rewrite_asserts: Rewriter
@@ -37,37 +50,58 @@ class RunContext:
     longest: float | None = float("inf")
     """A cap on every timeout; None lifts them all."""
     instrument: Rewriter | None = None
-    """In a rerun, takes the place of `rewrite_asserts`."""
+    """In a trial, this takes the place of `rewrite_asserts`."""
     folders: Folders = field(default_factory=Folders)
     on_start: Callable[[Contract], None] | None = None
     limits: Limits | None = None
-    """Those of the contract that is running."""
+    """The limits of the contract that is running."""
+    doctest_settings: Callable[[], tuple["doctest.OutputChecker", int]] = _plain_doctest
+    """Returns the checker that compares a doctest's output, and the project's option flags."""
+    proposes_output: bool = False
+    """Whether to work out `#>` comments for the Python blocks that show no output."""
+
+
+class Fixtures(NamedTuple):
+    """What a contract gets from pytest's fixtures."""
+
+    value: Callable[[str], Any]
+    loop: Callable[[], CoroutineRunner | None]
+    """Returns a way to run a coroutine on the async fixtures' event loop, if there is one."""
 
 
 def skip_reason(contract: Contract) -> str:
     """Return why a contract is not run here, or nothing if it is."""
-    return contract.options.skip or unmet(contract.options.requires)
+    if reason := contract.options.skip or unmet(contract.options.requires):
+        return reason
+    if contract.runner is Runner.DOCTEST and any("SKIP" in line.text for line in contract.code):
+        from docwire.running import doctests
+
+        if doctests.is_wholly_skipped(contract.code):
+            return "every example is marked +SKIP"
+    return ""
 
 
 class GroupRun:
     """One pass through a group. Asked for a later contract, it first runs those before it."""
 
     def __init__(self, group: Group, context: RunContext) -> None:
+        self.proposed: dict[str, tuple[OutputFix, ...]] = {}
+        """By contract id, the fixes that would add `#>` comments, if the context asks for them."""
         self._group = group
         self._context = context
         self._isolated: IsolatedModule | None = None
         self._sources = Sources()
         self._next = 0
 
-    def run(self, contract: Contract, fixture: Callable[[str], Any]) -> None:
+    def run(self, contract: Contract, fixtures: Fixtures) -> None:
         """Run a contract, and raise if it does not hold."""
         index = next(n for n, each in enumerate(self._group) if each is contract)
         if index < self._next:
             self.close()
         earlier, self._next = self._group[self._next : index], index + 1
         for predecessor in earlier:
-            self._replay(predecessor, contract, fixture)
-        self._run_one(contract, fixture)
+            self._replay(predecessor, contract, fixtures)
+        self._run_one(contract, fixtures)
 
     def explain(self, error: BaseException, contract: Contract) -> Finding:
         """Describe what `run` raised."""
@@ -79,11 +113,11 @@ class GroupRun:
             self._isolated.close()
         self._isolated, self._next = None, 0
 
-    def _replay(self, contract: Contract, asked: Contract, fixture: Callable[[str], Any]) -> None:
+    def _replay(self, contract: Contract, asked: Contract, fixtures: Fixtures) -> None:
         if skip_reason(contract):
             return
         try:
-            self._run_one(contract, fixture)
+            self._run_one(contract, fixtures)
         except (output.OutputMismatchError, pytest.skip.Exception):
             pass  # Neither leaves the group in another state than a full run would.
         except (Exception, Stopped, pytest.fail.Exception) as error:
@@ -92,13 +126,15 @@ class GroupRun:
                 cause = f"{found.cause} (in a block that {asked.where} builds on)"
                 raise FindingError(found.where, cause, found.fix, found.detail) from error
 
-    def _run_one(self, contract: Contract, fixture: Callable[[str], Any]) -> None:
+    def _run_one(self, contract: Contract, fixtures: Fixtures) -> None:
         if contract.runner is Runner.NONE:
             return
         context = self._context
         settings = context.project.settings
         isolated = self._isolated = self._isolated or self._open(contract)
-        vars(isolated.module).update({name: fixture(name) for name in contract.options.fixtures})
+        isolated.other_loop = fixtures.loop
+        for name in contract.options.fixtures:
+            vars(isolated.module)[name] = fixtures.value(name)
         if context.on_start:
             context.on_start(contract)
         seconds = context.longest and min(
@@ -106,11 +142,12 @@ class GroupRun:
         )
         is_python = contract.runner is Runner.PYTHON
         checked = settings.check_output and contract.runner is not Runner.DOCTEST
-        marks = output.find_marks(contract.code, is_python=is_python) if checked else {}
+        shown = find_shown(contract.code, is_python=is_python) if checked else []
+        listen = bool(shown) or (is_python and context.proposes_output)
         limits = context.limits = Limits(seconds, context.watchdog)
         try:
-            with limits:
-                printed = self._execute(contract, isolated, fixture, listen=bool(marks))
+            with pytest_handlers_aside(), isolated.logging.noting(), limits:
+                printed = self._execute(contract, isolated, fixtures.value, listen=listen)
         except (KeyboardInterrupt, SystemExit, pytest.exit.Exception) as error:
             if error is limits.stop:
                 raise
@@ -120,8 +157,10 @@ class GroupRun:
             raise FindingError(found.where, cause, detail=found.detail) from error
         finally:
             context.limits = None
-        if marks:
-            output.compare(contract.code, marks, printed, is_python=is_python)
+        if printed and shown:
+            output.compare(contract.code, shown, printed, is_python=is_python)
+        elif printed and listen:
+            self.proposed[contract.id] = output.additions(contract.code, printed)
 
     def _open(self, contract: Contract) -> IsolatedModule:
         project = self._context.project
@@ -142,9 +181,10 @@ class GroupRun:
         fixture: Callable[[str], Any],
         *,
         listen: bool,
-    ) -> list[output.Printed]:
+    ) -> Output | None:
+        """Run the code, and return its output if that was recorded."""
         if not contract.runner.is_python:
-            return [output.Printed(text, 0) for text in self._run_program(contract).splitlines()]
+            return self._run_program(contract)
         namespace, instrument = vars(isolated.module), self._context.instrument
         rewrite = instrument or self._context.rewrite_asserts
         lines, examples = list(contract.code), None
@@ -155,20 +195,20 @@ class GroupRun:
         source = Source.of(self._context.project.root, lines, str(contract.where))
         isolated.sources.add(source)
         namespace["__file__"] = source.filename
-        nothing: list[output.Printed] = []
+        scratch = self._context.scratch
+        listener = Listener(source, scratch) if listen else None
         with (
-            output.listening(namespace, source.first)
-            if listen
-            else nullcontext(nothing) as printed,
+            listener or nullcontext(),
             expecting(contract, namespace) if contract.options.raises else nullcontext(),
         ):
             if examples is None:
-                run_python(source, isolated, rewrite, fixture)
+                run_python(source, isolated, rewrite, fixture, listener)
             else:
-                doctests.run_session(examples, source, isolated, rewrite)
-        return printed
+                settings = self._context.doctest_settings()
+                doctests.run_session(examples, source, isolated, rewrite, settings, scratch)
+        return listener.output() if listener and not listener.was_abandoned else None
 
-    def _run_program(self, contract: Contract) -> str:
+    def _run_program(self, contract: Contract) -> Output:
         from docwire.running import programs
 
         scratch = self._context.scratch

@@ -2,26 +2,33 @@
 
 import os
 import sys
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from docwire.running import processes
 from docwire.running.folders import Folders
+from docwire.running.logs import LoggingChanges
 from docwire.running.sources import Sources
+from docwire.running.spawning import SpawnSupport
 
 if TYPE_CHECKING:
     import asyncio
 
+CoroutineRunner = Callable[[Coroutine[Any, Any, Any]], Any]
+
 
 class IsolatedModule:
-    """Isolation between contracts. It is no defence: they run with the user's rights."""
+    """Keeps one group from affecting the next. It is no sandbox: code has the user's rights."""
 
     def __init__(self, directory: Path | None, folders: Folders, scratch: str | None) -> None:
         """Enter `directory`, or else a new folder under `scratch`."""
         self.module = ModuleType("__main__")
         self.sources = Sources()
+        self.logging = LoggingChanges(vars(self.module))
+        self.other_loop: Callable[[], CoroutineRunner | None] = lambda: None
+        """Returns a way to run on the event loop of the group's async fixtures, if it has any."""
         self._loop: asyncio.Runner | None = None
         self._folders = None if directory else folders
         self._folder = folder = str(directory) if directory else folders.take(scratch)
@@ -31,11 +38,15 @@ class IsolatedModule:
         self._system = sys.path, sys.argv, sys.stdin, sys.displayhook
         self._earlier_processes = processes.descendants()
         os.chdir(folder)
-        sys.modules["__main__"] = self.module
+        # A spawned child knows the main module by the second name, and so do its results.
+        sys.modules["__main__"] = sys.modules["__mp_main__"] = self.module
+        self._spawning = SpawnSupport(self.sources.texts, scratch)
         sys.path, sys.argv = [folder, *sys.path], ["contract"]
 
     def wait_for(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
         """Run a coroutine on the group's one event loop."""
+        if run := self.other_loop():
+            return run(coroutine)
         if self._loop is None:
             import asyncio
 
@@ -47,14 +58,16 @@ class IsolatedModule:
         processes.end(processes.descendants() - self._earlier_processes)
 
     def close(self) -> None:
-        """Put everything back."""
+        """Restore the directory, the environment and the rest, and end what the group started."""
         try:
             if self._loop:
                 self._loop.close()
             self.end_processes()
         finally:
             sys.path, sys.argv, sys.stdin, sys.displayhook = self._system
-            sys.modules["__main__"] = self._main
+            sys.modules["__main__"] = sys.modules["__mp_main__"] = self._main
+            self._spawning.close()
+            self.logging.undo()
             self.sources.withdraw()
             _restore_environment(self._environment)
             os.chdir(self._home)
@@ -71,12 +84,12 @@ def _restore_environment(saved: dict[str, str]) -> None:
 
 
 def _forget_modules_under(folder: str, earlier_count: int) -> None:
-    """The next contract may write a different module of the same name."""
+    """Unload modules from a temporary folder: the next group may write others by their names."""
     sys.path_importer_cache.pop(folder, None)
     if len(sys.modules) == earlier_count:
         return
     for name, module in list(sys.modules.items()):
-        # Not getattr: that would wake lazy modules.
+        # getattr would make a lazy module load itself.
         if issubclass(type(module), ModuleType):
             namespace = object.__getattribute__(module, "__dict__")
             if str(namespace.get("__file__")).startswith(folder + os.sep):

@@ -1,4 +1,4 @@
-"""Keep a contract from ending, or outstaying, the process that runs it."""
+"""Keep a contract from ending the process that runs it, or from running past its timeout."""
 
 import os
 import re
@@ -9,7 +9,7 @@ import warnings
 from types import FrameType
 from typing import Any, NoReturn
 
-from docwire.running.streams import Unclosable
+from docwire.running.streams import StandardStream
 from docwire.running.watchdog import Watchdog
 
 GRACE_SECONDS = 2.0
@@ -42,7 +42,7 @@ class Limits:
         """Enforce the limits on the body, and raise any stop once it is over."""
         self._saved = threading.excepthook, sys.stdout, sys.stderr, sys.getrecursionlimit()
         os._exit, threading.excepthook = self._exit, self._thread_failed
-        sys.stdout, sys.stderr = Unclosable(sys.stdout), Unclosable(sys.stderr)
+        sys.stdout, sys.stderr = StandardStream(sys.stdout, 1), StandardStream(sys.stderr, 2)
         sys.unraisablehook = self._unraisable
         # pytest puts the filters back after each test.
         warnings.filterwarnings("error", _NEVER_AWAITED, RuntimeWarning, "__main__")

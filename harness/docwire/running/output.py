@@ -1,169 +1,80 @@
-"""`#>` comments: compare them with what a contract printed, and work out how to fix them."""
+"""Compare the output that a block shows with what it printed."""
 
-import ast
-import io
-import sys
-import tokenize
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass
-from typing import Any, NamedTuple, TextIO
+from collections import Counter
+from collections.abc import Sequence
 
-from docwire.findings import FindingError, Location, diff
+from docwire.findings import FindingError, diff
 from docwire.pages.lines import Line
-
-MARK = "#>"
-_FORMATTED_MARK = "# >"
-"""What ruff and black make of the mark, in a file that a page mirrors or includes."""
-
-
-class Printed(NamedTuple):
-    """A line of output, and the index of the top-level line of code that was running."""
-
-    text: str
-    line: int
-
-
-@dataclass(frozen=True, slots=True)
-class OutputFix:
-    """What one line of code should become, for its `#>` comments to be true."""
-
-    line: Line
-    texts: tuple[str, ...]
+from docwire.running.listening import Output, Printed
+from docwire.running.output_fixes import OutputFix, output_fixes
+from docwire.running.shown import Shown
 
 
 class OutputMismatchError(FindingError):
-    """The `#>` comments are not what was printed."""
+    """The output that a block shows is not what it printed."""
 
     fixes: tuple[OutputFix, ...] = ()
 
 
-class _Tee:
-    """Passes writes on, and notes which statement of the contract made each line."""
-
-    def __init__(self, stream: TextIO, namespace: dict[str, Any], first: int) -> None:
-        self.lines: list[Printed] = []
-        self.rest = Printed("", 0)
-        self._stream, self._namespace, self._first = stream, namespace, first
-
-    def write(self, text: str) -> int:
-        index, frame = self.rest.line, sys._getframe()
-        while frame.f_back:
-            frame = frame.f_back
-            if frame.f_globals is self._namespace and frame.f_code.co_name == "<module>":
-                index = frame.f_lineno - self._first
-        *whole, rest = (self.rest.text + text).split("\n")
-        self.lines += (Printed(line, index) for line in whole)
-        self.rest = Printed(rest, index)
-        return self._stream.write(text)
-
-    def writelines(self, texts: Sequence[str]) -> None:
-        self.write("".join(texts))
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
-
-
-@contextmanager
-def listening(namespace: dict[str, Any], first: int) -> Iterator[list[Printed]]:
-    """Collect what the body prints. `first` is the number of the code's first line."""
-    tee: Any = _Tee(sys.stdout, namespace, first)
-    try:
-        with redirect_stdout(tee):
-            yield tee.lines
-    finally:
-        if tee.rest.text:
-            tee.lines.append(tee.rest)
-
-
-def find_marks(code: Sequence[Line], *, is_python: bool) -> dict[int, int]:
-    """Return the column of each `#>` comment, by the index of its line."""
-    if not any(MARK in line.text or _FORMATTED_MARK in line.text for line in code):
-        return {}
-    if not is_python:
-        marked = (n for n, line in enumerate(code) if line.text.lstrip().startswith(MARK))
-        return {n: code[n].text.index(MARK) for n in marked}
-    tokens = tokenize.generate_tokens(io.StringIO(_text(code)).readline)
-    try:
-        return {
-            token.start[0] - 1: token.start[1]
-            for token in tokens
-            if token.type == tokenize.COMMENT and _mark_at(code[token.start[0] - 1], token.start[1])
-        }
-    except (tokenize.TokenError, SyntaxError):
-        return {}  # The compiler reports it better.
-
-
 def compare(
-    code: Sequence[Line], marks: dict[int, int], printed: Sequence[Printed], *, is_python: bool
+    code: Sequence[Line], shown: Sequence[Shown], output: Output, *, is_python: bool
 ) -> None:
-    """Raise unless the comments equal the printed lines, trailing spaces aside."""
-    claimed = [
-        code[n].text[column + len(_mark_at(code[n], column)) :].removeprefix(" ").rstrip()
-        for n, column in marks.items()
-    ]
-    actual = [line.text.rstrip() for line in printed]
-    if claimed == actual:
+    """Raise unless the block shows exactly its printed lines, apart from trailing spaces."""
+    if output.is_cut:
+        cause = "the block prints more than 1 MB, which is too much to compare"
+        raise OutputMismatchError(code[shown[0].indexes.start].where, cause, "print less")
+    printed = _as_shown(output.lines)
+    actual = [line.text for line in printed]
+    on_stdout = _without_errors(shown, actual, output.errors)
+    if not _first_wrong(shown, actual) or not (wrong := _first_wrong(on_stdout or shown, actual)):
         return
-    wrong = (n for n, claim, text in zip(marks, claimed, actual, strict=False) if claim != text)
-    where: Location = code[next(wrong, list(marks)[min(len(actual), len(marks) - 1)])].where
-    error = OutputMismatchError(
-        where,
-        "the `#>` comments differ from the printed output",
-        "if the output is right, run `docwire update`",
-        diff(claimed, actual, "comments", "printed"),
+    if not on_stdout and not actual:
+        return
+    subject = (
+        "the string below this print differs" if wrong.is_string else "the `#>` comments differ"
     )
-    # With as many comments as lines, each stays where its author put it.
-    spans = _statements(code) if is_python and len(claimed) != len(actual) else [(0, 0)]
-    error.fixes = tuple(_fixes(code, marks, printed, spans))
+    # With no output at all, the likelier fault is ours or the code's, so the comments are kept.
+    fix = "if the output is right, run `docwire update`" if actual else "print it, or remove it"
+    error = OutputMismatchError(
+        code[wrong.indexes.start].where,
+        f"{subject} from the printed output",
+        fix,
+        diff((text for each in on_stdout for text in each.texts), actual, "shown", "printed"),
+    )
+    if actual and (on_stdout or is_python):
+        error.fixes = tuple(output_fixes(code, on_stdout, printed, is_python=is_python))
     raise error
 
 
-def _mark_at(line: Line, column: int) -> str:
-    """Return the mark that a comment starts with, if any."""
-    comment = f"{line.text[column:]} "
-    if comment.startswith(f"{_FORMATTED_MARK} ") and line.where.path.lower().endswith(".py"):
-        return _FORMATTED_MARK
-    return MARK if comment.startswith(MARK) else ""
+def additions(code: Sequence[Line], output: Output) -> tuple[OutputFix, ...]:
+    """Return the fixes that add `#>` comments to a Python block that shows no output."""
+    printed = _as_shown(output.lines)
+    return tuple(output_fixes(code, (), printed, is_python=True)) if printed else ()
 
 
-def _text(code: Sequence[Line]) -> str:
-    return "".join(f"{line.text}\n" for line in code)
+def _as_shown(lines: Sequence[Printed]) -> list[Printed]:
+    """Python source cannot hold a null character, and editors strip trailing spaces."""
+    return [Printed(text.rstrip().replace("\0", "\\x00"), stack) for text, stack in lines]
 
 
-def _statements(code: Sequence[Line]) -> list[tuple[int, int]]:
-    """Return the indexes of the first and last line of each top-level statement."""
-    body = ast.parse(_text(code)).body
-    return [(node.lineno - 1, (node.end_lineno or node.lineno) - 1) for node in body]
+def _without_errors(shown: Sequence[Shown], actual: list[str], errors: list[str]) -> list[Shown]:
+    """Leave out what went to standard error. A reader sees that too, so a block may show it."""
+    surplus = Counter(text for each in shown for text in each.texts) - Counter(actual)
+    available = surplus & Counter(text.rstrip() for text in errors)
+    rest = []
+    for each in shown:
+        if each.texts and (needed := Counter(each.texts)) <= available:
+            available -= needed
+        else:
+            rest.append(each)
+    return rest
 
 
-def _fixes(
-    code: Sequence[Line],
-    marks: dict[int, int],
-    printed: Sequence[Printed],
-    spans: list[tuple[int, int]],
-) -> Iterator[OutputFix]:
-    """Give each statement's output to the comments between it and the next statement."""
-    starts = [0, *(start for start, _ in spans[1:])]
-    slots: list[list[int]] = [[] for _ in spans]
-    comments: list[list[str]] = [[] for _ in spans]
-    for index in marks:
-        slots[bisect_right(starts, index) - 1].append(index)
-    statement, mark = 0, next(_mark_at(code[index], column) for index, column in marks.items())
-    for text, index in printed:
-        statement = max(statement, bisect_right(starts, index) - 1)
-        comments[statement].append(f"{mark} {text}".rstrip())
-    for (_, last), indexes, wanted in zip(spans, slots, comments, strict=True):
-        if wanted and not indexes:
-            yield OutputFix(code[last], (code[last].text, *wanted))
-        for position, index in enumerate(indexes):
-            line = code[index]
-            own = wanted[position:] if index == indexes[-1] else wanted[position : position + 1]
-            before = line.text[: marks[index]]
-            indent = before[: len(before) - len(before.lstrip())]
-            texts = [before + text for text in own[:1]] + [indent + text for text in own[1:]]
-            if not texts and before.strip():
-                texts = [before.rstrip()]
-            if texts != [line.text]:
-                yield OutputFix(line, tuple(texts))
+def _first_wrong(shown: Sequence[Shown], actual: list[str]) -> Shown | None:
+    position = 0
+    for each in shown:
+        length = each.length_in(actual[position : position + len(each.texts)])
+        if length is None:
+            return each
+        position += length
+    return shown[-1] if position < len(actual) else None

@@ -12,6 +12,8 @@ from pathlib import Path
 from docwire.findings import FindingError, Location
 from docwire.pages.lines import Line
 from docwire.pages.model import Contract
+from docwire.running.listening import Output, Printed
+from docwire.running.taps import MAX_OUTPUT_BYTES
 
 # One line, so that the script's own lines follow at a known offset.
 _PRELUDE = (
@@ -24,7 +26,7 @@ _SPARED_BY_ERREXIT = re.compile(r"&&|(^|[\s;])!\s")
 _TAIL_LINES = 20
 
 
-def run_shell(contract: Contract, scratch: str | None) -> str:
+def run_shell(contract: Contract, scratch: str | None) -> Output:
     """Run with bash and return the output. The first line that fails ends it."""
     code = contract.code
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
@@ -42,7 +44,7 @@ def run_shell(contract: Contract, scratch: str | None) -> str:
         raise FindingError(where, f"{subject} exited with status {status}", detail=_tail(errors))
     if noted != "end":
         raise FindingError(contract.where, "the script exited before its last line")
-    return output
+    return _as_output(output, errors)
 
 
 def _checked(code: Sequence[Line], contract: Contract) -> list[str]:
@@ -70,7 +72,7 @@ def _is_complete(lines: list[str], where: Location) -> bool:
     return not status and not errors
 
 
-def run_command(contract: Contract, command: str, scratch: str | None) -> str:
+def run_command(contract: Contract, command: str, scratch: str | None) -> Output:
     """Write the code to a file, run `command` on it and return the output."""
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         file = Path(folder, _file_name(contract))
@@ -80,11 +82,16 @@ def run_command(contract: Contract, command: str, scratch: str | None) -> str:
     if status:
         cause = f"`{command}` exited with status {status}"
         raise FindingError(contract.where, cause, detail=_tail(errors))
-    return output
+    return _as_output(output, errors)
+
+
+def _as_output(output: str, errors: str) -> Output:
+    lines = [Printed(text) for text in output[:MAX_OUTPUT_BYTES].splitlines()]
+    return Output(lines, errors.splitlines(), is_cut=len(output) > MAX_OUTPUT_BYTES)
 
 
 def _file_name(contract: Contract) -> str:
-    """Compilers go by the name: keep a mirrored file's, or else use the language's suffix."""
+    """Name the file as a compiler expects: like the mirrored file, or by the language's suffix."""
     from pygments.lexers import get_all_lexers
 
     if contract.code[0].path != contract.where.path:

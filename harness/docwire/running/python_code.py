@@ -7,6 +7,7 @@ from types import CodeType
 from typing import Any
 
 from docwire.running.isolation import IsolatedModule
+from docwire.running.listening import STATEMENT_HOOK, Listener, announce_statements
 from docwire.running.sources import Source
 
 Rewriter = Callable[[ast.Module, Source], None]
@@ -35,15 +36,22 @@ def run_python(
     isolated: IsolatedModule,
     rewrite: Rewriter,
     fixture: Callable[[str], Any],
+    listener: Listener | None,
 ) -> None:
     """Run the code, and then each `test_*` function that it defined but never called."""
     tree = ast.parse(source.text(), source.filename)
     tests = _mark_tests(tree)
     rewrite(tree, source)
     namespace = vars(isolated.module)
+    if listener:
+        announce_statements(tree)
+        namespace[STATEMENT_HOOK] = listener.begin_statement
     called: set[str] = namespace.setdefault(_CALLED, set()) if tests else set()
     called -= set(tests)
-    execute(compile_tree(tree, source), isolated)
+    try:
+        execute(compile_tree(tree, source), isolated)
+    finally:
+        namespace.pop(STATEMENT_HOOK, None)
     for name in tests:
         if name not in called and callable(namespace.get(name)):
             _call_test(namespace[name], isolated, fixture)

@@ -21,7 +21,7 @@ class Source:
 
     @classmethod
     def of(cls, root: Path, lines: Sequence[Line], label: str) -> "Source":
-        """Use the true file and lines. Code that is pieced together goes by `label` instead."""
+        """Use the true file and lines. Code from several places is named `label` instead."""
         path, first, _ = lines[0]
         is_one_run = all(line[:2] == (path, first + n) for n, line in enumerate(lines))
         is_docstring = not is_markdown(path) and label.startswith(f"{path}:")
@@ -46,10 +46,12 @@ class Sources:
     def __init__(self) -> None:
         self._by_filename: dict[str, list[Source]] = {}
         self._published: dict[str, list[str]] = {}
+        self._in_order: list[Source] = []
 
     def add(self, source: Source) -> None:
         """Let `inspect.getsource` and pdb see the code, without the prose around it."""
         self._by_filename.setdefault(source.filename, []).append(source)
+        self._in_order.append(source)
         if source.is_real:
             return
         shown = self._published.setdefault(source.filename, [])
@@ -62,6 +64,10 @@ class Sources:
         """Return the origin of a frame's line, if a contract holds it."""
         lines = (source.line(number) for source in self._by_filename.get(filename, ()))
         return next(filter(None, lines), None)
+
+    def texts(self) -> list[tuple[str, str]]:
+        """Return the file name and the code of each block, in the order in which they ran."""
+        return [(source.filename, source.text()) for source in self._in_order]
 
     def withdraw(self) -> None:
         """Take the code out of `linecache` again."""

@@ -1,20 +1,21 @@
 """Run contracts in workers, so that one that kills its process fails by name."""
 
+import json
 import re
 from collections.abc import Sequence
 from typing import Any
 
 import pytest
 
-from docwire.findings import Finding, Location, UsageError
+from docwire.findings import Finding, Location, UsageError, printable
 from docwire.pages.lines import Line
 from docwire.pages.model import Contract, Page
 from docwire.plugin.cleanup import crash_note
 from docwire.plugin.request import REPORT_KEY
 from docwire.project.layout import Project
-from docwire.running.output import OutputFix
+from docwire.running.output_fixes import OutputFix
 from docwire.sessions.outcomes import Outcome, Run, State
-from docwire.sessions.scheduler import PageScheduler
+from docwire.sessions.scheduler import PageScheduler, Position
 from docwire.sessions.session import Driver, PytestOptions
 
 _DEBUGGERS = {"--pdb", "--trace"}
@@ -36,6 +37,8 @@ def run_contracts(project: Project, pages: Sequence[Page], options: PytestOption
         raise KeyboardInterrupt
     if status == pytest.ExitCode.USAGE_ERROR:
         raise UsageError("pytest could not start; its reason is above")
+    for contract, variants in driver.variants.items():
+        driver.result.outcomes[contract] = Outcome.of_variants(list(variants.values()))
     is_fine = status in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
     driver.result.is_broken = not is_fine and not driver.result.failures
     return driver.result
@@ -48,11 +51,17 @@ class _ContractDriver(Driver):
         self.contracts = {contract.id: contract for group in groups for contract in group}
         self.result = Run()
         self.was_interrupted = False
-        self._group_of = {contract.id: group[0].id for group in groups for contract in group}
+        self.variants: dict[str, dict[str, Outcome]] = {}
+        """The outcome of each item, by its contract's id and then its own."""
+        self._positions = {
+            contract.id: Position(contract.page, number, "", index)
+            for number, group in enumerate(groups)
+            for index, contract in enumerate(group)
+        }
         self._collected: set[Any] = set()
 
     def pytest_xdist_make_scheduler(self, config: pytest.Config) -> PageScheduler:
-        return PageScheduler(config, self._group_of)
+        return PageScheduler(config, self._position)
 
     def pytest_xdist_node_collection_finished(self, node: Any) -> None:
         self._collected.add(node)
@@ -72,38 +81,36 @@ class _ContractDriver(Driver):
     def pytest_handlecrashitem(
         self, crashitem: str, report: pytest.TestReport, sched: PageScheduler
     ) -> None:
-        contract = self.contracts[crashitem]
+        contract = self._contract(crashitem)
+        assert contract is not None
         finding = self._crash(contract, report.node.gateway.id)
-        report.when, report.longrepr = "call", str(finding)
-        report.location = (contract.page, contract.where.line - 1, contract.id)
-        setattr(report, REPORT_KEY, {"where": finding.where, "cause": finding.cause})
+        report.when, report.longrepr = "call", printable(str(finding))
+        report.location = (printable(contract.page), contract.where.line - 1, crashitem)
+        setattr(report, REPORT_KEY, json.dumps({"where": finding.where, "cause": finding.cause}))
         for name in sched.orphans:
-            where, reason = self.contracts[name].where, f"its group died at {finding.where}"
+            path, line = (self._contract(name) or contract).where
+            where, reason = (printable(path), line), printable(f"its group died at {finding.where}")
             skip = pytest.TestReport(name, (*where, name), {}, "skipped", (*where, reason), "call")
             skip.node = report.node  # type: ignore[attr-defined]
             report.node.config.hook.pytest_runtest_logreport(report=skip)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        earlier = self.result.outcomes.get(report.nodeid)
-        if report.nodeid not in self.contracts or (earlier and earlier.finding):
+        contract = self._contract(report.nodeid)
+        if contract is None or (outcome := _outcome(report, contract)) is None:
             return
-        if report.failed:
-            self.result.outcomes[report.nodeid] = self._failure(report)
-        elif hasattr(report, "wasxfail"):
-            self.result.outcomes[report.nodeid] = Outcome(State.XFAILED)
-        elif report.skipped:
-            reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else ""
-            self.result.outcomes[report.nodeid] = Outcome(
-                State.SKIPPED, skip_reason=reason.removeprefix("Skipped: ")
-            )
-        elif report.when == "call":
-            self.result.outcomes[report.nodeid] = Outcome(State.PASSED)
+        variants = self.variants.setdefault(contract.id, {})
+        if report.nodeid not in variants or not variants[report.nodeid].finding:
+            variants[report.nodeid] = outcome
 
-    def _failure(self, report: pytest.TestReport) -> Outcome:
-        details = getattr(report, REPORT_KEY, {})
-        where = Location(*details.get("where", self.contracts[report.nodeid].where))
-        fixes = tuple(OutputFix(Line(*line), texts) for line, texts in details.get("fixes", ()))
-        return Outcome(State.FAILED, Finding(where, details.get("cause", "failed")), fixes)
+    def _contract(self, item: str) -> Contract | None:
+        """Return the contract of an item, whose id may end in its parameters."""
+        ends = (len(item), *(found.start() for found in re.finditer(r"\[", item)))
+        return next(filter(None, (self.contracts.get(item[:end]) for end in ends)), None)
+
+    def _position(self, item: str) -> Position:
+        if contract := self._contract(item):
+            return self._positions[contract.id]._replace(variant=item.removeprefix(contract.id))
+        return Position(item.partition("::")[0], len(self._positions), item, 0)
 
     def _crash(self, contract: Contract, worker: str) -> Finding:
         note = crash_note(self.request["scratch"], worker)
@@ -115,3 +122,18 @@ class _ContractDriver(Driver):
             return Finding(where, f"timed out after {seconds:g} s, and had to be killed")
         fault = re.match(r"Fatal Python error: (.*)", stack)
         return Finding(where, f"the contract's process died{f': {fault[1]}' if fault else ''}")
+
+
+def _outcome(report: pytest.TestReport, contract: Contract) -> Outcome | None:
+    """Return what one phase of an item says about its outcome, if anything."""
+    details = json.loads(getattr(report, REPORT_KEY, "{}"))
+    fixes = tuple(OutputFix(Line(*line), tuple(texts)) for line, texts in details.get("fixes", ()))
+    if report.failed:
+        where = Location(*details.get("where", contract.where))
+        return Outcome(State.FAILED, Finding(where, details.get("cause", "failed")), fixes)
+    if hasattr(report, "wasxfail"):
+        return Outcome(State.XFAILED)
+    if report.skipped:
+        reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else ""
+        return Outcome(State.SKIPPED, skip_reason=reason.removeprefix("Skipped: "))
+    return Outcome(State.PASSED, fixes=fixes) if report.when == "call" else None

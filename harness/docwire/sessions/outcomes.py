@@ -1,12 +1,13 @@
 """What became of each contract."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
 from docwire.findings import Finding
-from docwire.running.output import OutputFix
+from docwire.running.output_fixes import OutputFix
 
 
 class State(StrEnum):
@@ -18,13 +19,28 @@ class State(StrEnum):
     XFAILED = "xfailed"
 
 
+_WORST_FIRST = (State.FAILED, State.XFAILED, State.PASSED, State.SKIPPED)
+
+
 class Outcome(NamedTuple):
     """How one contract ended."""
 
     state: State
     finding: Finding | None = None
     fixes: tuple[OutputFix, ...] = ()
+    """The changes that would make the block show its output."""
     skip_reason: str = ""
+    output_varies: bool = False
+    """The variants of a parametrised contract print different things, so no fix suits them all."""
+
+    @classmethod
+    def of_variants(cls, variants: Sequence["Outcome"]) -> "Outcome":
+        """Combine a contract's variants. One failure fails it; a skipped variant is ignored."""
+        ran = [each for each in variants if each.state is not State.SKIPPED] or variants
+        worst = min(ran, key=lambda each: _WORST_FIRST.index(each.state))
+        if any(each.fixes != worst.fixes for each in ran):
+            return worst._replace(fixes=(), output_varies=True)
+        return worst
 
 
 @dataclass
@@ -35,11 +51,11 @@ class Run:
     imported: dict[str, str] = field(default_factory=dict)
     """The file of each module that a contract, rather than pytest or a conftest.py, imported."""
     reused_pages: set[str] = field(default_factory=set)
-    """Those whose outcomes come from an earlier run."""
+    """The pages whose outcomes come from an earlier run."""
     imported_earlier: dict[str, str] = field(default_factory=dict)
     """Like `imported`, for those pages."""
     loaded_files: set[str] = field(default_factory=set)
-    """Those, and the files of every other module in the workers."""
+    """The file of every module that a worker loaded."""
     is_broken: bool = False
     """pytest itself failed, and has said why."""
 

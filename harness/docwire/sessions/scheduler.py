@@ -1,8 +1,8 @@
 """An xdist scheduler that sends whole pages, and never runs a crashed contract again."""
 
 from collections import deque
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import pytest
 from xdist.workermanage import WorkerController, parse_tx_spec_config
@@ -11,12 +11,22 @@ from xdist.workermanage import WorkerController, parse_tx_spec_config
 _FEWEST_PENDING = 3
 
 
+class Position(NamedTuple):
+    """Where an item belongs in the run. Items are run in the order of their positions."""
+
+    page: str
+    group: int
+    variant: str
+    number: int
+    """The contract's place in its group."""
+
+
 class PageScheduler:
     """Implements xdist's `Scheduling` protocol."""
 
-    def __init__(self, config: pytest.Config, group_of: dict[str, str]) -> None:
+    def __init__(self, config: pytest.Config, position: Callable[[str], Position]) -> None:
         self._expected_nodes = len(parse_tx_spec_config(config))
-        self._group_of = group_of
+        self._position = position
         self._ids: list[str] = []
         self._queue: deque[list[int]] | None = None
         self._pending: dict[WorkerController, deque[int]] = {}
@@ -45,7 +55,7 @@ class PageScheduler:
         return bool(self._queue) or any(self._pending.values())
 
     def add_node(self, node: WorkerController) -> None:
-        """Take on a worker."""
+        """Add a worker."""
         self._pending[node] = deque()
 
     def add_node_collection(
@@ -58,8 +68,7 @@ class PageScheduler:
     def schedule(self) -> None:
         """Queue the pages, and give every worker some."""
         if self._queue is None:
-            rank = {name: position for position, name in enumerate(self._group_of)}
-            order = sorted(range(len(self._ids)), key=lambda n: rank.get(self._ids[n], len(rank)))
+            order = sorted(range(len(self._ids)), key=lambda n: self._position(self._ids[n]))
             self._queue = deque(self._by_page(order))
         for least in (1, _FEWEST_PENDING):
             for node in self.nodes:
@@ -83,15 +92,15 @@ class PageScheduler:
         left = self._pending.pop(node)
         if not pending or self._queue is None:
             return None
-        group = self._group_of.get(pending[0])
-        self.orphans = [name for name in pending[1:] if group and self._group_of.get(name) == group]
+        run = self._position(pending[0])[:3]
+        self.orphans = [name for name in pending[1:] if self._position(name)[:3] == run]
         self._queue.extendleft(self._by_page(list(left)[1 + len(self.orphans) :]))
         return pending[0]
 
     def _by_page(self, indexes: list[int]) -> list[list[int]]:
         pages: dict[str, list[int]] = {}
         for index in indexes:
-            pages.setdefault(self._ids[index].partition("::")[0], []).append(index)
+            pages.setdefault(self._position(self._ids[index]).page, []).append(index)
         return list(pages.values())
 
     def _feed(self, node: WorkerController, least: int) -> None:

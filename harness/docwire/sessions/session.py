@@ -10,13 +10,16 @@ from typing import Any
 
 import pytest
 
+from docwire.findings import is_github_actions
 from docwire.plugin import DRIVER
 from docwire.plugin.request import Request
 from docwire.project.layout import Project
 from docwire.running import processes
+from docwire.running.git import remove_repository_variables
+from docwire.sessions.pytest_file import settings_arguments
 
 _MOST_JOBS = 8
-"""Every worker reads every page, so beyond this more of them seldom pay."""
+"""Every worker reads every page, so more workers than this are seldom faster."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,14 @@ class Driver:
             undo.callback(processes.end_run, self._token)
             undo.callback(os.environ.pop, processes.RUN_VARIABLE)
             os.environ[processes.RUN_VARIABLE] = self._token
+            remove_repository_variables()
+            if is_github_actions():
+                # Whatever an example prints, GitHub obeys none of it until it sees the token again.
+                resume = secrets.token_hex()
+                print(f"::stop-commands::{resume}", flush=True)
+                undo.callback(print, f"\n::{resume}::", flush=True)
             ours = [*self.selection(), "-p", "docwire", "-p", "xdist", "--no-header"]
+            ours += settings_arguments(self.project.root, self.request["scratch"])
             # We are a plugin too, and were imported before pytest could rewrite our asserts.
             ours += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]
             return pytest.main([f"--rootdir={self.project.root}", *ours, *arguments], [self])
@@ -65,13 +75,15 @@ class Driver:
         paths = self.project.tops(self.request["pages"]) or [self.project.root]
         # The project's own options are for its own tests, and might deselect contracts.
         os.environ.pop("PYTEST_ADDOPTS", None)
-        return [*map(os.path.relpath, paths), "-o", "addopts="]
+        return [*(os.path.join(".", os.path.relpath(path)) for path in paths), "-o", "addopts="]
 
     def pytest_configure_node(self, node: Any) -> None:
         """Pass the request on to a worker."""
-        node.workerinput[DRIVER] = dict(self.request)
+        # As bytes, because execnet cannot send a file name that is not UTF-8 as text.
+        pages = [os.fsencode(page) for page in self.request["pages"]]
+        node.workerinput[DRIVER] = {**self.request, "pages": pages}
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        """Do not wait for a worker that may be deaf to Ctrl-C."""
+        """Kill the workers, since one that is stuck in C code would not respond to Ctrl-C."""
         if excinfo.type is KeyboardInterrupt:
             processes.end_run(self._token)
