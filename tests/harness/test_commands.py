@@ -38,6 +38,7 @@ def test_list(sample):
         "language": "python",
         "code": '--8<-- "a.py"\n',
         "contract": True,
+        "id": "docs/page.md::contract",
     }
 
     assert sample.docwire("list", "--json").json() == [contract]
@@ -45,7 +46,9 @@ def test_list(sample):
         2,
         5,
     ]
-    assert sample.docwire("list").stdout == 'docs/page.md:2: python: --8<-- "a.py"\n'
+    assert sample.docwire("list").stdout == (
+        'docs/page.md:2: python: --8<-- "a.py"  (docs/page.md::contract)\n'
+    )
 
 
 def test_json_is_alone_on_standard_output(sample):

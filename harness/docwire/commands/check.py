@@ -9,7 +9,7 @@ from docwire.catalog.generated import compare_generated
 from docwire.catalog.model import Catalog
 from docwire.commands.documents import Documents
 from docwire.commands.measuring import drift_findings, measure_catalog, proofs_lost_to_skips
-from docwire.commands.report import counted, print_findings
+from docwire.commands.report import counted, print_findings, show
 from docwire.findings import Finding
 from docwire.project.layout import Project
 from docwire.project.settings import CatalogSettings
@@ -56,9 +56,10 @@ def check(project: Project, named: Sequence[Path], options: PytestOptions, *, ch
     counts = [
         run.counts(),
         counted(number, "finding"),
-        "pytest ended with an error" * run.is_broken,
+        "pytest ended with an error" if run.is_broken else "",
     ]
-    print("", *notes, f"docwire: {', '.join(filter(None, counts))}", sep="\n")
+    notes.append(documents.passed_over(run, is_whole_project=not named))
+    show("", *filter(None, notes), f"docwire: {', '.join(filter(None, counts))}")
     return 1 if number or run.failures or run.is_broken else 0
 
 

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from docwire.catalog.generated import member_tables
 from docwire.findings import Finding, Location
 from docwire.pages.faults import DOCUMENTED_FORM
-from docwire.pages.model import Contract, Page
+from docwire.pages.model import Contract, Page, PassedOver
+from docwire.pages.passed_over import passed_over_line
 from docwire.pages.reader import read_page
 from docwire.project.layout import Project
+from docwire.sessions.outcomes import Run, State
 
 
 @dataclass(frozen=True)
@@ -21,11 +23,11 @@ class Documents:
 
     @classmethod
     def of(cls, project: Project, paths: Sequence[str]) -> "Documents":
-        """Read pages, but for the status page, which is ours."""
+        """Read pages, except the status page, which docwire generates."""
         generated = project.settings.catalog and project.relative(
             project.root / project.settings.catalog.page
         )
-        # Pages hold no cycles, and searching them for some would take a third of the time.
+        # Pages hold no reference cycles, and looking for them would take a third of the time.
         gc.disable()
         try:
             return cls(project, [read_page(project, path) for path in paths if path != generated])
@@ -38,9 +40,24 @@ class Documents:
         """Every contract, in page order."""
         return [contract for page in self.pages for contract in page.contracts]
 
+    def passed_over(self, run: Run, *, is_whole_project: bool = True) -> str:
+        """Return a line that says what was not run and why, or "" if everything was."""
+        skipped = [
+            PassedOver(contract.where, "skipped contract", " ".join(outcome.skip_reason.split()))
+            for contract in self.contracts
+            if (outcome := run.outcomes.get(contract.id)) and outcome.state is State.SKIPPED
+        ]
+        blocks = [each for page in self.pages for each in page.passed_over]
+        omissions = self.project.omissions() if is_whole_project else ()
+        return passed_over_line([*blocks, *skipped], omissions)
+
     def page_findings(self) -> list[Finding]:
         """Return what is wrong with the pages themselves."""
         findings = [finding for page in self.pages for finding in page.findings]
+        site = self.project.site
+        if site and self.project.settings.paths is None and not site.docs_dir.is_dir():
+            cause = f"the site's `docs_dir`, {self.project.relative(site.docs_dir)}, does not exist"
+            findings.append(Finding(Location(site.file, 1), cause, "correct it, or set `paths`"))
         if self.project.settings.catalog is None:
             tables = (opening for page in self.pages for _, opening, _ in member_tables(page))
             cause, fix = "a member table needs a catalog", "configure [tool.docwire.catalog]"

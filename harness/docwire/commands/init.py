@@ -31,17 +31,20 @@ assert len(words) == 4
 def init(root: Path) -> int:
     """Add whichever of the configuration and a first contract is missing."""
     settings = read_settings(root)
-    project = Project(root, settings or Settings(), read_site(root))
+    project = Project(
+        root, settings or Settings(), read_site(root, settings.site if settings else "")
+    )
     edits = []
     if settings is None:
         lines = read_lines(root, PYPROJECT) if (root / PYPROJECT).exists() else []
         count = len(lines) - (bool(lines) and not lines[-1].text)
         table = _CONFIGURATION.format(docs=project.relative(project.docs_dir)).split("\n")
-        edits.append(Edit(PYPROJECT, count + 1, None, (*[""] * bool(count), *table)))
+        edits.append(Edit(PYPROJECT, count + 1, None, ("", *table) if count else tuple(table)))
     if not any(read_page(project, path).groups for path in project.page_paths()):
         edits.append(_first_contract(project))
     written = apply_edits(root, edits)
-    print(*(f"Wrote {path}" for path in written), sep="\n", end="\n" * bool(written))
+    for path in written:
+        print(f"Wrote {path}")
     print(f"{'Now' if written else 'Already set up:'} run `docwire check`.")
     return 0
 

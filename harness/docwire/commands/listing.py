@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from docwire.commands.report import print_findings, stdout_to_stderr
+from docwire.commands.report import print_findings, show, stdout_to_stderr
 from docwire.pages.reader import read_page
 from docwire.project.layout import Project
 
@@ -12,7 +12,7 @@ _EXCERPT = 60
 
 
 def list_blocks(project: Project, named: Sequence[Path], *, everything: bool, as_json: bool) -> int:
-    """Print the contracts, or every fence. Nothing is run."""
+    """Print the contracts with their ids, or every fence. Nothing is run."""
     paths = project.named_paths(named) if named else project.page_paths()
     pages = [read_page(project, path) for path in paths]
     entries = [
@@ -22,8 +22,10 @@ def list_blocks(project: Project, named: Sequence[Path], *, everything: bool, as
             "language": language,
             "code": "".join(f"{line.text}\n" for line in fence.body),
             "contract": is_contract,
+            "id": ids.get(fence.lines[0].where),
         }
         for page in pages
+        for ids in [{contract.where: contract.id for contract in page.contracts}]
         for fence, language, is_contract in page.listings
         if is_contract or everything
     ]
@@ -33,7 +35,8 @@ def list_blocks(project: Project, named: Sequence[Path], *, everything: bool, as
         kind = str(entry["language"] or "text")
         kind += " contract" if everything and entry["contract"] else ""
         excerpt = str(entry["code"]).strip().partition("\n")[0][:_EXCERPT]
-        print(f"{entry['path']}:{entry['line']}: {kind}: {excerpt}")
+        name = f"  ({entry['id']})" if entry["id"] else ""
+        show(f"{entry['path']}:{entry['line']}: {kind}: {excerpt}{name}")
     with stdout_to_stderr():
         number = print_findings(project.root, (each for page in pages for each in page.findings))
     # `--all` is for looking at docs that are not in order yet.
