@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 
 from docwire.commands import audit
-from docwire.findings import FindingError, UsageError
+from docwire.findings import FindingError, UsageError, inert
 from docwire.project.layout import Project
 
 _INTERRUPTED = 130
@@ -24,15 +24,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     if words[split + 1 :] and "jobs" not in arguments:
         parser.error(f"`{arguments.command}` does not run pytest, so it takes nothing after --")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # A terminal that cannot show a character must not cost us the report.
+    # A character that the terminal cannot show is escaped, so that the report is still printed.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         return _dispatch(arguments, words[split + 1 :])
     except UsageError as error:
-        print(f"docwire: {error}", file=sys.stderr)
+        print(inert(f"docwire: {error}"), file=sys.stderr)
         return 2
     except FindingError as error:
-        print(error, file=sys.stderr)
+        print(inert(str(error)), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("docwire: interrupted", file=sys.stderr)
@@ -64,7 +64,7 @@ def _dispatch(arguments: argparse.Namespace, for_pytest: list[str]) -> int:
     if arguments.command == "check":
         return check.check(project, arguments.paths, options, changed=arguments.changed)
     if arguments.command == "update":
-        return update.update(project, options)
+        return update.update(project, options, add_output=arguments.add_output)
     return status.status(
         project,
         options,
@@ -101,7 +101,12 @@ def _parser() -> argparse.ArgumentParser:
 
     check = command("check", "run the contracts, measure, and report drift", runs_pytest=True)
     check.add_argument("--changed", action="store_true", help="repeat only what may have changed")
-    command("update", "rewrite the catalog, member tables, mirrors and #> output", runs_pytest=True)
+    update = command(
+        "update", "rewrite the catalog, member tables, mirrors and #> output", runs_pytest=True
+    )
+    update.add_argument(
+        "--add-output", action="store_true", help="also write #> lines under prints that have none"
+    )
     status = command("status", "measure and print the catalog", runs_pytest=True)
     status.add_argument(
         "names", nargs="*", metavar="NAME", help="only these modules, symbols or members"

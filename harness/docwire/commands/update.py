@@ -1,25 +1,47 @@
 """`docwire update`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from docwire.catalog.generated import compare_generated
+from docwire.catalog.generated import compare_generated, member_tables
 from docwire.commands.documents import Documents
 from docwire.commands.measuring import measure_catalog, proofs_lost_to_skips
-from docwire.commands.report import counted, print_findings, stdout_to_stderr
+from docwire.commands.new_output import find_new_output
+from docwire.commands.report import counted, print_findings, show, stdout_to_stderr
 from docwire.editing.blocks import mirror_edits, output_edits
-from docwire.editing.edits import Edit, apply_edits
-from docwire.findings import Finding
+from docwire.editing.edits import Edit, apply_edits, remove_drafts
+from docwire.editing.snapshot import FileChangedError, Snapshot
+from docwire.findings import Finding, FindingError, Location, UsageError, shortened
 from docwire.project.layout import Project
 from docwire.project.settings import CatalogSettings
+from docwire.running.output_fixes import OutputFix
 from docwire.sessions.contracts import run_contracts
 from docwire.sessions.outcomes import Run
 from docwire.sessions.session import PytestOptions
 
+_ATTEMPTS = 3
 
-def update(project: Project, options: PytestOptions) -> int:
-    """Rewrite what is generated, and show the diff."""
-    updater = _Updater(project, options)
-    run = updater.fix_blocks()
+
+def update(project: Project, options: PytestOptions, *, add_output: bool = False) -> int:
+    """Rewrite what is generated, and show the diff. If a file is saved meanwhile, start again."""
+    if add_output and not project.settings.check_output:
+        where = project.settings.locate("check-output")
+        raise UsageError(f"{where}: `check-output` is off, so added output would not be checked")
+    written: set[str] = set()
+    for _ in range(_ATTEMPTS):
+        try:
+            return _update(_Updater(project, options, written), add_output=add_output)
+        except FileChangedError as error:
+            changed = str(error)
+            show(f"\n{changed} changed while docwire was running, so it must be read again.")
+    cause = f"this file changed during each of {_ATTEMPTS} attempts, and was left as it is"
+    raise FindingError(
+        Location(changed, 1), cause, "run `docwire update` when nothing writes to it"
+    )
+
+
+def _update(updater: "_Updater", *, add_output: bool) -> int:
+    project = updater.documents.project
+    run = updater.fix_blocks(add_output=add_output)
     findings = updater.documents.page_findings()
     if settings := project.settings.catalog:
         unrun = len(run.outcomes) < len(updater.documents.contracts)
@@ -39,28 +61,38 @@ def update(project: Project, options: PytestOptions) -> int:
         if updater.written
         else "nothing to update"
     )
-    print(
-        f"\ndocwire: {', '.join(filter(None, [written, run.counts(), counted(number, 'finding')]))}"
-    )
+    counts = ", ".join(filter(None, [written, run.counts(), counted(number, "finding")]))
+    notes = [*updater.notes, updater.documents.passed_over(run)]
+    show("", *filter(None, notes), f"docwire: {counts}")
     return 1 if number or run.failures or run.is_broken else 0
 
 
 class _Updater:
-    def __init__(self, project: Project, options: PytestOptions) -> None:
+    def __init__(self, project: Project, options: PytestOptions, written: set[str]) -> None:
         self._project = project
         self._options = options
-        self.written: set[str] = set()
-        self.documents = Documents.of(project, project.page_paths())
+        self.written = written
+        self.notes: list[str] = []
+        self._read()
+        remove_drafts(project.root, self._snapshot.paths)
 
-    def fix_blocks(self) -> Run:
+    def fix_blocks(self, *, add_output: bool) -> Run:
         """Fix mirrors and output, and return a run of the pages as they then stand."""
         self._recopy_mirrors()
         run = self._run()
-        fixes = [fix for outcome in run.outcomes.values() for fix in outcome.fixes]
-        if self._write(output_edits(self._project.root, fixes)):
-            self._recopy_mirrors()  # The comments may have been in a mirrored file.
-            run = self._run()
-        return run
+        has_changed = self._write_output([outcome.fixes for outcome in run.outcomes.values()])
+        if add_output:
+            new = find_new_output(self.documents, self._options)
+            for contract, fixes in list(new.fixes.items()):
+                self._snapshot.require_unchanged(fix.line.path for fix in fixes)
+                if not any(output_edits(self._project.root, [fixes])):
+                    new.skip(contract, "its output would need escaping in a docstring")
+            self.notes += sorted(
+                f"{each.where}: no output was added, because {reason}."
+                for each, reason in new.skipped.items()
+            )
+            has_changed |= self._write_output(list(new.fixes.values()))
+        return self._run() if has_changed else run
 
     def fix_catalog(self, settings: CatalogSettings, run: Run) -> Iterator[Finding]:
         catalog = measure_catalog(self.documents, settings, run, self._options)
@@ -68,9 +100,8 @@ class _Updater:
         for contract, proofs in proofs_lost_to_skips(
             self.documents, catalog, settings, run
         ).items():
-            if (
-                not contract.options.skip
-            ):  # That skip is the author's wish, not this machine's lack.
+            # A `skip` option is the author's choice. An unmet requirement is this machine's lack.
+            if not contract.options.skip:
                 is_safe = False
                 yield Finding(
                     contract.where,
@@ -79,6 +110,9 @@ class _Updater:
                     "update where the requirement is met",
                 )
         if is_safe:
+            # A table that has moved could otherwise seem to be up to date.
+            tables = (page for page in self.documents.pages if any(member_tables(page)))
+            self._snapshot.require_unchanged(page.path for page in tables)
             staleness = compare_generated(catalog, self._project, settings, self.documents.pages)
             self._write(staleness.stale)
             yield from staleness.faults
@@ -87,14 +121,31 @@ class _Updater:
         with stdout_to_stderr():
             return run_contracts(self._project, self.documents.pages, self._options)
 
+    def _read(self) -> None:
+        """Find out which files the pages are made of, copy those, and only then read the pages."""
+        project, catalog = self._project, self._project.settings.catalog
+        paths = project.page_paths()
+        files = {file for page in Documents.of(project, paths).pages for file in page.files}
+        files |= {catalog.page, catalog.data} - {""} if catalog else set()
+        self._snapshot = Snapshot(project.root, files)
+        self.documents = Documents.of(project, paths)
+
     def _recopy_mirrors(self) -> None:
-        stale = (mirror for page in self.documents.pages for mirror in page.stale_mirrors)
+        stale = [mirror for page in self.documents.pages for mirror in page.stale_mirrors]
+        self._snapshot.require_unchanged(mirror.fence.lines[0].path for mirror in stale)
         self._write(mirror_edits(self._project.root, stale))
 
+    def _write_output(self, fixes: Sequence[Sequence[OutputFix]]) -> bool:
+        self._snapshot.require_unchanged({fix.line.path for own in fixes for fix in own})
+        if not self._write(output_edits(self._project.root, fixes)):
+            return False
+        self._recopy_mirrors()  # The comments may have been in a mirrored file.
+        return True
+
     def _write(self, edits: Iterable[Edit]) -> bool:
-        diffs = apply_edits(self._project.root, edits)
+        diffs = apply_edits(self._project.root, edits, self._snapshot)
         if diffs:
-            print("", *diffs.values(), sep="\n")
+            show("", *map(shortened, diffs.values()))
             self.written |= diffs.keys()
-            self.documents = Documents.of(self._project, self._project.page_paths())
+            self._read()
         return bool(diffs)
