@@ -2,6 +2,7 @@
 
 import ast
 import re
+from itertools import takewhile
 
 from docwire.audit.model import Option
 from docwire.flow.index import Index
@@ -13,13 +14,16 @@ _ADMISSION = re.compile(
     r"|legacy|unsupported|for consistency|noqa: *ARG|future use",
     re.IGNORECASE,
 )
+_FOR_TOOLS = re.compile(
+    r"(nothing|no effect|no-?op) at run ?time|at run ?time,? it (just|only)", re.I
+)
 _DEPRECATED = re.compile(r"^(\.\. |!!! \w* ?\"?|\*+)?deprecated\b", re.IGNORECASE | re.MULTILINE)
 
 
 def is_admitted(index: Index, option: Option, lost_at: ast.AST) -> bool:
     """Tell whether the author says that an option is ignored, or that its symbol is deprecated."""
     scopes = {option.symbol, option.scope, option.scope.owner or option.scope}
-    if any(map(_is_deprecated, scopes)):
+    if any(_is_deprecated(each) or _is_for_tools(each) for each in scopes):
         return True
     remarks = [each for scope in scopes for each in passages(docstring(scope), option.name)]
     remarks += strings(option.node) + _field_docstring(option) + _nearby_comments(option)
@@ -79,6 +83,11 @@ def _is_deprecated(scope: Scope) -> bool:
     )
 
 
+def _is_for_tools(scope: Scope) -> bool:
+    """Tell whether a symbol says that it is a marker for type checkers or code generators."""
+    return bool(_FOR_TOOLS.search(" ".join(docstring(scope).split())))
+
+
 def _field_docstring(option: Option) -> list[str]:
     body = option.scope.body
     following = body[body.index(option.node) + 1 :][:1] if option.node in body else []
@@ -91,16 +100,19 @@ def _nearby_comments(option: Option) -> list[str]:
     first, last = getattr(scope.node, "lineno", 1), getattr(scope.node, "end_lineno", 1)
     found = [each for each in _comments(scope, first, last) if option.name in each]
     found += _comments(scope, first, first) + _comments(scope, node.lineno, node.end_lineno or 0)
-    above = scope.source.text.split("\n")[node.lineno - 2]
-    found += [above] if above.lstrip().startswith("#") else []
+    found.append(_comment_above(scope, node.lineno))
     if scope.is_function and scope.body:
-        start = scope.body[0].lineno
-        opening = scope.source.text.split("\n")[first : start - 1]
-        while opening and opening[-1].lstrip().startswith("#"):
-            found.append(opening.pop())
+        found.append(_comment_above(scope, scope.body[0].lineno))
     return found
 
 
+def _comment_above(scope: Scope, line: int) -> str:
+    """Return the text of the comment lines that stand directly above a line."""
+    above = (each.strip() for each in reversed(scope.source.lines[: line - 1]))
+    block = list(takewhile(lambda each: each.startswith("#"), above))
+    return " ".join(each.lstrip("#: ") for each in reversed(block))
+
+
 def _comments(scope: Scope, first: int, last: int) -> list[str]:
-    lines = scope.source.text.split("\n")[max(first - 1, 0) : last]
+    lines = scope.source.lines[max(first - 1, 0) : last]
     return [line.partition("#")[2] for line in lines if "#" in line]

@@ -13,7 +13,8 @@ from docwire.flow.receivers import Callee
 from docwire.flow.scopes import Scope, last_name
 
 _COPY = re.compile(r"_*(deep_?)?(copy|clone|duplicate|replace|evolve|with_\w+?|copy_with)_*")
-_FRESH = re.compile("bare|blank|clear|drop|empty|fresh|new|plain|remove|reset|strip|without")
+# The methods that leave things out on purpose, and those that serve one internal need.
+_FRESH = re.compile("^_[^_]|bare|blank|clear|drop|empty|fresh|new|plain|remove|reset|strip|without")
 
 
 def lost_in_copy(program: Program, option: Option) -> Iterator[Fault]:
@@ -26,10 +27,8 @@ def lost_in_copy(program: Program, option: Option) -> Iterator[Fault]:
         if passed is None or option.name in passed or option.name not in signature.defaults:
             continue
         kept = [name for name, value in passed.items() if _is_own(method, name, value)]
-        is_whole = len(kept) >= max(len(signature.defaults) - 2, 2) and not _FRESH.search(
-            method.name
-        )
-        if not is_whole and not _COPY.fullmatch(method.name):
+        keeps_most = len(kept) >= max(len(signature.defaults) - 2, 2)
+        if not _COPY.fullmatch(method.name) and (not keeps_most or _FRESH.search(method.name)):
             continue
         attributes = _attributes(program, option)
         mentioned = {last_name(each).lstrip("_") for each in ast.walk(method.node)}

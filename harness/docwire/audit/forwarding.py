@@ -48,6 +48,8 @@ def not_forwarded(code: Code, option: Option) -> Iterator[Fault]:
             continue
         if code.frames.reads(function) or is_admitted(index, option, call):
             continue
+        if _is_mostly_omitted(function, call, signature, option.name):
+            continue
         what = (
             f"is left out of the call to `{callees[0].scope.qualname}` at {{where}}, "
             "and has no other use on that path"
@@ -78,9 +80,19 @@ def _delegates(code: Code, function: Scope, call: ast.Call, signature: Signature
             return False
     own = set(function.parameters) - {function.self_name}
     given = [*call.args, *(each.value for each in call.keywords)]
-    return signature.scope is function or any(
-        isinstance(each, ast.Name) and each.id in own for each in given
+    if signature.scope is function:  # A recursive call works on a part of the input.
+        names = (node for each in given for node in ast.walk(each) if isinstance(node, ast.Name))
+        return any(each.id in function.bindings for each in names)
+    return any(isinstance(each, ast.Name) and each.id in own for each in given)
+
+
+def _is_mostly_omitted(function: Scope, call: ast.Call, signature: Signature, name: str) -> bool:
+    """Tell whether a function passes an option in one special case, and leaves it out in many."""
+    twins = (
+        signature.passed(each) for each in function.calls if last_name(each) == last_name(call)
     )
+    has_option = [name in each for each in twins if each is not None]
+    return 0 < has_option.count(True) < has_option.count(False)
 
 
 def _is_blind_to_self(function: Scope, call: ast.Call, callee: Scope) -> bool:

@@ -46,13 +46,20 @@ class Interfaces:
         required = function.positional[
             : len(function.positional) - len(function.arguments.defaults)
         ]
-        twins = (each for each in self._functions[function.name] if each is not function)
         return (
             len(unread) >= _A_CONVENTION
             or (len(unread) > 1 and len(unread) == len(function.parameters))
             or not set(unread).isdisjoint(set(required) - {parameter})
             or self._unread_names[parameter] >= _A_CONVENTION
-            or (not function.owner and any(e.parameters == function.parameters for e in twins))
+            or (not function.owner and self._has_counterpart(function))
+        )
+
+    def _has_counterpart(self, function: Scope) -> bool:
+        """Tell whether another module has a function of the same kind, with the same signature."""
+        return any(
+            each.source is not function.source
+            or (each is not function and each.name == function.name)
+            for each in self._kinds[_kind(function)]
         )
 
     def _implements(self, method: Scope, parameter: str) -> bool:
@@ -133,6 +140,14 @@ class Interfaces:
         return found
 
     @cached_property
+    def _kinds(self) -> dict[tuple[str, ...], list[Scope]]:
+        found = defaultdict(list)
+        for group in self._functions.values():
+            for function in group:
+                found[_kind(function)].append(function)
+        return found
+
+    @cached_property
     def _importers(self) -> dict[str, set[Scope]]:
         found = defaultdict(set)
         for scope in self._code.index.complete().scopes.values():
@@ -144,6 +159,11 @@ class Interfaces:
     def _unread_names(self) -> Counter[str]:
         functions = (each for group in self._functions.values() for each in group)
         return Counter(name for each in functions if not each.is_stub for name in _unread(each))
+
+
+def _kind(function: Scope) -> tuple[str, ...]:
+    """Return the last word of a function's name, and its parameters."""
+    return function.name.rpartition("_")[2], *function.parameters
 
 
 def _unread(function: Scope) -> list[str]:

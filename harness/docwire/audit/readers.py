@@ -2,6 +2,8 @@
 
 import ast
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -15,18 +17,9 @@ from docwire.flow.graph import Attribute, Instances, Place, Reflection
 from docwire.flow.receivers import Callee
 from docwire.flow.scopes import Scope, last_name
 
-_OTHER_SOURCES = {
-    ".c",
-    ".cpp",
-    ".html",
-    ".j2",
-    ".jinja",
-    ".jinja2",
-    ".mako",
-    ".pyx",
-    ".rs",
-    ".tmpl",
-}
+_TEMPLATES = {".html", ".j2", ".jinja", ".jinja2", ".mako", ".tmpl"}
+_EXTENSION_SOURCES = {".c", ".cpp", ".pyx", ".rs"}
+_EXTENSION_MODULES = {".pyd", ".so"}
 _REVEALING = re.compile(r"__dict__|_?as_?(dict|tuple)|format(_map)?|getattr|render.*|vars|.*dumps?")
 _DESCRIPTIVE = re.compile(
     r"(.*_)?(comment|context|data|description|doc|extra|help|id|info|key|label|message|meta(data)?"
@@ -49,13 +42,26 @@ class Readers:
         has_getter = any(not re.search("repr|copy|clone", each.name) for each in givers)
         stored = [each for each in places if isinstance(each, Attribute)]
         return any(
-            self._is_named_elsewhere(each)
+            self._is_exception(each.owner)
+            or (bool(givers) and _is_descriptive(option))
+            or self._is_named_in_string(each)
             or ((has_getter or not each.name.startswith("_")) and self._is_data(option, each))
             or self._is_laid_open(each.owner)
+            or self._is_named_in_other_file(each)
             for each in stored
         )
 
-    def _is_named_elsewhere(self, place: Attribute) -> bool:
+    def _is_exception(self, cls: Scope) -> bool:
+        ancestors = self._code.classes.order(cls)
+        return any(re.search("Error|Exception|Warning", str(each)) for each in ancestors)
+
+    def _is_named_in_other_file(self, place: Attribute) -> bool:
+        # A compiler may pack strings together, so a name in a binary has no word boundaries.
+        return place.name in self._other_words or any(
+            place.name.encode() in each for each in self._extension_modules
+        )
+
+    def _is_named_in_string(self, place: Attribute) -> bool:
         index = self._code.index
         for text in index.strings.get(place.name, ()):
             statement = index.statement_of(text)
@@ -63,19 +69,12 @@ class Readers:
             is_store = isinstance(statement, ast.Expr) and "setattr" in last_name(statement.value)
             if not is_slot and not is_store:
                 return True
-        return (
-            place.name.endswith("__")
-            or place.name in self._summaries.attributes.template_fields
-            or re.search(rf"\b{re.escape(place.name)}\b", self._other_text) is not None
-        )
+        return place.name.endswith("__") or place.name in self._summaries.attributes.template_fields
 
     def _is_data(self, option: Option, place: Attribute) -> bool:
         """Tell data that an object carries for its reader from a setting that it should act on."""
         code, owner = self._code, place.owner
-        is_switch = isinstance(option.default, ast.Constant) and type(option.default.value) is bool
-        if _DESCRIPTIVE.fullmatch(option.name) and not is_switch:
-            return True
-        if any(re.search("Error|Exception|Warning", str(e)) for e in code.classes.order(owner)):
+        if _is_descriptive(option):
             return True
         if None in code.receivers.writers(place.name):  # Other code fills it in later.
             return True
@@ -83,9 +82,11 @@ class Readers:
         if signature is None:
             return False
         name = place.name.lstrip("_")
-        for call in self._constructions(owner):
+        for call in self._constructions(owner, name):
             given = (signature.passed(call) or {}).get(name)
-            if given and not isinstance(given, ast.Constant) and not self._is_setting(given, name):
+            is_result = isinstance(code.index.parents[call], ast.Return)
+            is_fixed = isinstance(given, ast.Constant) and not is_result
+            if given and not is_fixed and not self._is_setting(given, name):
                 return True  # The package works the value out, for whoever gets the object.
         starts = [entry(code, owner, each) for each in signature.defaults if each != name]
         idle = [each for each in starts if each and dead_end(self._program, each) is not None]
@@ -103,11 +104,23 @@ class Readers:
         holder = self._code.index.scope_of(given).defining(last_name(given))
         return bool(holder and holder.is_function and last_name(given) in holder.parameters)
 
-    def _constructions(self, cls: Scope) -> list[ast.Call]:
-        parents = self._code.index.parents
-        mentions = self._code.receivers.mentions.get(cls.name, ())
-        calls = [(parents[each], each) for each in mentions]
-        return [call for call, each in calls if isinstance(call, ast.Call) and call.func is each]
+    def _constructions(self, cls: Scope, keyword: str) -> Iterator[ast.Call]:
+        """Yield the package's calls that may make an object of a class."""
+        index, receivers = self._code.index, self._code.receivers
+        for mention in receivers.mentions.get(cls.name, ()):
+            if isinstance(call := index.parents[mention], ast.Call) and call.func is mention:
+                yield call
+        for method in cls.children:
+            if method.is_class_method:
+                yield from (each for each in method.calls if receivers.own_class(each.func, method))
+        yield from (each for each in self._factory_calls if keyword in _keywords(each))
+
+    @cached_property
+    def _factory_calls(self) -> list[ast.Call]:
+        """The calls to a class that is kept in a variable, such as `self.response_class(...)`."""
+        scopes = self._code.index.scopes.values()
+        calls = (call for scope in scopes for call in scope.calls if call.keywords)
+        return [each for each in calls if last_name(each).endswith(("_class", "_cls", "_factory"))]
 
     def _is_laid_open(self, owner: Scope) -> bool:
         """Tell whether a base class, a decorator or some reflection may read every attribute."""
@@ -140,10 +153,34 @@ class Readers:
         return any(_REVEALING.fullmatch(last_name(each)) for each in ast.walk(statement))
 
     @cached_property
-    def _other_text(self) -> str:
-        """The templates, extension modules and unparsed files, which may read any attribute."""
-        index = self._code.index
-        files = [each for root in index.roots.values() for each in root.rglob("*")]
-        files = [each for each in files if each.suffix in _OTHER_SOURCES]
-        files += [Path(each.path) for each in index.unreadable]
-        return "\n".join(each.read_text("latin-1") for each in files if each.is_file())
+    def _other_words(self) -> set[str]:
+        """The words of templates, of other languages' source and of files that do not parse."""
+        files = self._files(_TEMPLATES | _EXTENSION_SOURCES)
+        files += [Path(each.path) for each in self._code.index.unreadable]
+        return {
+            word for each in _contents(files) for word in re.findall(r"\w+", each.decode("latin-1"))
+        }
+
+    @cached_property
+    def _extension_modules(self) -> list[bytes]:
+        return list(_contents(self._files(_EXTENSION_MODULES)))
+
+    def _files(self, suffixes: set[str]) -> list[Path]:
+        roots = self._code.index.roots.values()
+        return [each for root in roots for each in root.rglob("*") if each.suffix in suffixes]
+
+
+def _contents(files: list[Path]) -> Iterator[bytes]:
+    for each in files:
+        with suppress(OSError):  # Such as a broken link, which no program can load either.
+            yield each.read_bytes()
+
+
+def _is_descriptive(option: Option) -> bool:
+    """Tell whether an option's name says that it labels the object."""
+    is_switch = isinstance(option.default, ast.Constant) and type(option.default.value) is bool
+    return bool(_DESCRIPTIVE.fullmatch(option.name)) and not is_switch
+
+
+def _keywords(call: ast.Call) -> list[str | None]:
+    return [each.arg for each in call.keywords]

@@ -4,11 +4,12 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class Source:
     """One file of a package."""
 
@@ -16,6 +17,11 @@ class Source:
     path: str
     text: str
     is_package: bool
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """The text, split only where Python counts a new line."""
+        return self.text.split("\n")
 
 
 @dataclass(eq=False, slots=True)
