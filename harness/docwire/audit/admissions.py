@@ -11,7 +11,7 @@ from docwire.flow.scopes import Scope, last_name
 _ADMISSION = re.compile(
     r"ignor(ed|es)|deprecat|unused|not (currently |yet |actually )?(used|implemented|supported)"
     r"|no effect|(does|do) nothing|\bno-?op|compatib|no longer|obsolete|reserved|placeholder"
-    r"|legacy|unsupported|for consistency|noqa: *ARG|future use",
+    r"|legacy|unsupported|for consistency|noqa(: *ARG| *$)|future use",
     re.IGNORECASE,
 )
 _FOR_TOOLS = re.compile(

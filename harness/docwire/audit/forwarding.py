@@ -3,14 +3,17 @@
 import ast
 from collections.abc import Iterator
 
-from docwire.audit.admissions import is_admitted
+from docwire.audit.admissions import is_admitted, is_documented
 from docwire.audit.arguments import Signature, signature_of
 from docwire.audit.model import Fault, Option
 from docwire.audit.paths import can_share_a_path, is_last_step
 from docwire.flow.checks import check_around, is_unconditional
 from docwire.flow.code import Code
-from docwire.flow.scopes import Scope, last_name
+from docwire.flow.scopes import Scope, dotted, last_name
 from docwire.flow.tidying import only_fills_default
+
+_MANY_CASES = 12
+"""In a function with so many `if` statements, an option seldom applies to every path."""
 
 
 def not_forwarded(code: Code, option: Option) -> Iterator[Fault]:
@@ -48,7 +51,7 @@ def not_forwarded(code: Code, option: Option) -> Iterator[Fault]:
             continue
         if code.frames.reads(function) or is_admitted(index, option, call):
             continue
-        if _is_mostly_omitted(function, call, signature, option.name):
+        if _looks_deliberate(option, call, signature):
             continue
         what = (
             f"is left out of the call to `{callees[0].scope.qualname}` at {{where}}, "
@@ -86,13 +89,18 @@ def _delegates(code: Code, function: Scope, call: ast.Call, signature: Signature
     return any(isinstance(each, ast.Name) and each.id in own for each in given)
 
 
-def _is_mostly_omitted(function: Scope, call: ast.Call, signature: Signature, name: str) -> bool:
-    """Tell whether a function passes an option in one special case, and leaves it out in many."""
-    twins = (
-        signature.passed(each) for each in function.calls if last_name(each) == last_name(call)
+def _looks_deliberate(option: Option, call: ast.Call, signature: Signature) -> bool:
+    """Tell whether an option seems to apply only to the other paths through its function."""
+    function = option.scope
+    twins = (signature.passed(e) for e in function.calls if last_name(e) == last_name(call))
+    has_option = [option.name in each for each in twins if each is not None]
+    if any(has_option):
+        return has_option.count(True) < has_option.count(False)
+    is_to_a_part = dotted(call.func).startswith(f"{function.self_name}.") and (
+        dotted(call.func).count(".") > 1
     )
-    has_option = [name in each for each in twins if each is not None]
-    return 0 < has_option.count(True) < has_option.count(False)
+    cases = sum(isinstance(each, ast.If) for each in ast.walk(function.node))
+    return cases >= _MANY_CASES or (is_to_a_part and not is_documented(option))
 
 
 def _is_blind_to_self(function: Scope, call: ast.Call, callee: Scope) -> bool:

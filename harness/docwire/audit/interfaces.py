@@ -38,7 +38,9 @@ class Interfaces:
         if is_registered and (not is_promised or self._is_decorated_for(function, parameter)):
             return True
         if is_constructor:
-            return self._subclass_reads(function, parameter)
+            return self._subclass_reads(function, parameter) or (
+                not is_promised and self._is_made_uniformly(function, parameter)
+            )
         return self._is_callback(function) or self._implements(function, parameter)
 
     def _follows_convention(self, function: Scope, parameter: str) -> bool:
@@ -86,6 +88,37 @@ class Interfaces:
         overrides = (self._code.names.member(each, constructor.name) for each in below)
         return any(
             isinstance(each, Scope) and len(each.reads.get(parameter, ())) > 1 for each in overrides
+        )
+
+    def _is_made_uniformly(self, constructor: Scope, parameter: str) -> bool:
+        """Tell whether a constructor takes a parameter to fit a record, or its related classes."""
+        assert constructor.owner
+        code = self._code
+        ancestors = code.classes.ancestors(constructor.owner)
+        if any(self._loads_records(method) for each in ancestors for method in each.children):
+            return True
+
+        def takes(cls: Scope) -> bool:
+            found = code.names.member(cls, constructor.name)
+            return isinstance(found, Scope) and found.is_function and parameter in found.parameters
+
+        if any(map(takes, ancestors[1:])):
+            # It was not forgotten if the base class is given another value for it.
+            calls = (each for each in constructor.calls if last_name(each) == constructor.name)
+            return any(keyword.arg == parameter for each in calls for keyword in each.keywords)
+        siblings = {each for base in ancestors[1:] for each in code.classes.descendants(base)}
+        return any(map(takes, siblings - code.classes.family(constructor.owner)))
+
+    def _loads_records(self, method: Scope) -> bool:
+        """Tell whether a class method calls `cls(**data)`, which fails on a key that is unknown."""
+        if not method.is_function or not method.is_class_method:
+            return False
+        own = method.arguments.kwarg and method.arguments.kwarg.arg
+        return any(
+            keyword.arg is None and last_name(keyword.value) != own
+            for call in method.calls
+            if self._code.receivers.own_class(call.func, method)
+            for keyword in call.keywords
         )
 
     def _is_decorated_for(self, function: Scope, parameter: str) -> bool:
@@ -178,4 +211,7 @@ def _is_trivial(function: Scope) -> bool:
             return True
         case [ast.Return(ast.Constant())]:
             return function.owner is not None
+        case [ast.Return(ast.Name())] if function.owner:
+            # A default that returns its input, in a class that exists to be subclassed.
+            return any(each.is_stub for each in function.owner.children if each.is_function)
     return function.is_stub

@@ -23,11 +23,10 @@ def public_options(code: Code, modules: list[str]) -> list[Option]:
                 if isinstance(found, Scope) and found.parent:
                     _name(paths, found, f"{name}.{export}")
     options: dict[ast.AST, Option] = {}
-    for symbol, path in paths.items():
-        for option in _options(code, path, symbol, paths):
-            # An inherited option belongs to the class that declares it, if that is public.
-            if option.node not in options or symbol in (option.scope, option.scope.owner):
-                options[option.node] = option
+    # An inherited option belongs to the public class that is nearest to its declaration.
+    for symbol in sorted(paths, key=lambda e: len(code.classes.ancestors(e)) if e.is_class else 0):
+        for option in _options(code, paths[symbol], symbol, paths):
+            options.setdefault(option.node, option)
     return list(options.values())
 
 
@@ -38,9 +37,8 @@ def _parameter_options(path: str, symbol: Scope, function: Scope) -> Iterator[Op
     defaulted = positional[len(positional) - len(arguments.defaults) :]
     defaults = arguments.defaults + arguments.kw_defaults
     for node, default in zip(defaulted + arguments.kwonlyargs, defaults, strict=True):
-        is_local_alias = (
-            isinstance(default, ast.Name) and default.id == node.arg
-        )  # As in `len=len`.
+        # A default such as `len=len` only makes a global name local.
+        is_local_alias = isinstance(default, ast.Name) and default.id == node.arg
         if not node.arg.startswith("_") and not is_local_alias:
             yield Option(path, symbol, node.arg, function, node, default)
 

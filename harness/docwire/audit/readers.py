@@ -19,7 +19,6 @@ from docwire.flow.scopes import Scope, last_name
 
 _TEMPLATES = {".html", ".j2", ".jinja", ".jinja2", ".mako", ".tmpl"}
 _EXTENSION_SOURCES = {".c", ".cpp", ".pyx", ".rs"}
-_EXTENSION_MODULES = {".pyd", ".so"}
 _REVEALING = re.compile(r"__dict__|_?as_?(dict|tuple)|format(_map)?|getattr|render.*|vars|.*dumps?")
 _DESCRIPTIVE = re.compile(
     r"(.*_)?(comment|context|data|description|doc|extra|help|id|info|key|label|message|meta(data)?"
@@ -47,19 +46,13 @@ class Readers:
             or self._is_named_in_string(each)
             or ((has_getter or not each.name.startswith("_")) and self._is_data(option, each))
             or self._is_laid_open(each.owner)
-            or self._is_named_in_other_file(each)
+            or each.name in self._other_words
             for each in stored
         )
 
     def _is_exception(self, cls: Scope) -> bool:
         ancestors = self._code.classes.order(cls)
         return any(re.search("Error|Exception|Warning", str(each)) for each in ancestors)
-
-    def _is_named_in_other_file(self, place: Attribute) -> bool:
-        # A compiler may pack strings together, so a name in a binary has no word boundaries.
-        return place.name in self._other_words or any(
-            place.name.encode() in each for each in self._extension_modules
-        )
 
     def _is_named_in_string(self, place: Attribute) -> bool:
         index = self._code.index
@@ -78,6 +71,11 @@ class Readers:
             return True
         if None in code.receivers.writers(place.name):  # Other code fills it in later.
             return True
+        methods = [each for each in owner.children if each.name != "__init__"]
+        if option.symbol.owner not in (None, owner) and not methods:
+            return True  # A method of another class sends it out in a record, such as an event.
+        if any(each.is_stub for each in methods) and code.classes.descendants(owner) == [owner]:
+            return True  # The subclasses that would read it are the user's.
         signature = signature_of(code, Callee(owner))
         if signature is None:
             return False
@@ -91,7 +89,7 @@ class Readers:
         starts = [entry(code, owner, each) for each in signature.defaults if each != name]
         idle = [each for each in starts if each and dead_end(self._program, each) is not None]
         has_methods = any(
-            not each.name.startswith("_") and not each.is_property for each in owner.children
+            not each.name.startswith("_") and not each.is_property for each in methods
         )
         return len(idle) * 2 > len(starts) or not (starts or has_methods)
 
@@ -149,31 +147,25 @@ class Readers:
 
     def _reveals(self, node: ast.AST) -> bool:
         """Tell whether the statement in which an object escapes may read its attributes."""
-        statement = self._code.index.statement_of(node)
+        index = self._code.index
+        if isinstance(node, ast.Call):
+            callee = self._code.names.resolve(node.func, index.scope_of(node))
+            if isinstance(callee, str) and callee.partition(".")[0] in index.roots:
+                return True  # It is part of the package, but has no source: it is compiled.
+        statement = index.statement_of(node)
         return any(_REVEALING.fullmatch(last_name(each)) for each in ast.walk(statement))
 
     @cached_property
     def _other_words(self) -> set[str]:
         """The words of templates, of other languages' source and of files that do not parse."""
-        files = self._files(_TEMPLATES | _EXTENSION_SOURCES)
-        files += [Path(each.path) for each in self._code.index.unreadable]
-        return {
-            word for each in _contents(files) for word in re.findall(r"\w+", each.decode("latin-1"))
-        }
-
-    @cached_property
-    def _extension_modules(self) -> list[bytes]:
-        return list(_contents(self._files(_EXTENSION_MODULES)))
-
-    def _files(self, suffixes: set[str]) -> list[Path]:
-        roots = self._code.index.roots.values()
-        return [each for root in roots for each in root.rglob("*") if each.suffix in suffixes]
-
-
-def _contents(files: list[Path]) -> Iterator[bytes]:
-    for each in files:
-        with suppress(OSError):  # Such as a broken link, which no program can load either.
-            yield each.read_bytes()
+        index = self._code.index
+        files = [each for root in index.roots.values() for each in root.rglob("*")]
+        files = [each for each in files if each.suffix in _TEMPLATES | _EXTENSION_SOURCES]
+        words: set[str] = set()
+        for file in files + [Path(each.path) for each in index.unreadable]:
+            with suppress(OSError):  # Such as a broken link, which no program can load either.
+                words.update(re.findall(r"\w+", file.read_text("latin-1")))
+        return words
 
 
 def _is_descriptive(option: Option) -> bool:
