@@ -17,6 +17,10 @@ _ADMISSION = re.compile(
 _FOR_TOOLS = re.compile(
     r"(nothing|no effect|no-?op) at run ?time|at run ?time,? it (just|only)", re.I
 )
+_ONLY_OTHERS = re.compile(r"\bonly [^.]* (is|are) (supported|implemented|used)\b", re.I)
+_CONDITION = re.compile(
+    r"\bonly (\w+ ){0,3}(if|when|with|for|in)\b|\b(ignored|no effect) (if|when|unless|for)", re.I
+)
 _DEPRECATED = re.compile(r"^(\.\. |!!! \w* ?\"?|\*+)?deprecated\b", re.IGNORECASE | re.MULTILINE)
 
 
@@ -26,15 +30,23 @@ def is_admitted(index: Index, option: Option, lost_at: ast.AST) -> bool:
     if any(_is_deprecated(each) or _is_for_tools(each) for each in scopes):
         return True
     remarks = [each for scope in scopes for each in passages(docstring(scope), option.name)]
+    if not remarks and _ONLY_OTHERS.search(docstring(option.scope)):
+        return True
     remarks += strings(option.node) + _field_docstring(option) + _nearby_comments(option)
     line = getattr(lost_at, "lineno", 1)
     remarks += _comments(index.scope_of(lost_at), line - 1, line)
     return any(_ADMISSION.search(each) for each in remarks)
 
 
-def is_documented(option: Option) -> bool:
-    """Tell whether a docstring mentions an option."""
-    return any(passages(docstring(each), option.name) for each in (option.symbol, option.scope))
+def is_conditional(option: Option) -> bool:
+    """Tell whether a docstring says that an option applies only in some cases."""
+    return any(map(_CONDITION.search, description(option)))
+
+
+def description(option: Option) -> list[str]:
+    """Return what the docstrings of an option's function and class say about it."""
+    scopes = {option.symbol, option.scope}
+    return [each for scope in scopes for each in passages(docstring(scope), option.name)]
 
 
 def docstring(scope: Scope) -> str:

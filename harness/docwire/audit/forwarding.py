@@ -3,12 +3,13 @@
 import ast
 from collections.abc import Iterator
 
-from docwire.audit.admissions import is_admitted, is_documented
+from docwire.audit.admissions import description, is_admitted, is_conditional
 from docwire.audit.arguments import Signature, signature_of
 from docwire.audit.model import Fault, Option
 from docwire.audit.paths import can_share_a_path, is_last_step
 from docwire.flow.checks import check_around, is_unconditional
 from docwire.flow.code import Code
+from docwire.flow.index import Index
 from docwire.flow.scopes import Scope, dotted, last_name
 from docwire.flow.tidying import only_fills_default
 
@@ -51,7 +52,7 @@ def not_forwarded(code: Code, option: Option) -> Iterator[Fault]:
             continue
         if code.frames.reads(function) or is_admitted(index, option, call):
             continue
-        if _looks_deliberate(option, call, signature):
+        if _looks_deliberate(index, option, call, signature):
             continue
         what = (
             f"is left out of the call to `{callees[0].scope.qualname}` at {{where}}, "
@@ -89,18 +90,30 @@ def _delegates(code: Code, function: Scope, call: ast.Call, signature: Signature
     return any(isinstance(each, ast.Name) and each.id in own for each in given)
 
 
-def _looks_deliberate(option: Option, call: ast.Call, signature: Signature) -> bool:
+def _looks_deliberate(index: Index, option: Option, call: ast.Call, signature: Signature) -> bool:
     """Tell whether an option seems to apply only to the other paths through its function."""
     function = option.scope
     twins = (signature.passed(e) for e in function.calls if last_name(e) == last_name(call))
     has_option = [option.name in each for each in twins if each is not None]
+    if is_conditional(option):
+        return True
     if any(has_option):
         return has_option.count(True) < has_option.count(False)
+    if signature.scope is not function and _is_a_first_step(index, function, call):
+        return True
     is_to_a_part = dotted(call.func).startswith(f"{function.self_name}.") and (
         dotted(call.func).count(".") > 1
     )
     cases = sum(isinstance(each, ast.If) for each in ast.walk(function.node))
-    return cases >= _MANY_CASES or (is_to_a_part and not is_documented(option))
+    return cases >= _MANY_CASES or (is_to_a_part and not description(option))
+
+
+def _is_a_first_step(index: Index, function: Scope, call: ast.Call) -> bool:
+    """Tell whether a call's result goes into a variable that the function does not return."""
+    match index.statement_of(call):
+        case ast.Assign([ast.Name(name)]):
+            return all(dotted(each.value or each) != name for each in function.returns)
+    return False
 
 
 def _is_blind_to_self(function: Scope, call: ast.Call, callee: Scope) -> bool:

@@ -50,7 +50,10 @@ class Interfaces:
         ]
         return (
             len(unread) >= _A_CONVENTION
-            or (len(unread) > 1 and len(unread) == len(function.parameters))
+            or (
+                len(unread) > 1
+                and len(unread) == len(function.parameters) - bool(function.self_name)
+            )
             or not set(unread).isdisjoint(set(required) - {parameter})
             or self._unread_names[parameter] >= _A_CONVENTION
             or (not function.owner and self._has_counterpart(function))

@@ -7,7 +7,6 @@ from docwire.audit.admissions import strings
 from docwire.audit.model import Option
 from docwire.flow.code import Code
 from docwire.flow.construction import ATTRS_DECORATORS, Field, field_settings, is_field_call
-from docwire.flow.index import is_test
 from docwire.flow.scopes import Scope
 
 _NOT_PUBLIC = {"vendor", "vendored"}
@@ -17,7 +16,8 @@ def public_options(code: Code, modules: list[str]) -> list[Option]:
     """Return each option once, under the shortest path that reaches it."""
     paths: dict[Scope, str] = {}
     for name in sorted(code.index.files, key=lambda name: (name.count("."), name)):
-        if _is_public_module(name, modules) and (module := code.index.module(name)):
+        is_public = _is_public_module(name, modules) and not code.index.is_test(name)
+        if is_public and (module := code.index.module(name)):
             for export, origin in _exports(code, module).items():
                 found = code.names.member(origin, export)
                 if isinstance(found, Scope) and found.parent:
@@ -54,8 +54,7 @@ def _is_public_module(name: str, modules: list[str]) -> bool:
     for selected in modules:
         if name == selected or name.startswith(f"{selected}."):
             parts = name.removeprefix(selected).split(".")
-            is_hidden = any(part.startswith("_") or part in _NOT_PUBLIC for part in parts)
-            if not is_hidden and not is_test(name):
+            if not any(part.startswith("_") or part in _NOT_PUBLIC for part in parts):
                 return True
     return False
 

@@ -21,10 +21,10 @@ _TEMPLATES = {".html", ".j2", ".jinja", ".jinja2", ".mako", ".tmpl"}
 _EXTENSION_SOURCES = {".c", ".cpp", ".pyx", ".rs"}
 _REVEALING = re.compile(r"__dict__|_?as_?(dict|tuple)|format(_map)?|getattr|render.*|vars|.*dumps?")
 _DESCRIPTIVE = re.compile(
-    r"(.*_)?(comment|context|data|description|doc|extra|help|id|info|key|label|message|meta(data)?"
-    r"|name|note|obj|reason|source|state|summary|tag|text|title|value|version)s?",
-    re.IGNORECASE,
+    r"(comment|context|data|desc(r|ription)?|doc|extra|help|hint|id|info|key|label|message"
+    r"|meta(data)?|name|note|obj|reason|source|state|summary|tag|text|title|value|version)s?"
 )
+_RECORD = re.compile(r".*(Data|Event|Info|Metadata|Record|Response|Result|Stats|Status)")
 _MODELS = ("BaseModel", "BaseSettings")
 
 
@@ -67,7 +67,7 @@ class Readers:
     def _is_data(self, option: Option, place: Attribute) -> bool:
         """Tell data that an object carries for its reader from a setting that it should act on."""
         code, owner = self._code, place.owner
-        if _is_descriptive(option):
+        if _is_descriptive(option) or _RECORD.fullmatch(owner.name):
             return True
         if None in code.receivers.writers(place.name):  # Other code fills it in later.
             return True
@@ -171,7 +171,8 @@ class Readers:
 def _is_descriptive(option: Option) -> bool:
     """Tell whether an option's name says that it labels the object."""
     is_switch = isinstance(option.default, ast.Constant) and type(option.default.value) is bool
-    return bool(_DESCRIPTIVE.fullmatch(option.name)) and not is_switch
+    last_word = re.split(r"_|(?<=[a-z])(?=[A-Z])", option.name.rstrip("_"))[-1].lower()
+    return bool(_DESCRIPTIVE.fullmatch(last_word)) and not is_switch
 
 
 def _keywords(call: ast.Call) -> list[str | None]:

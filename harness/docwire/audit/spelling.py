@@ -56,18 +56,20 @@ def documented_misspelt(program: Program, option: Option) -> Iterator[Fault]:
     function = option.scope
     if not function.is_function:
         return
-    for scope in {option.symbol, function}:
+    for scope in dict.fromkeys([function, option.symbol]):
         body = scope.node.body
         literal = getattr(body[0], "value", None) if isinstance(body, list) else None
         if not isinstance(literal, ast.Constant) or not isinstance(literal.value, str):
             continue
         if _has_word(literal.value, option.name):
-            continue
+            return
         words = set(re.findall(r"(\w+)[ *`]*[:(]", literal.value)) - set(function.bindings)
         if not _nearest(option.name, words):
             continue
         written = _nearest(option.name, words & _documented(docstring(scope)))
-        if written and not (function.arguments.kwarg and written in program.code.index.strings):
+        is_keyword = function.arguments.kwarg and written in program.code.index.strings
+        is_attribute = scope.is_class and program.code.receivers.writes(scope, written)
+        if written and not is_keyword and not is_attribute:
             what = (
                 f"is documented as `{written}`, which does not exist (the docstring at {{where}})"
             )

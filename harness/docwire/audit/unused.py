@@ -34,12 +34,23 @@ class Unused:
         stored = [each for each in places if isinstance(each, Attribute)]
         if not stored:
             fault = self._never_read(option, places)
-        elif self._readers.may_exist(option, places):
+        elif self._is_base_option(option, stored[0]) or self._readers.may_exist(option, places):
             return
         else:
             fault = self._only_stored(option, stored[0])
         if fault and not is_admitted(self._code.index, option, fault.lost_at):
             yield fault
+
+    def _is_base_option(self, option: Option, place: Attribute) -> bool:
+        """Tell whether a public base class stores the option, and so speaks for its subclasses."""
+        symbol, base = option.symbol, place.owner
+        if not symbol.is_class or base is option.scope.owner or option.scope.is_class:
+            return False
+        makers = self._code.construction.functions(base)
+        parameters = [node for each in makers for node in each.bindings.get(option.name, ())]
+        return base in self._code.classes.ancestors(symbol) and not self._public.isdisjoint(
+            parameters
+        )
 
     def _is_deliberate(self, place: Place) -> bool:
         """Tell whether a place shows that the value is meant to end there."""
@@ -83,9 +94,11 @@ class Unused:
     def _only_stored(self, option: Option, place: Attribute) -> Fault:
         scope_of = self._code.index.scope_of
         writes = self._code.receivers.writes(place.owner, place.name)
+        writes.sort(key=lambda each: scope_of(each).owner is not place.owner)
         own = [each for each in writes if scope_of(each).name in ("__init__", option.scope.name)]
         field = self._code.construction.fields(place.owner).get(place.name, option.node)
-        what = f"is stored in `{place.owner.name}.{place.name}` at {{where}}, which nothing uses"
+        name = place.name.removeprefix(f"_{place.owner.name.lstrip('_')}")  # As it is written.
+        what = f"is stored in `{place.owner.name}.{name}` at {{where}}, which nothing uses"
         return Fault("only-stored", option, next(iter(own or writes), field), what, _FIX)
 
 

@@ -44,6 +44,7 @@ class Index:
         """The names that a function declares `global` or `nonlocal`, and so may replace."""
         self._modules: dict[str, Scope | None] = {}
         self._is_complete = False
+        self._suites = {name.partition(".test_")[0] for name in self.files if ".test.test_" in name}
 
     def module(self, name: str) -> Scope | None:
         """Return a module by its import name, or None if it is missing or does not parse."""
@@ -56,9 +57,16 @@ class Index:
         if not self._is_complete:
             self._is_complete = True
             for name in self.files:
-                if not is_test(name):
+                if not self.is_test(name):
                     self.module(name)
         return self
+
+    def is_test(self, module: str) -> bool:
+        """Tell whether a module is part of a test suite that ships inside its package."""
+        parts = module.split(".")
+        # A folder named `test` may instead hold a library's tools for testing.
+        is_in_suite = "test" in parts and ".".join(parts[: parts.index("test") + 1]) in self._suites
+        return is_in_suite or any(part in ("tests", "conftest") for part in parts[1:])
 
     def scope_of(self, node: ast.AST) -> Scope:
         """Return the scope in which a node is evaluated."""
@@ -193,11 +201,6 @@ class Index:
             self.class_patterns.append(node)
         elif node.name:
             scope.bindings[node.name].append(node)
-
-
-def is_test(module: str) -> bool:
-    """Tell whether a module is part of a test suite that ships inside its package."""
-    return any(part in ("tests", "conftest") for part in module.split(".")[1:])
 
 
 def _child_fields(kind: type[ast.AST]) -> tuple[str, ...]:
