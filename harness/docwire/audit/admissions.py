@@ -11,7 +11,7 @@ from docwire.flow.scopes import Scope, last_name
 _ADMISSION = re.compile(
     r"ignor(ed|es)|deprecat|unused|not (currently |yet |actually )?(used|implemented|supported)"
     r"|no effect|(does|do) nothing|\bno-?op|compatib|no longer|obsolete|reserved|placeholder"
-    r"|legacy|unsupported|for consistency|noqa(: *ARG| *$)|future use",
+    r"|legacy|unsupported|for consistency|noqa(: *ARG| *$)|future use|n[o']t (\w+ )?matter",
     re.IGNORECASE,
 )
 _FOR_TOOLS = re.compile(
@@ -40,7 +40,7 @@ def is_admitted(index: Index, option: Option, lost_at: ast.AST) -> bool:
 
 def is_conditional(option: Option) -> bool:
     """Tell whether a docstring says that an option applies only in some cases."""
-    return any(map(_CONDITION.search, description(option)))
+    return any(_CONDITION.search(each.partition(option.name)[2]) for each in description(option))
 
 
 def description(option: Option) -> list[str]:

@@ -1,7 +1,8 @@
 """The rule `not-forwarded`: an option that is left out of a call which could take it."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from itertools import takewhile
 
 from docwire.audit.admissions import description, is_admitted, is_conditional
 from docwire.audit.arguments import Signature, signature_of
@@ -13,6 +14,8 @@ from docwire.flow.index import Index
 from docwire.flow.scopes import Scope, dotted, last_name
 from docwire.flow.tidying import only_fills_default
 
+_MANY_OMISSIONS = 3
+"""A call that leaves out so many options belongs to a path on which they do not apply."""
 _MANY_CASES = 12
 """In a function with so many `if` statements, an option seldom applies to every path."""
 
@@ -46,7 +49,7 @@ def not_forwarded(code: Code, option: Option) -> Iterator[Fault]:
         uses = [each for each in reads if _is_use(code, each, function)]
         if function.owner and _is_blind_to_self(function, call, signature.scope):
             uses = [each for each in uses if not _is_only_stored(code, each, function)]
-        elif not uses:
+        elif not uses or _omits_many(function, signature, passed):
             continue
         if any(can_share_a_path(index, each, call) for each in uses):
             continue
@@ -86,8 +89,21 @@ def _delegates(code: Code, function: Scope, call: ast.Call, signature: Signature
     given = [*call.args, *(each.value for each in call.keywords)]
     if signature.scope is function:  # A recursive call works on a part of the input.
         names = (node for each in given for node in ast.walk(each) if isinstance(node, ast.Name))
-        return any(each.id in function.bindings for each in names)
+        return any(
+            each.id in function.bindings and not _is_a_setting(index, each, call) for each in names
+        )
     return any(isinstance(each, ast.Name) and each.id in own for each in given)
+
+
+def _is_a_setting(index: Index, name: ast.Name, call: ast.Call) -> bool:
+    """Tell whether a variable only configures a new argument, as in `f(ones(2, dtype=a.dtype))`."""
+    inner = takewhile(lambda each: each is not call, index.ancestors(name))
+    return any(isinstance(each, ast.keyword) and each not in call.keywords for each in inner)
+
+
+def _omits_many(function: Scope, signature: Signature, passed: Container[str]) -> bool:
+    omitted = (each for each in function.parameters if each not in passed)
+    return sum(_could_take(signature, each) for each in omitted) >= _MANY_OMISSIONS
 
 
 def _looks_deliberate(index: Index, option: Option, call: ast.Call, signature: Signature) -> bool:

@@ -35,7 +35,11 @@ class Interfaces:
         ):
             return True
         is_registered = wrappers_of(self._code, function) is None
-        if is_registered and (not is_promised or self._is_decorated_for(function, parameter)):
+        if is_registered and (
+            not is_promised
+            or _reads_little(function, parameter)
+            or self._is_decorated_for(function, parameter)
+        ):
             return True
         if is_constructor:
             return self._subclass_reads(function, parameter) or (
@@ -44,17 +48,8 @@ class Interfaces:
         return self._is_callback(function) or self._implements(function, parameter)
 
     def _follows_convention(self, function: Scope, parameter: str) -> bool:
-        unread = _unread(function)
-        required = function.positional[
-            : len(function.positional) - len(function.arguments.defaults)
-        ]
         return (
-            len(unread) >= _A_CONVENTION
-            or (
-                len(unread) > 1
-                and len(unread) == len(function.parameters) - bool(function.self_name)
-            )
-            or not set(unread).isdisjoint(set(required) - {parameter})
+            _reads_little(function, parameter)
             or self._unread_names[parameter] >= _A_CONVENTION
             or (not function.owner and self._has_counterpart(function))
         )
@@ -195,6 +190,17 @@ class Interfaces:
     def _unread_names(self) -> Counter[str]:
         functions = (each for group in self._functions.values() for each in group)
         return Counter(name for each in functions if not each.is_stub for name in _unread(each))
+
+
+def _reads_little(function: Scope, parameter: str) -> bool:
+    """Tell whether a function ignores so much of its signature that it cannot be a slip."""
+    unread = _unread(function)
+    required = function.positional[: len(function.positional) - len(function.arguments.defaults)]
+    return (
+        len(unread) >= _A_CONVENTION
+        or 1 < len(unread) == len(function.parameters) - bool(function.self_name)
+        or not set(unread).isdisjoint(set(required) - {parameter})
+    )
 
 
 def _kind(function: Scope) -> tuple[str, ...]:

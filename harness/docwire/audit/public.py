@@ -6,7 +6,14 @@ from collections.abc import Container, Iterator
 from docwire.audit.admissions import strings
 from docwire.audit.model import Option
 from docwire.flow.code import Code
-from docwire.flow.construction import ATTRS_DECORATORS, Field, field_settings, is_field_call
+from docwire.flow.construction import (
+    ATTRS_DECORATORS,
+    MODEL_BASES,
+    RECORD_DECORATORS,
+    Field,
+    field_settings,
+    is_field_call,
+)
 from docwire.flow.scopes import Scope
 
 _NOT_PUBLIC = {"vendor", "vendored"}
@@ -93,7 +100,7 @@ def _options(code: Code, path: str, symbol: Scope, public: Container[Scope]) -> 
     makers = code.construction.functions(symbol)
     for function in makers[-1:]:
         yield from _parameter_options(path, symbol, function)
-    if not makers and code.construction.has_generated_init(symbol):
+    if not makers and code.construction.has_generated_init(symbol) and _is_record(code, symbol):
         for name, field in code.construction.fields(symbol).items():
             if _is_optional_field(symbol, name, field):
                 declarer = code.index.scope_of(field)
@@ -111,6 +118,12 @@ def _options(code: Code, path: str, symbol: Scope, public: Container[Scope]) -> 
                 yield from _parameter_options(path, symbol, method)
             else:
                 yield from _parameter_options(f"{path}.{method.name}", method, method)
+
+
+def _is_record(code: Code, cls: Scope) -> bool:
+    """Tell whether the annotated names in a class's body are surely its constructor's options."""
+    is_decorated = any(e.has_decorator(*RECORD_DECORATORS) for e in code.classes.ancestors(cls))
+    return is_decorated or code.classes.derives_from(cls, "NamedTuple", *MODEL_BASES)
 
 
 def _is_optional_field(cls: Scope, name: str, field: Field) -> bool:

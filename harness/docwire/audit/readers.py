@@ -11,6 +11,7 @@ from docwire.audit.arguments import signature_of
 from docwire.audit.dead_ends import dead_end
 from docwire.audit.model import Option
 from docwire.flow import Program
+from docwire.flow.construction import MODEL_BASES
 from docwire.flow.decorators import wrappers_of
 from docwire.flow.entries import entry
 from docwire.flow.graph import Attribute, Instances, Place, Reflection
@@ -25,7 +26,6 @@ _DESCRIPTIVE = re.compile(
     r"|meta(data)?|name|note|obj|reason|source|state|summary|tag|text|title|value|version)s?"
 )
 _RECORD = re.compile(r".*(Data|Event|Info|Metadata|Record|Response|Result|Stats|Status)")
-_MODELS = ("BaseModel", "BaseSettings")
 
 
 class Readers:
@@ -123,7 +123,7 @@ class Readers:
     def _is_laid_open(self, owner: Scope) -> bool:
         """Tell whether a base class, a decorator or some reflection may read every attribute."""
         code, classes = self._code, self._code.classes
-        is_model = classes.derives_from(owner, *_MODELS)
+        is_model = classes.derives_from(owner, *MODEL_BASES)
         if is_model and any(
             re.fullmatch(r"model_dump.*|dict|json", e) for e in code.index.attribute_reads
         ):

@@ -13,6 +13,8 @@ Field = ast.AnnAssign | ast.Assign
 ATTRS_DECORATORS = ("attrs", "define", "frozen", "mutable", "s")
 RECORD_DECORATORS = ("dataclass", *ATTRS_DECORATORS)
 """The last names of the decorators that write an `__init__` from a class's fields."""
+MODEL_BASES = ("BaseModel", "BaseSettings")
+"""The last names of pydantic's base classes."""
 
 
 class Construction:

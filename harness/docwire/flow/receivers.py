@@ -126,6 +126,9 @@ class Receivers:
         receiver, after = function.value, None
         if isinstance(receiver, ast.Call) and dotted(receiver.func) == "super":
             cls = after = scope.owner
+            if receiver.args:  # `super(Base, self)` starts its search after `Base`.
+                named = self._names.resolve(receiver.args[0], scope)
+                cls, after = (cls, named) if isinstance(named, Scope) else (None, None)
         else:
             cls = self.class_of(receiver, scope) or self.own_class(receiver, scope)
         if cls is None or self.writes(cls, function.attr) or None in self.writers(function.attr):

@@ -108,6 +108,8 @@ class Summaries:
             return False  # Python itself acts on what such a method returns.
         if not function.is_property and function.decorators:
             return False
+        if self._has_another_name(function):
+            return False
         if len(function.returns) != 1:
             return False
         if shape == UNKNOWN:
@@ -119,6 +121,13 @@ class Summaries:
         # A dict that uses the attribute's own name shows it. Any other is a message for someone.
         added = shape[: max(len(shape) - len(read.shape), 0)]
         return added in ((), (read.name,), (read.name.lstrip("_"),))
+
+    def _has_another_name(self, method: Scope) -> bool:
+        """Tell whether a class's body renames a method, as `size = property(get_size)` does."""
+        assert method.owner
+        parents = self._code.index.parents
+        reads = method.owner.reads.get(method.name, ())
+        return any(not isinstance(parents[each], ast.Attribute) for each in reads)
 
     def _is_copier(self, function: Scope, summary: Summary) -> bool:
         """Tell whether a method only returns a new object of its own class, with the value."""
