@@ -27,7 +27,10 @@ def lost_in_copy(program: Program, option: Option) -> Iterator[Fault]:
         if passed is None or option.name in passed or option.name not in signature.defaults:
             continue
         kept = [name for name, value in passed.items() if _is_own(method, name, value)]
-        keeps_most = len(kept) >= max(len(signature.defaults) - 2, 2)
+        if not passed and method.owner is not option.scope.owner:
+            continue  # A base class that passes nothing at all copies in some other way.
+        omitted = len(signature.defaults) - len(kept)
+        keeps_most = len(kept) >= 2 and omitted <= 2 and len(kept) > omitted
         if not _COPY.fullmatch(method.name) and (not keeps_most or _FRESH.search(method.name)):
             continue
         attributes = _attributes(program, option)
@@ -81,6 +84,14 @@ def _attributes(program: Program, option: Option) -> set[str]:
     return found
 
 
+def _holder(argument: ast.expr) -> str:
+    """Return the variable that an argument passes whole, as `self` and `self.state()` do."""
+    match argument:
+        case ast.Name(name) | ast.Call(ast.Attribute(ast.Name(name))):
+            return name
+    return ""
+
+
 def _is_finished_elsewhere(program: Program, method: Scope, call: ast.Call) -> bool:
     """Tell whether the new object is handed to, or asked to run, code that may complete it."""
     parents = program.code.index.parents
@@ -96,7 +107,7 @@ def _is_finished_elsewhere(program: Program, method: Scope, call: ast.Call) -> b
         if isinstance(user, ast.Attribute):
             user = parents[user]
             arguments = user.args if isinstance(user, ast.Call) else []
-            if any(last_name(each) == method.self_name for each in arguments):
+            if method.self_name in map(_holder, arguments):
                 return True
         elif not isinstance(user, ast.Return):
             return True

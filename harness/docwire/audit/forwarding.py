@@ -111,7 +111,7 @@ def _looks_deliberate(index: Index, option: Option, call: ast.Call, signature: S
     function = option.scope
     twins = (signature.passed(e) for e in function.calls if last_name(e) == last_name(call))
     has_option = [option.name in each for each in twins if each is not None]
-    if is_conditional(option):
+    if is_conditional(option) or _is_for_empty_input(call):
         return True
     if any(has_option):
         return has_option.count(True) < has_option.count(False)
@@ -122,6 +122,16 @@ def _looks_deliberate(index: Index, option: Option, call: ast.Call, signature: S
     )
     cases = sum(isinstance(each, ast.If) for each in ast.walk(function.node))
     return cases >= _MANY_CASES or (is_to_a_part and not description(option))
+
+
+def _is_for_empty_input(call: ast.Call) -> bool:
+    """Tell whether a call is given an empty literal as its data, which no option can affect."""
+    data = [*call.args, *(each.value for each in call.keywords[:1] if not call.args)]
+    return any(
+        isinstance(each, (ast.List, ast.Tuple, ast.Dict))
+        and ast.unparse(each) in ("[]", "()", "{}")
+        for each in data
+    )
 
 
 def _is_a_first_step(index: Index, function: Scope, call: ast.Call) -> bool:

@@ -67,7 +67,8 @@ class Readers:
     def _is_data(self, option: Option, place: Attribute) -> bool:
         """Tell data that an object carries for its reader from a setting that it should act on."""
         code, owner = self._code, place.owner
-        if _is_descriptive(option) or _RECORD.fullmatch(owner.name):
+        is_record = any(_RECORD.fullmatch(each.name) for each in code.classes.ancestors(owner))
+        if is_record or _is_descriptive(option):
             return True
         if None in code.receivers.writers(place.name):  # Other code fills it in later.
             return True
@@ -91,6 +92,8 @@ class Readers:
         has_methods = any(
             not each.name.startswith("_") and not each.is_property for each in methods
         )
+        if not has_methods and len(idle) >= 3:
+            return True  # So many idle fields mirror a format, of which the package needs a part.
         return len(idle) * 2 > len(starts) or not (starts or has_methods)
 
     def _is_setting(self, given: ast.expr, name: str) -> bool:
