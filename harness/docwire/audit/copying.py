@@ -107,7 +107,7 @@ def _is_finished_elsewhere(program: Program, method: Scope, call: ast.Call) -> b
         if isinstance(user, ast.Attribute):
             user = parents[user]
             arguments = user.args if isinstance(user, ast.Call) else []
-            if method.self_name in map(_holder, arguments):
+            if any(_holder(each) == method.self_name for each in arguments):
                 return True
         elif not isinstance(user, ast.Return):
             return True

@@ -37,7 +37,7 @@ class Interfaces:
         is_registered = wrappers_of(self._code, function) is None
         if is_registered and (
             not is_promised
-            or _reads_little(function, parameter)
+            or self._follows_convention(function, parameter)
             or self._is_decorated_for(function, parameter)
         ):
             return True

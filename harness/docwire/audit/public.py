@@ -16,7 +16,7 @@ from docwire.flow.construction import (
 )
 from docwire.flow.scopes import Scope
 
-_NOT_PUBLIC = {"vendor", "vendored"}
+_NOT_PUBLIC = {"examples", "vendor", "vendored"}
 
 
 def public_options(code: Code, modules: list[str]) -> list[Option]:
@@ -88,9 +88,18 @@ def _own_exports(code: Code, module: Scope) -> list[str]:
     names = [name for each in statements for name in strings(each)]
     if not _has_literal_all(code, module):
         for name, nodes in module.bindings.items():
-            if module.source.is_package or not isinstance(nodes[-1], ast.alias):
+            if not isinstance(nodes[-1], ast.alias) or _is_reexport(code, module, name):
                 names.append(name)
     return [name for name in names if not name.startswith(("_", "*"))]
+
+
+def _is_reexport(code: Code, module: Scope, name: str) -> bool:
+    """Tell whether a package imports a name for its users, and not for its own code."""
+    if not module.source.is_package:
+        return False
+    found = code.names.member(module, name)
+    is_own = isinstance(found, Scope) and found.source.name.startswith(f"{module.source.name}.")
+    return is_own or not module.references(name)
 
 
 def _options(code: Code, path: str, symbol: Scope, public: Container[Scope]) -> Iterator[Option]:

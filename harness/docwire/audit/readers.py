@@ -23,7 +23,7 @@ _EXTENSION_SOURCES = {".c", ".cpp", ".pyx", ".rs"}
 _REVEALING = re.compile(r"__dict__|_?as_?(dict|tuple)|format(_map)?|getattr|render.*|vars|.*dumps?")
 _DESCRIPTIVE = re.compile(
     r"(comment|context|data|desc(r|ription)?|doc|extra|help|hint|id|info|key|label|message"
-    r"|meta(data)?|name|note|obj|reason|source|state|summary|tag|text|title|value|version)s?"
+    r"|meta(data)?|name|note|obj|payload|reason|source|state|summary|tag|text|title|value|version)s?"
 )
 _RECORD = re.compile(r".*(Data|Event|Info|Metadata|Record|Response|Result|Stats|Status)")
 

@@ -9,9 +9,10 @@ from docwire.audit.admissions import docstring
 from docwire.audit.arguments import Signature, signature_of
 from docwire.audit.model import Fault, Option
 from docwire.flow import Program
+from docwire.flow.code import Code
 from docwire.flow.decorators import wrappers_of
 from docwire.flow.graph import VALUE, Parameter
-from docwire.flow.scopes import last_name
+from docwire.flow.scopes import Scope, last_name
 from docwire.flow.signatures import places_for
 
 _NEAR = 0.8
@@ -41,7 +42,7 @@ def passed_misspelt(program: Program, option: Option) -> Iterator[Fault]:
         meant = _nearest(keyword.arg, _accepted(program, signature) - given)
         fix = f"did you mean `{meant}`?" if meant else "pass it under a name that is accepted"
         if not any(each and each.has_kwargs for each in signatures):
-            if wrappers_of(code, signature.scope) == wrappers_of(code, callees[0].scope) == []:
+            if _is_called_directly(code, callees[0].scope, signature):
                 what = f"is passed at {{where}} as `{keyword.arg}`, which `{name}` does not take"
                 yield Fault("misspelt", option, keyword, what, fix)
         elif meant and _is_swallowed(program, call, keyword.arg):
@@ -74,6 +75,13 @@ def documented_misspelt(program: Program, option: Option) -> Iterator[Fault]:
                 f"is documented as `{written}`, which does not exist (the docstring at {{where}})"
             )
             yield Fault("misspelt", option, literal, what, f"write `{option.name}` there")
+
+
+def _is_called_directly(code: Code, callee: Scope, signature: Signature) -> bool:
+    """Tell whether no decorator or metaclass can change the arguments on their way."""
+    if callee.is_class and code.classes.metaclass(callee) not in ("builtins.type", "abc.ABCMeta"):
+        return False
+    return wrappers_of(code, signature.scope) == wrappers_of(code, callee) == []
 
 
 def _has_word(text: str, word: str) -> bool:

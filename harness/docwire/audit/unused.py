@@ -1,6 +1,7 @@
 """The rules `never-read` and `only-stored`: an option whose value reaches no use."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from docwire.audit.admissions import is_admitted
@@ -15,6 +16,7 @@ from docwire.flow.scopes import last_name
 from docwire.flow.variables import overwriting
 
 _FIX = "use it, or remove it"
+_VALIDATOR = re.compile(r"(^|_)(assert|check|ensure|require|validate|verify)(_|$)")
 
 
 class Unused:
@@ -31,6 +33,10 @@ class Unused:
         places = dead_end(self._program, start) if start else None
         if not places or _has_one_value(option) or any(map(self._is_deliberate, places)):
             return
+        if _VALIDATOR.search(option.scope.name) and any(
+            self._program.summaries.of(each).checks for each in places
+        ):
+            return  # To check the value is all that such a function is for.
         stored = [each for each in places if isinstance(each, Attribute)]
         if not stored:
             fault = self._never_read(option, places)

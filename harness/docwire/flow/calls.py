@@ -11,6 +11,10 @@ from docwire.flow.signatures import Slot, places_for
 from docwire.flow.tidying import CONVERSIONS
 from docwire.flow.trace import Trace
 
+_KNOWN_MODULES = {
+    "attr", "attrs", "builtins", "collections", "copy", "dataclasses", "os", "pathlib", "types",
+    "typing", "builtins.object",
+}  # fmt: skip
 _ENUMS = ("Enum", "Flag", "IntEnum", "IntFlag", "StrEnum")
 _MAPPINGS = {"dict", "OrderedDict"}
 _KEEPERS = {"copy", "deepcopy", "MappingProxyType", *_MAPPINGS}
@@ -92,7 +96,9 @@ def _foreign(trace: Trace, call: ast.Call, slot: Slot, shape: Shape) -> None:
     """Follow an argument of a function whose source is not at hand."""
     name = last_name(call.func)
     found = trace.code.names.resolve(call.func, trace.code.index.scope_of(call))
-    function = found.rpartition(".")[2] if isinstance(found, str) else ""
+    module, _, function = found.rpartition(".") if isinstance(found, str) else ("", "", "")
+    if module not in _KNOWN_MODULES:  # Another library's `set` or `copy` may do anything.
+        function = ""
     is_alone = len(call.args) + len(call.keywords) == 1
     is_conversion = is_alone and function in CONVERSIONS and shape in (VALUE, UNKNOWN)
     if function == "cast" and slot == 1:
