@@ -9,7 +9,8 @@ from docwire.flow.index import Index
 from docwire.flow.scopes import Scope, last_name
 
 _ADMISSION = re.compile(
-    r"ignor(ed|es)|deprecat|unused|not (currently |yet |actually )?(used|implemented|supported|available)"
+    r"ignor(ed|es)|deprecat|unused"
+    r"|not (currently |yet |actually )?(used|implemented|supported|available)"
     r"|no effect|(does|do) nothing|\bno-?op|compatib|no longer|obsolete|reserved|placeholder"
     r"|legacy|unsupported|for consistency|noqa(: *ARG| *$)|future use|n[o']t (\w+ )?matter",
     re.IGNORECASE,

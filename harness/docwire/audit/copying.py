@@ -15,6 +15,8 @@ from docwire.flow.scopes import Scope, last_name
 _COPY = re.compile(r"_*(deep_?)?(copy|clone|duplicate|replace|evolve|with_\w+?|copy_with)_*")
 # The methods that leave things out on purpose, and those that serve one internal need.
 _FRESH = re.compile("^_[^_]|bare|blank|clear|drop|empty|fresh|new|plain|remove|reset|strip|without")
+_MANY_OMISSIONS = 3
+"""A call that leaves out so many arguments makes a blank object on purpose."""
 
 
 def lost_in_copy(program: Program, option: Option) -> Iterator[Fault]:
@@ -33,6 +35,8 @@ def lost_in_copy(program: Program, option: Option) -> Iterator[Fault]:
         keeps_most = len(kept) >= 2 and omitted <= 2 and len(kept) > omitted
         if not _COPY.fullmatch(method.name) and (not keeps_most or _FRESH.search(method.name)):
             continue
+        if len(signature.defaults.keys() - passed.keys()) >= _MANY_OMISSIONS:
+            continue
         attributes = _attributes(program, option)
         mentioned = {last_name(each).lstrip("_") for each in ast.walk(method.node)}
         ways = {each.lstrip("_") for each in attributes} | {option.name, "dict__", "setattr"}
@@ -50,7 +54,8 @@ def _rebuilds(program: Program, cls: Scope) -> Iterator[tuple[Scope, ast.Call]]:
     for ancestor in code.classes.ancestors(cls):
         for method in ancestor.children:
             for call in method.calls if method.returns else ():
-                if last_name(call.func) not in (cls.name, "type", "__class__"):
+                own_names = ["type", "__class__", *([cls.name] if ancestor is cls else [])]
+                if last_name(call.func) not in own_names:
                     continue
                 is_instance_method = method.self_name and not method.is_class_method
                 if (

@@ -22,6 +22,7 @@ _NOT_PUBLIC = {"examples", "vendor", "vendored"}
 def public_options(code: Code, modules: list[str]) -> list[Option]:
     """Return each option once, under the shortest path that reaches it."""
     paths: dict[Scope, str] = {}
+    objects: dict[Scope, str] = {}  # The classes of public instances, such as a `logger`.
     for name in sorted(code.index.files, key=lambda name: (name.count("."), name)):
         is_public = _is_public_module(name, modules) and not code.index.is_test(name)
         if is_public and (module := code.index.module(name)):
@@ -29,11 +30,17 @@ def public_options(code: Code, modules: list[str]) -> list[Option]:
                 found = code.names.member(origin, export)
                 if isinstance(found, Scope) and found.parent:
                     _name(paths, found, f"{name}.{export}")
+                elif cls := code.receivers.class_of(ast.Name(export), origin):
+                    objects.setdefault(cls, f"{name}.{export}")
     options: dict[ast.AST, Option] = {}
     # An inherited option belongs to the public class that is nearest to its declaration.
     for symbol in sorted(paths, key=lambda e: len(code.classes.ancestors(e)) if e.is_class else 0):
         for option in _options(code, paths[symbol], symbol, paths):
             options.setdefault(option.node, option)
+    for cls, path in objects.items():
+        for option in _options(code, path, cls, paths):
+            if option.symbol.is_function:
+                options.setdefault(option.node, option)
     return list(options.values())
 
 
