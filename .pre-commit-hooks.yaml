@@ -6,3 +6,12 @@
   language: system
   pass_filenames: false
   always_run: true
+
+- id: docwire-audit
+  name: docwire audit
+  description: Find the options that cannot have an effect, from the source alone
+  entry: docwire audit
+  # The audit imports nothing, so pre-commit's own environment will do.
+  language: python
+  types: [python]
+  pass_filenames: false

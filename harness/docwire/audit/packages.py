@@ -1,6 +1,7 @@
 """Find the source of the packages that the user names, without importing them."""
 
 import importlib.util
+import os
 import sys
 from collections.abc import Iterable
 from importlib.machinery import ModuleSpec, PathFinder
@@ -23,7 +24,9 @@ def select(words: Iterable[str], folder: Path, project: Path) -> Selection:
     """Return the packages for some import names and paths. A whole package is always read."""
     selection = Selection({}, [])
     for word in words:
-        found = _at_path((folder / word).resolve()) or _by_name(word, [folder, project])
+        is_path = word and os.path.exists(folder / word)
+        found = _at_path((folder / word).resolve()) if is_path else {}
+        found = found or _by_name(word, [folder, project])
         if not found:
             raise UsageError(f"`{word}` is neither a folder nor a package with Python source")
         for module, root in found.items():

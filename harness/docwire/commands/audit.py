@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from docwire.commands.report import counted, print_findings
-from docwire.findings import Finding, UsageError
+from docwire.findings import Finding, UsageError, inert, printable
 from docwire.project.settings import CatalogSettings, read_settings
 
 
@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "packages",
         nargs="*",
         metavar="PACKAGE",
-        help="an import name or a folder (default: the catalog's `packages`)",
+        help="an import name or a folder (default: the catalog's `packages`, or else this folder)",
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
 
@@ -28,17 +28,15 @@ def run(arguments: argparse.Namespace) -> int:
 
     folder = Path.cwd()
     root, catalog = _catalog_around(folder)
-    if not arguments.packages and not catalog.packages:
-        raise UsageError("name a package to audit, or set `packages` in [tool.docwire.catalog]")
+    packages = arguments.packages or catalog.packages or ["."]
     # The collector would scan the growing syntax trees again and again, and once more at exit.
     gc.disable()
-    report = audit(
-        arguments.packages or catalog.packages, folder, [*catalog.ignore, *catalog.known], root
-    )
+    report = audit(packages, folder, [*catalog.ignore, *catalog.known], root)
     gc.freeze()
     gc.enable()
     for path, line, reason in report.unreadable:
-        print(f"{path}:{line}: not read, because it does not parse: {reason}", file=sys.stderr)
+        warning = f"{path}:{line}: not read, because it does not parse: {reason}"
+        print(inert(printable(warning)), file=sys.stderr)
     if report.unreadable and not report.options:
         raise UsageError("no options were found in the files that could be read")
     if arguments.json:
