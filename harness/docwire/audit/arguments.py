@@ -17,6 +17,11 @@ class Signature(NamedTuple):
     """Every parameter, with its default if it has one."""
     has_kwargs: bool
 
+    def could_take(self, name: str) -> bool:
+        """Tell whether there is an option of this name, which the function reads."""
+        scope = self.scope
+        return bool(self.defaults.get(name) and (scope.is_class or scope.references(name)))
+
     def passed(self, call: ast.Call) -> dict[str, ast.expr] | None:
         """Return a call's arguments by name, or None if it unpacks some that cannot be seen."""
         keywords = {each.arg: each.value for each in call.keywords if each.arg}

@@ -1,23 +1,19 @@
 """The rule `not-forwarded`: an option that is left out of a call which could take it."""
 
 import ast
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from itertools import takewhile
 
-from docwire.audit.admissions import description, is_admitted, is_conditional
+from docwire.audit.admissions import is_admitted
 from docwire.audit.arguments import Signature, signature_of
 from docwire.audit.model import Fault, Option
+from docwire.audit.omissions import looks_deliberate, omits_many
 from docwire.audit.paths import can_share_a_path, is_last_step
 from docwire.flow.checks import check_around, is_unconditional
 from docwire.flow.code import Code
 from docwire.flow.index import Index
-from docwire.flow.scopes import Scope, dotted, last_name
+from docwire.flow.scopes import Scope, last_name
 from docwire.flow.tidying import only_fills_default
-
-_MANY_OMISSIONS = 3
-"""A call that leaves out so many options belongs to a path on which they do not apply."""
-_MANY_CASES = 12
-"""In a function with so many `if` statements, an option seldom applies to every path."""
 
 
 def not_forwarded(code: Code, option: Option) -> Iterator[Fault]:
@@ -37,7 +33,7 @@ def not_forwarded(code: Code, option: Option) -> Iterator[Fault]:
     for call in sorted(function.calls, key=lambda call: call.lineno):
         callees = code.receivers.callees(call, function)
         signature = signature_of(code, callees[0]) if callees else None
-        if not signature or not _could_take(signature, option.name):
+        if not signature or not signature.could_take(option.name):
             continue
         passed = signature.passed(call)
         if (
@@ -49,13 +45,13 @@ def not_forwarded(code: Code, option: Option) -> Iterator[Fault]:
         uses = [each for each in reads if _is_use(code, each, function)]
         if function.owner and _is_blind_to_self(function, call, signature.scope):
             uses = [each for each in uses if not _is_only_stored(code, each, function)]
-        elif not uses or _omits_many(function, signature, passed):
+        elif not uses or omits_many(function, signature, passed):
             continue
         if any(can_share_a_path(index, each, call) for each in uses):
             continue
         if code.frames.reads(function) or is_admitted(index, option, call):
             continue
-        if _looks_deliberate(index, option, call, signature):
+        if looks_deliberate(index, option, call, signature):
             continue
         what = (
             f"is left out of the call to `{callees[0].scope.qualname}` at {{where}}, "
@@ -68,12 +64,6 @@ def not_forwarded(code: Code, option: Option) -> Iterator[Fault]:
 def _is_use(code: Code, read: ast.Name, function: Scope) -> bool:
     index = code.index
     return not check_around(index, read, function) and not only_fills_default(read, index.parents)
-
-
-def _could_take(signature: Signature, name: str) -> bool:
-    """Tell whether a callee has an option of this name, and reads it."""
-    callee = signature.scope
-    return bool(signature.defaults.get(name)) and (callee.is_class or bool(callee.references(name)))
 
 
 def _delegates(code: Code, function: Scope, call: ast.Call, signature: Signature) -> bool:
@@ -99,47 +89,6 @@ def _is_a_setting(index: Index, name: ast.Name, call: ast.Call) -> bool:
     """Tell whether a variable only configures a new argument, as in `f(ones(2, dtype=a.dtype))`."""
     inner = takewhile(lambda each: each is not call, index.ancestors(name))
     return any(isinstance(each, ast.keyword) and each not in call.keywords for each in inner)
-
-
-def _omits_many(function: Scope, signature: Signature, passed: Container[str]) -> bool:
-    omitted = (each for each in function.parameters if each not in passed)
-    return sum(_could_take(signature, each) for each in omitted) >= _MANY_OMISSIONS
-
-
-def _looks_deliberate(index: Index, option: Option, call: ast.Call, signature: Signature) -> bool:
-    """Tell whether an option seems to apply only to the other paths through its function."""
-    function = option.scope
-    twins = (signature.passed(e) for e in function.calls if last_name(e) == last_name(call))
-    has_option = [option.name in each for each in twins if each is not None]
-    if is_conditional(option) or _is_for_empty_input(call):
-        return True
-    if any(has_option):
-        return has_option.count(True) < has_option.count(False)
-    if signature.scope is not function and _is_a_first_step(index, function, call):
-        return True
-    is_to_a_part = dotted(call.func).startswith(f"{function.self_name}.") and (
-        dotted(call.func).count(".") > 1
-    )
-    cases = sum(isinstance(each, ast.If) for each in ast.walk(function.node))
-    return cases >= _MANY_CASES or (is_to_a_part and not description(option))
-
-
-def _is_for_empty_input(call: ast.Call) -> bool:
-    """Tell whether a call is given an empty literal as its data, which no option can affect."""
-    data = [*call.args, *(each.value for each in call.keywords[:1] if not call.args)]
-    return any(
-        isinstance(each, (ast.List, ast.Tuple, ast.Dict))
-        and ast.unparse(each) in ("[]", "()", "{}")
-        for each in data
-    )
-
-
-def _is_a_first_step(index: Index, function: Scope, call: ast.Call) -> bool:
-    """Tell whether a call's result goes into a variable that the function does not return."""
-    match index.statement_of(call):
-        case ast.Assign([ast.Name(name)]):
-            return all(dotted(each.value or each) != name for each in function.returns)
-    return False
 
 
 def _is_blind_to_self(function: Scope, call: ast.Call, callee: Scope) -> bool:

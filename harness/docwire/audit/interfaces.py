@@ -37,7 +37,8 @@ class Interfaces:
         is_registered = wrappers_of(self._code, function) is None
         if is_registered and (
             not is_promised
-            or self._follows_convention(function, parameter)
+            or _reads_little(function, parameter)
+            or sum(parameter in _unread(e) for e in self._functions[function.name]) >= _A_CONVENTION
             or self._is_decorated_for(function, parameter)
         ):
             return True

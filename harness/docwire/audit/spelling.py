@@ -69,7 +69,7 @@ def documented_misspelt(program: Program, option: Option) -> Iterator[Fault]:
             continue
         written = _nearest(option.name, words & _documented(docstring(scope)))
         is_keyword = function.arguments.kwarg and written in program.code.index.strings
-        is_attribute = scope.is_class and program.code.receivers.writes(scope, written)
+        is_attribute = re.search(rf"[@:][ci]?var {written}\b", literal.value)
         if written and not is_keyword and not is_attribute:
             what = (
                 f"is documented as `{written}`, which does not exist (the docstring at {{where}})"
