@@ -108,12 +108,23 @@ class Sample:
         return found
 
 
+@pytest.fixture(scope="session")
+def bytecode(tmp_path_factory):
+    """Let one run write bytecode. Without it, every later run would compile pytest and docwire."""
+    sample = Sample(tmp_path_factory.mktemp("bytecode"))
+    sample.configure('[tool.docwire.catalog]\nsymbols = ["shop.echo"]')
+    sample.write("shop.py", "def echo(text=''):\n    return text\n")
+    sample.contract("page", ">>> import shop\n>>> shop.echo(text='a')\n'a'")
+    for command in (["docwire", "update", "-j", "1"], ["pytest"]):
+        sample.run(*command, env={"PYTHONDONTWRITEBYTECODE": ""})
+
+
 @pytest.fixture
-def sample(tmp_path):
+def sample(tmp_path, bytecode):
     return Sample(tmp_path)
 
 
 @pytest.fixture(scope="module")
-def shared_sample(tmp_path_factory):
+def shared_sample(tmp_path_factory, bytecode):
     """One project for a whole table of cases, since each run of the command takes a second."""
     return Sample(tmp_path_factory.mktemp("project"))
