@@ -16,6 +16,11 @@ OUTPUT = {
         "for n in 1, 2:\n    print(n)\n\nprint(3)\n#> 3",
         "for n in 1, 2:\n    print(n)\n#> 1\n#> 2\n\nprint(3)\n#> 3",
     ),
+    "string": ("print('a\\nb')\n'''\na\nc\nd\n'''", "print('a\\nb')\n'''\na\nb\n'''"),
+    "subprocess": (
+        "import os\nos.system('echo a; echo b')\n#> old\nprint(1)",
+        "import os\nos.system('echo a; echo b')\n#> a\n#> b\nprint(1)\n#> 1",
+    ),
     "in-a-loop": (
         "for n in 1, 2:\n    print(n)\n    #> 1",
         "for n in 1, 2:\n    print(n)\n    #> 1\n    #> 2",

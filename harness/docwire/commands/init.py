@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from docwire.editing.edits import Edit, apply_edits
+from docwire.editing.edits import Edit, apply_edits, remove_drafts
 from docwire.findings import UsageError
 from docwire.pages.lines import read_lines
 from docwire.pages.reader import read_page
@@ -42,6 +42,7 @@ def init(root: Path) -> int:
         edits.append(Edit(PYPROJECT, count + 1, None, ("", *table) if count else tuple(table)))
     if not any(read_page(project, path).groups for path in project.page_paths()):
         edits.append(_first_contract(project))
+    remove_drafts(root, [edit.path for edit in edits])
     written = apply_edits(root, edits)
     for path in written:
         print(f"Wrote {path}")

@@ -12,7 +12,7 @@ from docwire.editing.edits import Edit, apply_edits, remove_drafts
 from docwire.editing.snapshot import FileChangedError, Snapshot
 from docwire.findings import Finding, FindingError, Location, UsageError, shortened
 from docwire.project.layout import Project
-from docwire.project.settings import CatalogSettings
+from docwire.project.settings import PYPROJECT, CatalogSettings
 from docwire.running.output_fixes import OutputFix
 from docwire.sessions.contracts import run_contracts
 from docwire.sessions.outcomes import Run
@@ -74,7 +74,7 @@ class _Updater:
         self.written = written
         self.notes: list[str] = []
         self._read()
-        remove_drafts(project.root, self._snapshot.paths)
+        remove_drafts(project.root, [*self._snapshot.paths, PYPROJECT])
 
     def fix_blocks(self, *, add_output: bool) -> Run:
         """Fix mirrors and output, and return a run of the pages as they then stand."""

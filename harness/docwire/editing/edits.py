@@ -15,7 +15,8 @@ from docwire.findings import FindingError, Location, diff
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _ENDING = re.compile(r"\r\n|\r|\n")
-_DRAFT = re.compile(r"\..*\d\.docwire", re.DOTALL)
+_DRAFT = re.compile(r"\.(?:\d+-|.+\.)\d+\.docwire", re.DOTALL)
+"""`.PID-NUMBER.docwire`, or `.NAME.PID.docwire` as release 0.1.0 wrote it."""
 
 
 class Edit(NamedTuple):

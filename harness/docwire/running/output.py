@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from docwire.findings import FindingError, diff
 from docwire.pages.lines import Line
 from docwire.running.listening import Output, Printed
-from docwire.running.output_fixes import OutputFix, output_fixes
+from docwire.running.output_fixes import OutputFix, UnheardOutputError, output_fixes
 from docwire.running.shown import Shown
 
 
@@ -30,19 +30,25 @@ def compare(
         return
     if not on_stdout and not actual:
         return
+    # What was not recorded may still be true, so only its author may remove it.
+    fixes: tuple[OutputFix, ...] = ()
+    fix = "nothing was printed for this line: make the block print it, or remove it by hand"
+    try:
+        if actual and (on_stdout or is_python):
+            fixes = tuple(output_fixes(code, on_stdout, printed, is_python=is_python))
+            fix = "if the output is right, run `docwire update`"
+    except UnheardOutputError as unheard:
+        wrong = unheard.shown
     subject = (
         "the string below this print differs" if wrong.is_string else "the `#>` comments differ"
     )
-    # With no output at all, the likelier fault is ours or the code's, so the comments are kept.
-    fix = "if the output is right, run `docwire update`" if actual else "print it, or remove it"
     error = OutputMismatchError(
         code[wrong.indexes.start].where,
         f"{subject} from the printed output",
         fix,
         diff((text for each in on_stdout for text in each.texts), actual, "shown", "printed"),
     )
-    if actual and (on_stdout or is_python):
-        error.fixes = tuple(output_fixes(code, on_stdout, printed, is_python=is_python))
+    error.fixes = fixes
     raise error
 
 

@@ -19,6 +19,14 @@ class OutputFix:
     texts: tuple[str, ...]
 
 
+class UnheardOutputError(Exception):
+    """A call shows output that was not recorded. It may be true, so it must not be deleted."""
+
+    def __init__(self, shown: Shown) -> None:
+        super().__init__()
+        self.shown = shown
+
+
 class _Statement(NamedTuple):
     """The indexes of a statement's first and last line."""
 
@@ -37,7 +45,11 @@ class _Statement(NamedTuple):
 def output_fixes(
     code: Sequence[Line], shown: Sequence[Shown], printed: Sequence[Printed], *, is_python: bool
 ) -> Iterator[OutputFix]:
-    """Yield the fixes that make a block show exactly the printed lines."""
+    """Yield the fixes that make a block show exactly the printed lines.
+
+    Raise `UnheardOutputError` if that would delete what is shown below a call that printed nothing.
+    The call may write to the terminal, warn, print at exit, or be in a function that never ran.
+    """
     mark = next((each.opener for each in shown if not each.is_string), MARK)
     has_strings = any(each.is_string for each in shown)
     # With as many comments as lines, each comment stays where its author put it.
@@ -46,7 +58,11 @@ def output_fixes(
         return
     layout = _Layout(code, shown)
     wanted = layout.distribute(printed)
+    heard = {line.text for line in printed}
     for statement, existing in layout.shown_below.items():
+        lost = [each for each in existing if not heard.issuperset(each.texts)]
+        if lost and statement not in wanted and layout.has_call(statement):
+            raise UnheardOutputError(lost[0])
         yield from _rewrite(code, existing, wanted.pop(statement, []), mark)
     for (first, last), texts in wanted.items():
         comments = (f"{_indent(code[first].text)}{mark} {text}".rstrip() for text in texts)
@@ -65,9 +81,14 @@ class _Layout:
         self._all = sorted({_span(node) for node in nodes}, key=lambda each: each.order)
         self._simple = [_span(node) for node in nodes if isinstance(node, ast.Expr)]
         self._loops = [_span(node) for node in nodes if isinstance(node, loops)]
+        self._calls = [node.lineno - 1 for node in ast.walk(tree) if isinstance(node, ast.Call)]
         self.shown_below: dict[_Statement, list[Shown]] = {}
         for each in shown:
             self.shown_below.setdefault(self._owner(each), []).append(each)
+
+    def has_call(self, statement: _Statement) -> bool:
+        """Whether a statement calls anything, and so might print."""
+        return any(map(statement.holds, self._calls))
 
     def distribute(self, printed: Sequence[Printed]) -> dict[_Statement, list[str]]:
         """Choose a statement for each line, such that the lines read in the order printed."""
