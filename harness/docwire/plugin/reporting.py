@@ -1,12 +1,13 @@
 """Put a contract's finding into its test report, which is all that leaves a worker."""
 
 import json
+import warnings
 from collections.abc import Generator
 from typing import Any
 
 import pytest
 
-from docwire.findings import Finding, inert, printable, shortened
+from docwire.findings import Finding, inert, is_github_actions, printable, shortened
 from docwire.plugin.items import ContractItem, FindingItem
 from docwire.plugin.request import REPORT_KEY
 from docwire.running.output import OutputMismatchError
@@ -24,6 +25,13 @@ def pytest_runtest_makereport(
         setattr(report, REPORT_KEY, json.dumps(details))  # JSON carries any file name.
     _make_safe_to_show(report)
     return report
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_warning_recorded(warning_message: warnings.WarningMessage) -> None:
+    """Keep the text of a warning, which pytest prints at the end, from being a workflow command."""
+    if is_github_actions() and inert(text := str(warning_message.message)) != text:
+        warning_message.message = inert(text)
 
 
 def _details(

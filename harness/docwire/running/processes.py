@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -12,8 +13,9 @@ if TYPE_CHECKING:
 RUN_VARIABLE = "DOCWIRE_RUN"
 """Inherited by everything that a run starts, so even a daemon that has left us can be found."""
 
-# multiprocessing starts these once and needs them for as long as its process lives.
-_SHARED_HELPERS = ("multiprocessing.resource_tracker", "multiprocessing.forkserver")
+# multiprocessing starts this once, and needs it for as long as its own process lives.
+_RESOURCE_TRACKER = "multiprocessing.resource_tracker"
+_FORK_SERVER = "multiprocessing.forkserver"
 
 
 def descendants() -> set["psutil.Process"]:
@@ -44,8 +46,14 @@ def end(processes: Iterable["psutil.Process"]) -> None:
         import psutil
 
         with contextlib.suppress(psutil.Error):
-            if not any(helper in " ".join(process.cmdline()) for helper in _SHARED_HELPERS):
+            command = " ".join(process.cmdline())
+            if _RESOURCE_TRACKER not in command:
                 process.kill()
+            # multiprocessing starts another fork server only if it finds the last one dead.
+            for _ in range(1000 if _FORK_SERVER in command else 0):
+                if process.status() == psutil.STATUS_ZOMBIE:
+                    break
+                time.sleep(0.001)
 
 
 def end_run(token: str) -> None:

@@ -7,12 +7,15 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from docwire.findings import FindingError, Location
 from docwire.pages.lines import Line
 from docwire.pages.model import Contract
 from docwire.running.listening import Output, Printed
+from docwire.running.streams import MAX_KEPT_CHARACTERS
 from docwire.running.taps import MAX_OUTPUT_BYTES
 
 # One line, so that the script's own lines follow at a known offset.
@@ -24,6 +27,7 @@ _PRELUDE = (
 _FINISHED = 'echo end >"$__docwire_note"'
 _SPARED_BY_ERREXIT = re.compile(r"&&|(^|[\s;])!\s")
 _TAIL_LINES = 20
+_MOST_MEGABYTES = 100
 
 
 def run_shell(contract: Contract, scratch: str | None) -> Output:
@@ -122,16 +126,31 @@ def _run(words: list[str], where: Location, *, echo: bool = True) -> tuple[int, 
         except OSError as error:
             raise FindingError(where, f"cannot run `{words[0]}`: {error.strerror}") from None
         try:
-            status = process.wait()
+            status = _wait(process, (stdout, stderr), where)
         finally:
             process.kill()
             process.wait()
         stdout.seek(0)
-        stderr.seek(0)
-        output, errors = (file.read().decode(errors="replace") for file in (stdout, stderr))
+        stderr.seek(max(_size(stderr) - MAX_KEPT_CHARACTERS, 0))
+        output, errors = (
+            file.read(MAX_KEPT_CHARACTERS).decode(errors="replace") for file in (stdout, stderr)
+        )
     if echo:
         sys.stdout.write(output)
     return status, output, errors
+
+
+def _wait(process: "subprocess.Popen[bytes]", files: Sequence[IO[bytes]], where: Location) -> int:
+    """Return a program's exit status. A program that prints without end would fill the disk."""
+    while sum(map(_size, files)) <= _MOST_MEGABYTES * 1_000_000:
+        with suppress(subprocess.TimeoutExpired):
+            return process.wait(0.05)
+    cause = f"the contract printed more than {_MOST_MEGABYTES} MB, and was stopped"
+    raise FindingError(where, cause, "print less")
+
+
+def _size(file: IO[bytes]) -> int:
+    return os.fstat(file.fileno()).st_size
 
 
 def _tail(errors: str) -> str:

@@ -1,7 +1,13 @@
 """The standard streams that a contract is given."""
 
+import io
+import os
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, Self
+
+MAX_KEPT_CHARACTERS = 10_000_000
+"""How much of one stream a contract may pass on to pytest, which holds all of it in memory."""
+CUT_NOTE = "\n… docwire left out the rest of this output …\n"
 
 
 class Unclosable:
@@ -45,15 +51,25 @@ class StandardStream(Unclosable):
     def __init__(self, stream: Any, descriptor: int) -> None:
         super().__init__(stream)
         self._descriptor = descriptor
+        self._size = 0
 
     def write(self, text: str) -> int:
         """Write text, to the diversion if there is one."""
-        divert = self.diversions.get(self._descriptor)
-        if divert is None or not isinstance(text, str):  # The real stream refuses what is not text.
+        if not isinstance(text, str):  # Libraries write bytes to see whether a stream takes them.
             written: int = self._stream.write(text)
             return written
-        divert(text)
+        if divert := self.diversions.get(self._descriptor):
+            divert(text)
+        elif self._size <= MAX_KEPT_CHARACTERS:
+            self._size += len(text)
+            is_cut = self._size > MAX_KEPT_CHARACTERS
+            self._stream.write(text[:MAX_KEPT_CHARACTERS] + CUT_NOTE if is_cut else text)
         return len(text)
+
+    @property
+    def buffer(self) -> Unclosable:
+        """The binary stream below."""
+        return _StandardBuffer(self._stream.buffer, self._descriptor)
 
     def writelines(self, texts: Iterable[str]) -> None:
         """Write each text."""
@@ -63,3 +79,16 @@ class StandardStream(Unclosable):
     def unwrapped(self) -> Any:
         """Return the stream that this one stands in for."""
         return self._stream
+
+
+class _StandardBuffer(Unclosable):
+    def __init__(self, stream: Any, descriptor: int) -> None:
+        super().__init__(stream)
+        self._descriptor = descriptor
+
+    def write(self, data: bytes) -> int:
+        # Under `--capture=sys` the stream is in memory, and only file descriptors are recorded.
+        if isinstance(self._stream, io.BytesIO) and self._descriptor in StandardStream.diversions:
+            os.write(self._descriptor, data)
+        written: int = self._stream.write(data)
+        return written

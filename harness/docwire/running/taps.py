@@ -1,7 +1,6 @@
 """Divert a standard stream to a temporary file, at the level of file descriptors."""
 
 import os
-import shutil
 import sys
 import tempfile
 from collections.abc import Callable
@@ -9,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from docwire.running.streams import StandardStream
+from docwire.running.streams import CUT_NOTE, MAX_KEPT_CHARACTERS, StandardStream
 
 MAX_OUTPUT_BYTES = 1_000_000
 
@@ -22,7 +21,7 @@ class Tap:
         """How many bytes `read` has returned."""
         self._stream = stream.unwrapped() if isinstance(stream, StandardStream) else stream
         self._file = tempfile.TemporaryFile(buffering=0, dir=scratch)  # noqa: SIM115
-        self._position = 0
+        self._position = self._written = 0
         self._flush()
         # pytest's capture has a descriptor of its own, and a logging handler may be holding it.
         self._stream_descriptor = _descriptor_of(self._stream)
@@ -33,6 +32,9 @@ class Tap:
 
     def write(self, text: str) -> None:
         """Take text that was meant for the stream."""
+        if self._written > MAX_KEPT_CHARACTERS:
+            return
+        self._written += len(text)
         self._file.write(text.encode(errors="replace"))
         if self._stream_descriptor is None:
             self._stream.write(text)  # It is held in memory, as by `capsys`, which may be read now.
@@ -52,7 +54,7 @@ class Tap:
         return data
 
     def close(self, *, only_if_unchanged: bool = False) -> None:
-        """Restore the stream, and pass on to it all that was written.
+        """Restore the stream, and pass on to it what was written.
 
         With `only_if_unchanged`, leave alone a descriptor that someone else has since redirected.
         """
@@ -63,9 +65,10 @@ class Tap:
                     os.dup2(saved, number, inheritable=number <= 2)
                 os.close(saved)
             if self._stream_descriptor is not None:
-                self._file.seek(0)
+                size = os.fstat(self._file.fileno()).st_size
                 with open(self._stream_descriptor, "wb", closefd=False) as stream:
-                    shutil.copyfileobj(self._file, stream)
+                    stream.write(self._read_at(0, min(size, MAX_KEPT_CHARACTERS)))
+                    stream.write(CUT_NOTE.encode() if size > MAX_KEPT_CHARACTERS else b"")
 
     def _read_at(self, position: int, count: int) -> bytes:
         if sys.platform != "win32":
