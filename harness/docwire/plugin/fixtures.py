@@ -58,7 +58,7 @@ class FixtureScope(pytest.Function):
         """Return a way to run a coroutine where anyio or pytest-asyncio ran the async fixtures."""
         if runner := private.pytest_asyncio_runner(self):
             return runner.run
-        has_anyio = self.config.pluginmanager.has_plugin("anyio")
+        has_anyio = any(map(self.config.pluginmanager.has_plugin, ("anyio", "anyio.pytest_plugin")))
         return self._run_as_test if has_anyio and self.funcargs.get("anyio_backend") else None
 
     def _run_as_test(self, coroutine: Coroutine[Any, Any, Any]) -> None:
