@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -10,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from docwire.findings import is_github_actions
+from docwire.findings import is_github_actions, printable
 from docwire.plugin import DRIVER
 from docwire.plugin.request import Request
 from docwire.project.layout import Project
@@ -82,6 +83,7 @@ class Driver:
         # As bytes, because execnet cannot send a file name that is not UTF-8 as text.
         pages = [os.fsencode(page) for page in self.request["pages"]]
         node.workerinput[DRIVER] = {**self.request, "pages": pages}
+        node.workerinput["mainargv"] = list(map(printable, sys.argv))  # xdist sends this too.
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         """Kill the workers, since one that is stuck in C code would not respond to Ctrl-C."""
