@@ -1,4 +1,4 @@
-"""Our extractor, includes and anchors against the renderer itself."""
+"""Our extractor and includes, compared with the renderer itself."""
 
 import html
 import random

@@ -115,3 +115,43 @@ def test_a_choice_in_another_letter_case_and_spaces_after_shown_output(sample):
     sample.write("docs/page.md", b"```pycon\n>>> print(1, '')\n1\n>>> 2 \n2 \t\n```\n")
 
     assert "1 passed" in sample.docwire("check").output
+
+
+@pytest.mark.parametrize(
+    "name", ["tool.doc-wire", "tool.DocWire", "tools.docwire", "docwire", "tool.docwire-catalog"]
+)
+def test_a_table_whose_name_is_nearly_ours_is_an_error(sample, name):
+    sample.write("pyproject.toml", f"[tool.docformatter]\n[{name}]\ntimeout = 5\n")
+
+    with pytest.raises(UsageError, match=rf"pyproject.toml:2: \[{name}\] is not read"):
+        Project.around(sample.root)
+
+
+def test_a_site_in_a_subfolder_is_read_when_it_is_named(sample):
+    sample.configure('site = "website/mkdocs.yml"')
+    sample.write("website/mkdocs.yml", "markdown_extensions: [extra, pymdownx.snippets]\n")
+    sample.write("website/a.py", "assert 1\n")
+
+    page = sample.page('```{.python .contract}\n--8<-- "a.py"\n```\n', "website/docs/page.md")
+
+    project = Project.around(sample.root)
+    assert (project.page_paths(), project.omissions()) == (["website/docs/page.md"], [])
+    assert page.contracts[0].code[0].path == "website/a.py"
+
+
+def test_a_site_in_zensical_toml(sample):
+    sample.write(
+        "zensical.toml",
+        """
+        [project]
+        docs_dir = "guide"
+        [project.markdown_extensions.pymdownx.superfences]
+        [project.markdown_extensions.toc]
+        separator = "_"
+        """,
+    )
+
+    page = sample.page("# Two words\n```python {.contract}\nassert 1\n```\n", "guide/page.md")
+
+    assert Project.around(sample.root).page_paths() == ["guide/page.md"]
+    assert (page.findings, page.contracts[0].link) == ((), "guide/page.md#two_words")

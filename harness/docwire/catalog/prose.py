@@ -72,8 +72,8 @@ def check_prose(vocabulary: Vocabulary, page: Page) -> Iterator[Finding]:
     for block in _checked_blocks(page):
         text = "\n".join(line.text for line in block.lines)
         for span in _CODE_SPAN.finditer(text) if "@" in text else ():
-            where = block.lines[text.count("\n", 0, span.start())].where
             for cause, fix in vocabulary.faults(span[2].strip()):
+                where = block.lines[text.count("\n", 0, span.start())].where
                 yield Finding(where, cause, fix)
 
 

@@ -17,7 +17,7 @@ MAX_INCLUDES = 5_000
 MAX_INCLUDE_DEPTH = 50
 
 _DIRECTIVE = re.compile(r"""([ \t]*+)(;*+)-++8<-++(?:[ \t]+(?:"(.+)"|'(.+)'))?""")
-_NEAR_DIRECTIVE = re.compile(r"""-++8<-++\s*+(?:["'].*|\S+\.\w\S*)?""")
+_NEAR_DIRECTIVE = re.compile(r"""-++8<-++\s*+(?:["'].*|(?=\S+\.\w)\S++)?""")
 _SECTION = re.compile(
     r"(?i)(?<![;-])(;*)-+8<-+[ \t]+\[[ \t]*(start|end)[ \t]*:[ \t]*([a-z][-\w]*)[ \t]*\]"
 )
