@@ -23,6 +23,10 @@ theme:
       accent: teal
       toggle: { icon: material/weather-sunny, name: Switch to light mode }
 
+exclude_docs: |
+  conftest.py
+  __pycache__/
+
 extra_css:
   - stylesheets/site.css
 
@@ -30,6 +34,7 @@ nav:
   - Home: index.md
   - docwire:
       - docwire/start.md
+      - docwire/audit.md
       - docwire/tutorial.md
       - docwire/contracts.md
       - docwire/catalog.md
