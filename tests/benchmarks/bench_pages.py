@@ -1,8 +1,6 @@
 """Time docwire beside Sybil on generated pages of ten small blocks.
 
-Usage: python tests/benchmarks/bench_pages.py [--call] [PAGES ...]
-
-With --call each assert holds a call, so that pytest must rewrite it before it runs.
+Usage: python tests/benchmarks/bench_pages.py [PAGES ...]
 """
 
 import os
@@ -22,7 +20,7 @@ This paragraph explains step {n}, with *emphasis*, `code` and a [link](other.md)
 ```python{tag}
 values = [{n}, {page}, 3]
 total = sum(values)
-assert {total} == {n} + {page} + 3
+assert int(total) == {n} + {page} + 3
 ```
 
 """
@@ -32,7 +30,6 @@ from sybil.parsers.markdown import PythonCodeBlockParser
 
 pytest_collect_file = Sybil([PythonCodeBlockParser()], patterns=["*.md"]).pytest()
 """
-TOTAL = "int(total)" if "--call" in sys.argv else "total"
 # As installed packages have, both tools get their bytecode, in a first round that is not counted.
 ENVIRONMENT = {name: os.environ[name] for name in os.environ.keys() - {"PYTHONDONTWRITEBYTECODE"}}
 PYTEST = [sys.executable, "-m", "pytest", "-q"]
@@ -50,7 +47,7 @@ def lay_out(root, pages, tool):
         (root / "conftest.py").write_text(SYBIL)
     tag = "" if tool == "Sybil" else " {.contract}"
     for page in range(pages):
-        blocks = (BLOCK.format(n=n, page=page, tag=tag, total=TOTAL) for n in range(10))
+        blocks = (BLOCK.format(n=n, page=page, tag=tag) for n in range(10))
         (root / f"docs/page{page}.md").write_text(f"# Page {page}\n\n{''.join(blocks)}")
 
 
@@ -91,4 +88,4 @@ def main(sizes):
 
 
 if __name__ == "__main__":
-    main([int(each) for each in sys.argv[1:] if each != "--call"] or [200, 2000])
+    main([int(each) for each in sys.argv[1:]] or [200, 2000])
