@@ -1,5 +1,6 @@
 """Compare the output that a block shows with what it printed."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,6 +9,10 @@ from docwire.pages.lines import Line
 from docwire.running.listening import Output, Printed
 from docwire.running.output_fixes import OutputFix, UnheardOutputError, output_fixes
 from docwire.running.shown import Shown
+
+_ADDRESS = re.compile(r"0x[0-9a-fA-F]{8,16}>")
+_ANY_ADDRESS = "0x0123456789ab>"
+"""What pytest-examples writes in place of an object's memory address."""
 
 
 class OutputMismatchError(FindingError):
@@ -24,6 +29,8 @@ def compare(
         cause = "the block prints more than 1 MB, which is too much to compare"
         raise OutputMismatchError(code[shown[0].indexes.start].where, cause, "print less")
     printed = _as_shown(output.lines)
+    if any(_ANY_ADDRESS in text for each in shown for text in each.texts):
+        printed = [line._replace(text=_ADDRESS.sub(_ANY_ADDRESS, line.text)) for line in printed]
     actual = [line.text for line in printed]
     on_stdout = _without_errors(shown, actual, output.errors)
     if not _first_wrong(shown, actual) or not (wrong := _first_wrong(on_stdout or shown, actual)):
