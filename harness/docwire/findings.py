@@ -1,4 +1,4 @@
-"""What docwire has to say about a project, as plain values."""
+"""Findings and errors as plain values, and the functions that make their text safe to print."""
 
 import difflib
 import os
@@ -38,7 +38,7 @@ class Finding:
 
 
 class FindingError(Exception):
-    """Carries a finding out of code that cannot go on."""
+    """An exception that carries a finding out of code that cannot continue."""
 
     def __init__(self, where: Location, cause: str, fix: str = "", detail: str = "") -> None:
         super().__init__(where, cause, fix, detail)

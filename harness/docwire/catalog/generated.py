@@ -25,7 +25,7 @@ _LONGEST_DIFF = 80
 
 @dataclass
 class Staleness:
-    """What `update` would change, and what it cannot."""
+    """The edits that `update` would make, and the faults that it cannot fix."""
 
     stale: dict[Edit, Finding] = field(default_factory=dict)
     faults: list[Finding] = field(default_factory=list)

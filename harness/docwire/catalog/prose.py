@@ -1,4 +1,4 @@
-"""Inline code in prose that names a removed symbol, or a member that does not exist."""
+"""Find inline code in prose that names a removed symbol, or a member that does not exist."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -68,7 +68,7 @@ class Vocabulary:
 
 
 def check_prose(vocabulary: Vocabulary, page: Page) -> Iterator[Finding]:
-    """Report what a page's prose gets wrong."""
+    """Report each removed symbol or unknown member that a page's prose names."""
     for block in _checked_blocks(page):
         text = "\n".join(line.text for line in block.lines)
         for span in _CODE_SPAN.finditer(text) if "@" in text else ():

@@ -79,7 +79,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="docwire",
         description="Run the contracts in your docs, and measure which options have an effect.",
-        epilog="Exit 0: all holds. Exit 1: a finding. Exit 2: wrong usage or configuration.",
+        epilog="The exit code is 0 with no finding, 1 with a finding, and 2 for wrong usage.",
     )
     parser.add_argument(
         "--version", action="version", version=f"docwire {metadata.version('docwire')}"

@@ -22,6 +22,7 @@ _RUNS = 4
 _RUNS_WITH_SETS = 10
 """Two strings in a set come out in the same order under half of all hash seeds."""
 _MOST_LINES = 100
+_MOST_CHARACTERS = 10_000
 _BUILDS_A_SET = re.compile(r"set\(|(?<![\w\"'])\{[^{}:]+(?:,|\bfor\b)[^{}:]+\}")
 _ADDRESS = re.compile(r"\bat 0x[0-9a-fA-F]{6,}")
 _DIFFERS = "its output differs between runs"
@@ -92,8 +93,8 @@ def _objection(fixes: Sequence[OutputFix], root: Path) -> str:
     """Return why output should not be written although it may be the same in the next run."""
     lines = _added(fixes)
     text = "\n".join(lines)
-    if len(lines) > _MOST_LINES or len(text) > 100 * _MOST_LINES:
-        return f"it prints more than {_MOST_LINES} lines' worth"
+    if len(lines) > _MOST_LINES or len(text) > _MOST_CHARACTERS:
+        return f"it prints more than {_MOST_LINES} lines or {_MOST_CHARACTERS:,} characters"
     if _ADDRESS.search(text):
         return "it prints a memory address"
     folders = (str(root), str(Path.home()), tempfile.gettempdir())

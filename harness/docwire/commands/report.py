@@ -47,7 +47,7 @@ def annotate(root: Path, findings: Sequence[Finding]) -> None:
 
 
 def _summary(findings: Sequence[Finding]) -> str:
-    """Markdown is not interpreted in a `<pre>`, so the findings' text stays text."""
+    """List findings in a `<pre>` element, where their text is not read as Markdown."""
     lines = (html.escape(" ".join(f"{x.where}: {x.cause}".split())[:500]) for x in findings)
     listing = printable("\n".join(lines))
     if len(listing) > _LARGEST_SUMMARY:

@@ -1,1 +1,1 @@
-"""From findings to edits, and the only code that writes to a project's files."""
+"""Work out edits and apply them. No other package writes to a project's files."""

@@ -14,7 +14,7 @@ _NEEDS_ESCAPING = re.compile(r"\\|\"{3}|'{3}")
 
 
 def mirror_edits(root: Path, mirrors: Iterable[StaleMirror]) -> Iterator[Edit]:
-    """Recopy mirrors, in a longer fence where the file itself holds one."""
+    """Copy each file into its mirror, and lengthen the fence if the file contains a fence."""
     for fence, wanted in mirrors:
         path, first, last = fence.lines[0].path, fence.lines[0].number, fence.lines[-1].number
         on_disk = read_lines(root, path)

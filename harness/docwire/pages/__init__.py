@@ -1,1 +1,1 @@
-"""From a page's text to its contracts. Nothing here runs or writes anything."""
+"""Turn a page's text into contracts. This package runs no code and writes no file."""

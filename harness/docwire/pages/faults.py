@@ -37,7 +37,7 @@ def stray_tags(block: Block) -> Iterator[Finding]:
 
 
 def swallowed_tags(fence: Fence) -> Iterator[Finding]:
-    """Report a fence that runs on over a contract. A longer fence quotes one on purpose."""
+    """Report an unclosed fence that hides a contract. A longer fence may quote one on purpose."""
     if not fence.marker:
         return
     inner = (n for n, line in enumerate(fence.body) if line.text.startswith(fence.marker))

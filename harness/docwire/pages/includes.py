@@ -26,7 +26,7 @@ _RANGE = re.compile(r"(-?\d+)?(?::(-?\d+)?)?")
 
 
 class Includes:
-    """The includes of one page, which share one budget."""
+    """Expands the includes of one page, and limits their total number and size."""
 
     def __init__(self, project: Project, page: str) -> None:
         self._project = project
@@ -148,13 +148,13 @@ class Includes:
         return [starts.get(start, (project.root / self._page).parent) / rest]
 
     def _working_folders(self) -> list[Path]:
-        """A site in a subfolder is built either from there, or from the root with `-f`."""
+        """Return where the site may be built from: its own folder, or the root with `-f`."""
         root, site = self._project.root, self._project.site
         return [site.folder, root] if site and site.folder != root else [root]
 
 
 def inside_project(project: Project, file: Path, line: Line, subject: str) -> Path:
-    """Return a file's real path, unless that leaves the project."""
+    """Return a file's real path, or raise a finding if it is outside the project."""
     real = file.resolve()
     if not real.is_relative_to(project.root):
         raise FindingError(line.where, f"{subject} is outside the project", "move the file into it")

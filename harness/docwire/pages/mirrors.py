@@ -1,4 +1,4 @@
-"""Fences that must equal a file."""
+"""Mirrors, which are fences that must equal a file."""
 
 import os
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from docwire.project.layout import Project
 
 
 def read_mirrored(project: Project, path: str, comment: Line) -> list[Line]:
-    """Return the lines of a mirrored file, less blank ones at its end."""
+    """Return the lines of a mirrored file, without the blank ones at its end."""
     file = inside_project(project, project.root / path, comment, f"the mirrored file `{path}`")
     if not os.path.isfile(file):
         cause = f"the mirrored file `{path}` does not exist"

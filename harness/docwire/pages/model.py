@@ -1,4 +1,4 @@
-"""What a page holds, once read."""
+"""The values that reading a page produces: its contracts, findings and fences."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -49,7 +49,7 @@ class Contract:
 
     @property
     def link(self) -> str:
-        """Where a reader finds the contract."""
+        """The path and anchor at which a reader finds the contract."""
         anchor = self.find_anchor()
         return printable(f"{self.page}#{anchor}" if anchor else self.page)
 
@@ -71,7 +71,7 @@ class PassedOver(NamedTuple):
 
     where: Location
     noun: str
-    """What it is, in the singular."""
+    """The kind of example, in the singular."""
     reason: str
 
 

@@ -21,7 +21,7 @@ _NO_PACKAGE = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    """What a tag asks for. Empty text means that the option is not set."""
+    """The options on a tag. An empty string means that the option is not set."""
 
     id: str = ""
     group: str = ""

@@ -32,7 +32,7 @@ _RAW_HTML = re.compile(
 
 
 class Dialect(Enum):
-    """Who renders the text. They differ on where a fence ends and what is indented code."""
+    """The renderer of a text. Renderers differ on where a fence ends and what is indented code."""
 
     MKDOCS = "mkdocs"
     COMMONMARK = "commonmark"
@@ -41,7 +41,7 @@ class Dialect(Enum):
 
 @dataclass
 class Progress:
-    """What the rules share while they read one text."""
+    """The state that the rules share while they read one text."""
 
     dialect: Dialect
     has_lettered_lists: bool = False
@@ -62,7 +62,7 @@ def _progress(state: StateBlock) -> Progress:
 
 
 def _literal(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Indented code, which only begins where a block can."""
+    """Read indented code, which can begin only where a new block can."""
     if state.level > MAX_DEPTH:
         raise TooDeepError(start)
     if state.sCount[start] - state.blkIndent < _INDENT:
@@ -85,7 +85,7 @@ def _opens_block(state: StateBlock) -> bool:
 
 
 def _fence(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A fence at any indentation. On a site it ends as SuperFences ends it."""
+    """Read a fence at any indentation. On a site, it ends where SuperFences would end it."""
     opening = _FENCE.match(_text(state, start))
     if not opening:
         return False
@@ -127,7 +127,7 @@ def _fence(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _file_include(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """`{* path *}`, which markdown-include-variants turns into a fence that shows the file."""
+    """Read `{* path *}`, which markdown-include-variants turns into a fence showing the file."""
     found = _FILE_INCLUDE.match(_text(state, start))
     if found and not silent:
         state.line = start + 1
@@ -137,7 +137,7 @@ def _file_include(state: StateBlock, start: int, end: int, silent: bool) -> bool
 
 
 def _container(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """An admonition, details, a tab, a list item, a definition or a footnote."""
+    """Read an admonition, details, a tab, a list item, a definition or a footnote."""
     text = _text(state, start)
     item = _ITEM.match(text)
     if not item and _progress(state).has_lettered_lists:
@@ -166,7 +166,7 @@ def _container(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _comment(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """An HTML comment. If a fence is inside, only the lines before the fence are taken."""
+    """Read an HTML comment. If a fence is inside, only the lines before the fence are taken."""
     if not _text(state, start).startswith("<!--"):
         return False
     if silent:
@@ -186,7 +186,7 @@ def _comment(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _prose(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A paragraph, a table or HTML: whatever runs until a blank line or another block."""
+    """Read a paragraph, a table or HTML, up to the next blank line or block."""
     progress = _progress(state)
     if start > progress.raw_html_until and (html := _RAW_HTML.match(_text(state, start))):
         progress.raw_html_until = _next_line_with(state, start, end, f"</{html[1]}")
@@ -206,7 +206,7 @@ def _next_line_with(state: StateBlock, start: int, end: int, text: str) -> int:
 
 
 def block_parser() -> MarkdownIt:
-    """Return a parser that runs block rules alone."""
+    """Return a parser that runs only the block rules."""
 
     parser = MarkdownIt("zero", {"maxNesting": MAX_DEPTH + 2})
     parser.disable(["paragraph", "inline", "text_join"])

@@ -36,7 +36,7 @@ class ProcessCleanup:
         self._status = 1
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        """Get ready, if there is a contract to run."""
+        """Set up the watchdog and the tracking of processes, if there is a contract to run."""
         self._has_contracts = any(isinstance(item, ContractItem) for item in session.items)
         if not self._has_contracts:
             return

@@ -69,7 +69,7 @@ class PageCollection:
         return nodes
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        """Say what was passed over. The commands say it themselves."""
+        """Under plain pytest, say what was passed over. The `docwire` command does that itself."""
         config, project = terminalreporter.config, self._context.project
         if self._alone or hasattr(config, "workerinput"):
             return

@@ -1,1 +1,1 @@
-"""What a project tells us: its settings, its MkDocs site and which files are pages."""
+"""Read a project's settings and its site's configuration, and find its pages."""

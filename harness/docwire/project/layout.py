@@ -20,7 +20,7 @@ _DEEPEST_SITE = 3
 
 @dataclass(frozen=True)
 class Project:
-    """Everything that decides how a page is read."""
+    """A project's root, settings and site, which together decide how a page is read."""
 
     root: Path
     settings: Settings
@@ -104,7 +104,7 @@ class Project:
             yield from (list(self.files_under(match)) for match in found)
 
     def _other_sites(self) -> Iterator[str]:
-        """Yield the configuration files of sites that are not read, unless that seems meant."""
+        """Yield the configuration files of unread sites, unless `paths` chose the pages."""
         if self.site and self.settings.paths is not None:
             return
         for folder, folders, files in os.walk(self.root):
@@ -115,7 +115,7 @@ class Project:
                     yield path
 
     def _is_our_site(self, path: str) -> bool:
-        """A project may configure the same pages for both MkDocs and Zensical."""
+        """Whether a file configures our pages. MkDocs and Zensical may each have such a file."""
         if self.site is None or (self.root / path).parent != self.site.folder:
             return False
         other = self.site if path == self.site.file else read_site(self.root, path)

@@ -1,1 +1,1 @@
-"""From a contract to its outcome, inside one pytest process."""
+"""Run one contract and check its output, inside a pytest process."""

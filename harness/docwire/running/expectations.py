@@ -21,17 +21,19 @@ def expecting(contract: Contract, namespace: dict[str, Any]) -> Iterator[None]:
         raise
     except BaseException as error:
         if not _is_named(error, raises, namespace):
-            error.add_note(f"The contract was to raise {raises}.")
+            error.add_note(f"The contract was expected to raise {raises}.")
             raise
         if not re.search(match, "\n".join([str(error), *getattr(error, "__notes__", ())])):
-            error.add_note(f"The message was to match `{match}`.")
+            error.add_note(f"The message was expected to match `{match}`.")
             raise
     else:
-        raise FindingError(contract.where, f"the contract was to raise {raises}, but did not")
+        raise FindingError(
+            contract.where, f"the contract was expected to raise {raises}, but it raised nothing"
+        )
 
 
 def _is_named(error: BaseException, name: str, namespace: dict[str, Any]) -> bool:
-    """Go by what the name means to the contract, or else by the names of the error's classes."""
+    """Whether an error is of the named class. A name that is not defined is compared as text."""
     head, *path = name.split(".")
     with suppress(ImportError, AttributeError, TypeError, ValueError):
         if head in namespace:

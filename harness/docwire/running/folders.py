@@ -15,7 +15,7 @@ class Folders:
         self._numbers = count()
 
     def take(self, scratch: str | None) -> str:
-        """Return a folder under `scratch`, by a name that none has had."""
+        """Return an empty folder under `scratch`, with a name that has not been used before."""
         spare, self._spare = self._spare, ""
         with suppress(OSError):
             if spare and os.stat(spare).st_mode & 0o7777 == 0o700:
@@ -34,7 +34,7 @@ class Folders:
         _remove(folder)
 
     def clear(self) -> None:
-        """Remove the one that was kept."""
+        """Remove the empty folder that was kept for reuse."""
         if self._spare:
             _remove(self._spare)
         self._spare = ""

@@ -70,7 +70,7 @@ class Fixtures(NamedTuple):
 
 
 def skip_reason(contract: Contract) -> str:
-    """Return why a contract is not run here, or nothing if it is."""
+    """Return why a contract is not run here, or "" if it is."""
     if reason := contract.options.skip or unmet(contract.options.requires):
         return reason
     if contract.runner is Runner.DOCTEST and any("SKIP" in line.text for line in contract.code):
@@ -108,7 +108,7 @@ class GroupRun:
         return explain(error, self._sources, self._context.project.root, contract.where)
 
     def close(self) -> None:
-        """End the pass."""
+        """End the group's run, and restore what it changed."""
         if self._isolated is not None:
             self._isolated.close()
         self._isolated, self._next = None, 0
@@ -119,7 +119,7 @@ class GroupRun:
         try:
             self._run_one(contract, fixtures)
         except (output.OutputMismatchError, pytest.skip.Exception):
-            pass  # Neither leaves the group in another state than a full run would.
+            pass  # After either, the group is in the same state as in a full run.
         except (Exception, Stopped, pytest.fail.Exception) as error:
             if not contract.options.xfail:
                 found = self.explain(error, contract)

@@ -1,4 +1,4 @@
-"""The module and directory that a group runs in, and putting things back afterwards."""
+"""Give a group its own module and directory, and restore the process afterwards."""
 
 import os
 import sys
@@ -84,7 +84,7 @@ def _restore_environment(saved: dict[str, str]) -> None:
 
 
 def _forget_modules_under(folder: str, earlier_count: int) -> None:
-    """Unload modules from a temporary folder: the next group may write others by their names."""
+    """Unload modules from a temporary folder: the next group may reuse their names."""
     sys.path_importer_cache.pop(folder, None)
     if len(sys.modules) == earlier_count:
         return

@@ -102,13 +102,13 @@ class Limits:
             self.stop.__cause__ = failure.exc_value
 
     def _unraisable(self, failure: "sys.UnraisableHookArgs") -> None:
-        """`main()` without `await` runs none of its asserts, and Python only warns."""
+        """Fail on a coroutine that was never awaited, because none of its asserts has run."""
         if not re.match(_NEVER_AWAITED, str(failure.exc_value)):
             self._other_unraisable(failure)
         elif self.stop is None:
             self.stop = Stopped(str(failure.exc_value))
 
     def _leave_if_forked(self, status: int) -> None:
-        """A child that the contract forked must not go on to run the rest of the tests."""
+        """End a child that the contract forked, so that it does not run the remaining tests."""
         if os.getpid() != self._pid:
             self._real_exit(status)

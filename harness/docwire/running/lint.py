@@ -62,7 +62,7 @@ def lint(project: Project, pages: Sequence[Page]) -> list[Finding]:
 
 
 def _code(group: Group) -> Iterator[Line]:
-    """Leave out a skipped block, which may be a sketch, and one that is meant not to compile."""
+    """Yield a group's Python, except for blocks that are skipped or are meant not to compile."""
     for contract in group:
         is_sketch = contract.options.skip or contract.options.raises == "SyntaxError"
         if contract.runner is Runner.PYTHON and not is_sketch:

@@ -63,7 +63,7 @@ class LoggingChanges:
 
 
 class _LastResort(logging.Handler):
-    """Python prints a record that no handler takes. pytest's handlers would prevent that."""
+    """Prints a record that no handler takes, as Python would without pytest's handlers."""
 
     def emit(self, record: logging.LogRecord) -> None:
         logger: logging.Logger | None = logging.getLogger(record.name)

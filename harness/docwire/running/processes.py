@@ -32,7 +32,7 @@ def descendants() -> set["psutil.Process"]:
 
 
 def has_had_children() -> bool:
-    """Whether this process may ever have started one. A child that has ended has used memory."""
+    """Whether this process may have started a child. One that has ended shows as memory used."""
     if sys.platform == "win32":
         return True
     import resource

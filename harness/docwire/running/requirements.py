@@ -13,7 +13,7 @@ _NAMES_OF_PYTHON = ("python", "python_version", "python_full_version")
 
 @cache
 def unmet(requirement: str) -> str:
-    """Return why this environment does not meet a requirement, or nothing if it does."""
+    """Return why this environment does not meet a requirement, or "" if it does."""
     if not requirement:
         return ""
     if PYTHON_VERSION.fullmatch(requirement):

@@ -30,7 +30,7 @@ class Source:
         return cls(f"{root}/{label}", 1, lines)
 
     def text(self, start: int = 0, stop: int | None = None) -> str:
-        """Return some of the lines, padded so that the parser numbers them rightly."""
+        """Return some of the lines, padded so that the parser gives them their true numbers."""
         code = "\n".join([line.text for line in self.lines[start:stop]])
         return "\n" * (self.first + start - 1) + code + "\n"
 

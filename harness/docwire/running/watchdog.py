@@ -4,14 +4,14 @@ import faulthandler
 
 
 class Watchdog:
-    """It is a C thread, so it fires even while C code holds the GIL."""
+    """A deadline that kills the process. It uses a C thread, so it works without the GIL."""
 
     def __init__(self, dump_to: int | None = None) -> None:
-        """Without a file for the stack of the contract that it kills, it does nothing."""
+        """Take the file descriptor for the stack trace. With None, the watchdog does nothing."""
         self._dump_to = dump_to
 
     def arm(self, seconds: float) -> None:
-        """End the process after so many seconds."""
+        """End the process after this many seconds."""
         if self._dump_to is not None:
             faulthandler.dump_traceback_later(seconds, exit=True, file=self._dump_to)
 

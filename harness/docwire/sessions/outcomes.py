@@ -1,4 +1,4 @@
-"""What became of each contract."""
+"""The outcome of each contract in a run."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from docwire.running.output_fixes import OutputFix
 
 
 class State(StrEnum):
-    """pytest's words, in the order in which it counts them."""
+    """The ways in which a contract can end, named and ordered as in pytest's summary."""
 
     FAILED = "failed"
     PASSED = "passed"

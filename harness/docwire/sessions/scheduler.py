@@ -32,7 +32,7 @@ class PageScheduler:
         self._pending: dict[WorkerController, deque[int]] = {}
         self._indexes: dict[WorkerController, dict[str, int]] = {}
         self.orphans: list[str] = []
-        """Contracts that cannot run, because one before them in their group kills the process."""
+        """The contracts that cannot run, because an earlier one in their group crashed."""
 
     @property
     def nodes(self) -> list[WorkerController]:
@@ -41,12 +41,12 @@ class PageScheduler:
 
     @property
     def collection_is_completed(self) -> bool:
-        """Whether every first worker has collected."""
+        """Whether all the workers that were started first have collected their items."""
         return len(self._indexes) >= self._expected_nodes
 
     @property
     def tests_finished(self) -> bool:
-        """Whether everything has been sent out."""
+        """Whether every item has been sent to a worker."""
         return self._queue is not None and not self._queue
 
     @property
@@ -77,7 +77,7 @@ class PageScheduler:
     def mark_test_complete(
         self, node: WorkerController, item_index: int, duration: float = 0
     ) -> None:
-        """A worker finishes its items in the order that they were sent."""
+        """Note that a worker has finished an item. It does so in the order they were sent."""
         self._pending[node].popleft()
         self._feed(node, _FEWEST_PENDING)
 
