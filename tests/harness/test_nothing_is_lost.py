@@ -125,6 +125,7 @@ def test_shown_output_that_was_not_recorded_is_kept_and_reported(sample):
         "at-exit": 'import atexit\nprint(1)\n#> 1\natexit.register(print, "bye")\n#> bye',
         "warning": 'import warnings\nprint(1)\n#> 1\nwarnings.warn("old")\n#> UserWarning: old',
         "uncalled": "print(1)\n#> 1\nasync def main():\n    print(2)\n    #> 2",
+        "repeated": "print(1)\n#> 1\nlen([0])\n#> 1",
         "silent": "len([])\n#> 0",
     }
     for name, code in blocks.items():
@@ -133,7 +134,7 @@ def test_shown_output_that_was_not_recorded_is_kept_and_reported(sample):
 
     done = sample.docwire("update", "-j", "1")
 
-    assert done.stdout.endswith("docwire: nothing to update, 4 failed\n")
+    assert done.stdout.endswith("docwire: nothing to update, 5 failed\n")
     assert "docs/warning.md:6: the `#>` comments differ" in done.output
     assert "remove it by hand" in done.output
     assert {name: sample.read(f"docs/{name}.md") for name in blocks} == before

@@ -17,6 +17,10 @@ OUTPUT = {
         "for n in 1, 2:\n    print(n)\n#> 1\n#> 2\n\nprint(3)\n#> 3",
     ),
     "string": ("print('a\\nb')\n'''\na\nc\nd\n'''", "print('a\\nb')\n'''\na\nb\n'''"),
+    "long-value": (
+        "print(['a' * 40, 'b' * 40])\n'''\n[\n    'old',\n]\n'''",
+        f"print(['a' * 40, 'b' * 40])\n'''\n['{'a' * 40}',\n '{'b' * 40}']\n'''",
+    ),
     "subprocess": (
         "import os\nos.system('echo a; echo b')\n#> old\nprint(1)",
         "import os\nos.system('echo a; echo b')\n#> a\n#> b\nprint(1)\n#> 1",

@@ -1,14 +1,17 @@
 """Work out how a block's code must change for the output that it shows to be true."""
 
 import ast
+import pprint
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from docwire.pages.lines import Line
 from docwire.running.listening import Printed
-from docwire.running.shown import MARK, Shown, parse
+from docwire.running.shown import LONG_VALUE, MARK, Shown, is_same_value, parse
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,9 +61,10 @@ def output_fixes(
         return
     layout = _Layout(code, shown)
     wanted = layout.distribute(printed)
-    heard = {line.text for line in printed}
+    surplus = Counter(text for each in shown for text in each.texts)
+    surplus -= Counter(line.text for line in printed)
     for statement, existing in layout.shown_below.items():
-        lost = [each for each in existing if not heard.issuperset(each.texts)]
+        lost = [each for each in existing if any(text in surplus for text in each.texts)]
         if lost and statement not in wanted and layout.has_call(statement):
             raise UnheardOutputError(lost[0])
         yield from _rewrite(code, existing, wanted.pop(statement, []), mark)
@@ -136,8 +140,8 @@ def _rewrite(
             continue
         line = code[each.indexes.start]
         before = line.text[: each.column]
-        if each.is_string and own and _fits_in_string(own, each.opener):
-            new = [each.opener, *own, each.opener]
+        if each.is_string and own and _fits_in_string(broken := _broken_up(own), each.opener):
+            new = [each.opener, *broken, each.opener]
         else:
             new = [f"{mark} {text}" for text in own]
         texts = [before + text for text in new[:1]] + [_indent(before) + text for text in new[1:]]
@@ -149,6 +153,16 @@ def _rewrite(
             texts, replaced = [line.text, *texts[1:-1]], replaced[:-1]
         yield OutputFix(line, tuple(texts))
         yield from (OutputFix(code[index], ()) for index in replaced[1:])
+
+
+def _broken_up(texts: list[str]) -> list[str]:
+    """Lay out one long dict or list over several lines, as pytest-examples did in the string."""
+    if len(texts) == 1 and len(texts[0]) > LONG_VALUE and texts[0][0] in "[{":
+        with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+            text = pprint.pformat(ast.literal_eval(texts[0]), sort_dicts=False)
+            if is_same_value(text, texts[0]):
+                return text.split("\n")
+    return texts
 
 
 def _fits_in_string(texts: Sequence[str], quotes: str) -> bool:

@@ -12,6 +12,8 @@ from docwire.pages.lines import Line
 
 MARK = "#>"
 QUOTES = ('"""', "'''")
+LONG_VALUE = 60
+"""A printed line of more characters than this may be shown in another layout."""
 _FORMATTED_MARK = "# >"
 """What ruff and black make of the mark, in a file that a page mirrors or includes."""
 
@@ -36,9 +38,8 @@ class Shown(NamedTuple):
         if tuple(printed[: len(self.texts)]) == self.texts:
             return len(self.texts)
         # pytest-examples runs black over a long value, which breaks it into several lines.
-        if self.is_string and len(self.texts) > 1 and printed:
-            value = _as_expression(printed[0])
-            return 1 if value and value == _as_expression("\n".join(self.texts)) else None
+        if self.is_string and printed and (len(self.texts) > 1 or len(printed[0]) > LONG_VALUE):
+            return 1 if is_same_value(printed[0], "\n".join(self.texts)) else None
         return None
 
 
@@ -64,6 +65,16 @@ def parse(code: Sequence[Line]) -> ast.Module:
     """Parse a block quietly. Its warnings are given when it is compiled to be run."""
     with warnings.catch_warnings(action="ignore"):
         return ast.parse("".join(f"{line.text}\n" for line in code))
+
+
+def is_same_value(first: str, second: str) -> bool:
+    """Whether two texts are the same Python, apart from their layout."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            trees = ast.parse(first), ast.parse(second)
+            return bool(trees[0].body) and ast.dump(trees[0]) == ast.dump(trees[1])
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
 
 
 def _comments(code: Sequence[Line], text: str) -> Iterator[Shown]:
@@ -105,12 +116,3 @@ def _is_print(node: ast.AST) -> bool:
         case ast.Expr(value=ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name))):
             return name in ("print", "pprint")
     return False
-
-
-def _as_expression(text: str) -> str:
-    """Return a form of a Python expression that is free of its layout, or "" for other text."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.dump(ast.parse(text, mode="eval"))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return ""
