@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from docwire.findings import UsageError
-from docwire.plugin import private, reporting
+from docwire.plugin import reporting
+from docwire.plugin.asserts import record_asserts
 from docwire.plugin.cleanup import ProcessCleanup
 from docwire.plugin.collection import PageCollection
 from docwire.plugin.request import Request
@@ -32,7 +33,7 @@ def activate(config: pytest.Config, request: Request | None, *, names_a_page: bo
         raise pytest.UsageError(f"docwire: {error}") from None
     # Last, so that a library in the root imports without an install but never shadows one.
     sys.path.append(str(project.root))
-    context = RunContext(project, partial(private.rewrite_asserts, config), home=os.getcwd())
+    context = RunContext(project, partial(record_asserts, config), home=os.getcwd())
     if request and os.path.isdir(request["scratch"]):  # It is not, on another machine.
         context.scratch = request["scratch"]
     register = config.pluginmanager.register

@@ -1,25 +1,31 @@
 """Every use of pytest that is outside its public API."""
 
-import ast
 import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import pytest
-from _pytest.assertion.rewrite import rewrite_asserts as _rewrite_asserts
-
-from docwire.running.sources import Source
+from _pytest.assertion import rewrite, util
 
 if TYPE_CHECKING:
     import asyncio
     import doctest
 
 
-def rewrite_asserts(config: pytest.Config, tree: ast.Module, source: Source) -> None:
-    """Give a contract's asserts pytest's introspection."""
-    has_asserts = any("assert" in line.text for line in source.lines)
-    if has_asserts and config.getoption("assertmode") == "rewrite":
-        _rewrite_asserts(tree, source.text().encode(), source.filename, config)
+def short_repr(value: object) -> str:
+    """Return a value as pytest shows it in a failed assert. This never raises."""
+    return rewrite._saferepr(value)
+
+
+def goes_by_name(value: object) -> bool:
+    """Whether pytest would show a variable's name and not its value, as for a class or a module."""
+    return not rewrite._should_repr_global_name(value)
+
+
+def comparison(operator: str, left: object, right: object) -> list[str]:
+    """Return a summary and a diff from the `pytest_assertrepr_compare` hook, if it gives any."""
+    text = util._reprcompare(operator, left, right) if util._reprcompare else None
+    return text.replace("%%", "%").split("\n~") if text else []
 
 
 def renew_request(function: pytest.Function) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from docwire.findings import FindingError
 from docwire.pages.model import Contract
+from docwire.running.failures import ASSERT_VALUES
 from docwire.running.limits import Stopped
 
 
@@ -23,7 +24,8 @@ def expecting(contract: Contract, namespace: dict[str, Any]) -> Iterator[None]:
         if not _is_named(error, raises, namespace):
             error.add_note(f"The contract was expected to raise {raises}.")
             raise
-        if not re.search(match, "\n".join([str(error), *getattr(error, "__notes__", ())])):
+        texts = [str(error), vars(error).get(ASSERT_VALUES), *getattr(error, "__notes__", ())]
+        if not re.search(match, "\n".join(filter(None, texts))):
             error.add_note(f"The message was expected to match `{match}`.")
             raise
     else:

@@ -11,9 +11,12 @@ import pluggy
 import pytest
 
 import docwire
-from docwire.findings import Finding, FindingError, Location
+from docwire.findings import Finding, FindingError, Location, printable
 from docwire.running.limits import Stopped
 from docwire.running.sources import Sources
+
+ASSERT_VALUES = "__docwire_values__"
+"""The attribute of an AssertionError that shows the failed assert with its values."""
 
 _MAX_FRAMES = 30
 _MACHINERY = (
@@ -44,10 +47,11 @@ def _message(error: BaseException) -> str:
     if isinstance(error, SyntaxError):
         return f"{type(error).__name__}: {error.msg}"
     summary = traceback.TracebackException(type(error), error, None, compact=True)
-    # A lone surrogate could not be sent from a worker.
-    return (
-        "".join(summary.format_exception_only()).encode(errors="backslashreplace").decode().rstrip()
-    )
+    text = "".join(summary.format_exception_only()).rstrip()
+    if values := vars(error).get(ASSERT_VALUES):
+        head, newline, notes = text.partition("\n")
+        text = f"{text}\n{values}" if error.args else f"{head}: {values}{newline}{notes}"
+    return printable(text)  # A lone surrogate could not be sent from a worker.
 
 
 def _earlier(error: BaseException) -> BaseException | None:
