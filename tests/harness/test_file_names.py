@@ -69,3 +69,14 @@ def test_pytests_settings_apply_from_a_pyproject_with_a_byte_order_mark(sample):
     sample.contract("page", "import shop", 'fixtures="db"')
 
     assert sample.docwire("check").stdout.endswith("docwire: 1 passed\n")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_root_that_is_not_utf8_is_refused_by_name(sample):
+    folder = os.fsdecode(b"caf\xe9")
+    sample.write(f"{folder}/pyproject.toml", "[tool.docwire]\n")
+    sample.write(f"{folder}/README.md", FAILING)
+
+    done = sample.docwire("check", cwd=folder)
+
+    assert (done.code, "caf\\udce9, is not UTF-8" in done.output) == (2, True)

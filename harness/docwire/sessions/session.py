@@ -11,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from docwire.findings import is_github_actions, printable
+from docwire.findings import UsageError, is_github_actions, printable
 from docwire.plugin import DRIVER
 from docwire.plugin.request import Request
 from docwire.project.layout import Project
@@ -44,6 +44,9 @@ class Driver:
     __name__ = DRIVER
 
     def __init__(self, project: Project, pages: Sequence[str]) -> None:
+        if printable(root := str(project.root)) != root:
+            cause = "is not UTF-8, so pytest-xdist cannot start workers in it"
+            raise UsageError(f"the project's path, {printable(root)}, {cause}; rename the folder")
         self.project = project
         self.request = Request(pages=list(pages), scratch="")
         self._token = secrets.token_hex()
