@@ -140,3 +140,29 @@ def test_a_plugin_may_take_a_contract_for_a_test_function(sample):
     sample.contract("with-fixture", "assert tmp_path", 'fixtures="tmp_path"')
 
     assert sample.docwire("check").stdout.endswith("docwire: 2 passed\n")
+
+
+def test_a_spawned_child_finds_functions_that_are_defined_after_a_fixture_is_used(sample):
+    sample.write(
+        "docs/page.md",
+        """
+        ```python {.contract group="g" fixtures="tmp_path"}
+        from __future__ import annotations
+        assert tmp_path.exists()
+        def square(n: Undefined):
+            return n * n
+        ```
+
+        ```python {.contract group="g" timeout="30"}
+        import multiprocessing
+        file = tmp_path / "a"
+        def cube(n):
+            return n * square(n)
+        if __name__ == "__main__":
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                assert pool.map(cube, [2]) == [8]
+        ```
+        """,
+    )
+
+    assert "2 passed" in sample.pytest().output

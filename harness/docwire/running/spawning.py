@@ -4,6 +4,8 @@ Such a process runs its parent's main script again, and a contract's `__file__` 
 So the child is given a script that replays the group's code.
 """
 
+import __future__
+
 import ast
 import os
 import tempfile
@@ -45,18 +47,22 @@ class SpawnSupport:
 
 def replay(namespace: dict[str, Any], blocks: list[tuple[str, str]]) -> None:
     """In the child, run the group's blocks. The earlier ones are wanted only for their names."""
-    for filename, text in blocks[:-1]:
-        # An earlier block may be meant to raise, or may need a fixture that the child lacks.
-        with suppress(Exception), open(os.devnull, "w") as nowhere, redirect_stdout(nowhere):
-            _run(namespace, filename, text)
-    for filename, text in blocks[-1:]:
-        _run(namespace, filename, text)
+    for filename, text in blocks[:-1]:  # An earlier block may be meant to raise.
+        with suppress(SyntaxError), open(os.devnull, "w") as nowhere, redirect_stdout(nowhere):
+            _run(namespace, filename, text, ignored=Exception)
+    for filename, text in blocks[-1:]:  # The child has no fixtures, so their names are undefined.
+        _run(namespace, filename, text, ignored=NameError)
 
 
-def _run(namespace: dict[str, Any], filename: str, text: str) -> None:
+def _run(namespace: dict[str, Any], filename: str, text: str, ignored: type[Exception]) -> None:
+    """Run a block statement by statement, so that an ignored error loses no later definition."""
     namespace["__file__"] = filename
-    code = compile(text, filename, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
-    if coroutine := eval(code, namespace):
-        import asyncio
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    for statement in ast.parse(text, filename).body:
+        code = compile(ast.Module([statement], []), filename, "exec", flags, dont_inherit=True)
+        flags |= code.co_flags & __future__.annotations.compiler_flag
+        with suppress(ignored):
+            if coroutine := eval(code, namespace):
+                import asyncio
 
-        asyncio.run(coroutine)
+                asyncio.run(coroutine)
