@@ -1,5 +1,8 @@
 site_name: docwire
 site_description: Documentation contracts, and a status catalog that is measured
+# The workflow that publishes the site knows the repository's address.
+repo_url: !ENV [REPOSITORY_URL, ""]
+edit_uri: ""
 
 theme:
   name: material
@@ -14,13 +17,13 @@ theme:
   palette:
     - media: "(prefers-color-scheme: light)"
       scheme: default
-      primary: teal
-      accent: teal
+      primary: custom
+      accent: custom
       toggle: { icon: material/weather-night, name: Switch to dark mode }
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
-      primary: teal
-      accent: teal
+      primary: custom
+      accent: custom
       toggle: { icon: material/weather-sunny, name: Switch to light mode }
 
 exclude_docs: |
@@ -33,6 +36,7 @@ extra_css:
 nav:
   - Home: index.md
   - docwire:
+      - install.md
       - docwire/start.md
       - docwire/audit.md
       - docwire/tutorial.md
@@ -70,8 +74,39 @@ nav:
       - Workflows (LangChain4j):
           - agents/workflows/agents.md
           - agents/workflows/patterns.md
+  - API:
+      - api/docwire.md
+      - api/annotated_agents.md
+      - api/roles.md
+      - api/planning.md
+      - api/workflows.md
+      - api/tools.md
+      - api/models.md
+      - api/retrieval.md
+      - api/testing.md
   - Speed: speed.md
   - Contributing: contributing.md
+
+plugins:
+  - search:
+      # A name is found with its `@`, its parentheses and its owner, as in `@Retry(jitter=True)`.
+      separator: '[\s\-,:;!=@\[\]()"`/|]+|\.(?!\d)|&[lg]t;'
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_section_style: list
+            filters: ["!^_"]
+            inherited_members: true
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_if_no_docstring: true
+            show_root_full_path: false
+            show_signature_annotations: true
+            show_source: false
+            signature_crossrefs: true
 
 validation:
   omitted_files: warn
@@ -81,7 +116,10 @@ validation:
 markdown_extensions:
   - admonition
   - attr_list
-  - docwire
+  - docwire:
+      marks: true
+      stack_tables: true
+      api_links: [annotated_agents]
   - md_in_html
   - pymdownx.details
   - pymdownx.highlight

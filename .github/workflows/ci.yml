@@ -32,6 +32,8 @@ jobs:
           python-version: "3.11"
       - run: pip install tox tox-uv
       - run: tox -e docs
+        env:
+          REPOSITORY_URL: ${{ github.server_url }}/${{ github.repository }}
       - uses: actions/upload-pages-artifact@v4
         with:
           path: site

@@ -1,68 +1,61 @@
-"""The Markdown extension: makes every spelling of the tag render, and hides `hidden` contracts."""
+"""The Markdown extension, which a site lists as `docwire` under `markdown_extensions`."""
+
+from pathlib import Path
+from typing import Any
 
 from markdown import Markdown
 from markdown.extensions import Extension
-from markdown.preprocessors import Preprocessor
 
-from docwire.findings import FindingError
-from docwire.pages.blocks import Comment, Fence, scan
-from docwire.pages.lines import Line
-from docwire.pages.options import READERS
-from docwire.pages.rules import Dialect
-from docwire.pages.tags import TAG, Attribute, Info, parse_comment, parse_info
+from docwire.project.settings import Settings, read_settings
+from docwire.rendering.api_links import ApiLinker
+from docwire.rendering.fences import FenceRewriter
+from docwire.rendering.marks import MarkWriter
+from docwire.rendering.prompts import CopyWriter
+from docwire.rendering.style import StyleWriter
+from docwire.rendering.tables import TableLabeller
 
 # After pymdownx.snippets (32), and before SuperFences (25, or 31.05 with `preserve_tabs`).
-_PRIORITY = 31.5
+_BEFORE_FENCES = 31.5
+# After inline markup is parsed (20), and before white space is added (10).
+_AFTER_INLINE = 15
+# After the highlighted blocks are put back into the page (30).
+_AFTER_BLOCKS = 15
 
 
 class ContractExtension(Extension):
-    """Listed as `docwire` under `markdown_extensions`."""
+    """Makes every spelling of the `contract` tag render, and removes `hidden` contracts.
+
+    Args:
+        **options: `marks=True` says under each contract what was checked. `stack_tables=True`
+            shows each row of a wide table as a card on a narrow screen. `api_links` lists the
+            packages whose names are linked to their mkdocstrings pages.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        self.config = {
+            "marks": [False, "Say under each contract what was checked"],
+            "stack_tables": [False, "Show a wide table's rows as cards on a narrow screen"],
+            "api_links": [[], "The packages whose names link to their mkdocstrings pages"],
+        }
+        super().__init__(**options)
 
     def extendMarkdown(self, md: Markdown) -> None:  # noqa: N802
-        """Register the preprocessor."""
-        md.preprocessors.register(_ContractPreprocessor(md), "docwire", _PRIORITY)
+        """Add the extension's steps to a Markdown instance. Python-Markdown calls this."""
+        fences = FenceRewriter(md, gives_ids=self.getConfig("marks"))
+        md.preprocessors.register(fences, "docwire", _BEFORE_FENCES)
+        md.postprocessors.register(CopyWriter(md), "docwire-copy", _AFTER_BLOCKS)
+        md.postprocessors.register(StyleWriter(md), "docwire-style", _AFTER_BLOCKS - 1)
+        if self.getConfig("marks"):
+            marks = MarkWriter(md, fences, _nearest_settings())
+            md.postprocessors.register(marks, "docwire-marks", _AFTER_BLOCKS)
+        if self.getConfig("stack_tables"):
+            md.treeprocessors.register(TableLabeller(md), "docwire-tables", _AFTER_INLINE)
+        if packages := self.getConfig("api_links"):
+            linker = ApiLinker(md, fences, [packages] if isinstance(packages, str) else packages)
+            md.treeprocessors.register(linker, "docwire-api-links", _AFTER_INLINE)
 
 
-class _ContractPreprocessor(Preprocessor):
-    def run(self, lines: list[str]) -> list[str]:
-        processors = self.md.parser.blockprocessors
-        lettered = any(type(each).__module__ == "pymdownx.fancylists" for each in processors)
-        try:
-            source = [Line("", 0, text.rstrip("\r")) for text in lines]
-            blocks = scan(source, Dialect.MKDOCS, has_lettered_lists=lettered)
-        except FindingError:
-            return lines  # `docwire check` reports it, with the page's name.
-        rewritten: list[str | None] = list(lines)
-        above = None
-        for block in blocks:
-            if isinstance(block, Comment):
-                above = parse_comment(block.text) or above
-                continue
-            if isinstance(block, Fence) and block.closed and not block.file:
-                info = parse_info(block.info)
-                if info.tagged or (above and not above.is_misspelt):
-                    attributes = (*(above.attributes if above else ()), *info.attributes)
-                    _rewrite(rewritten, block, info, attributes)
-            above = None
-        return [line for line in rewritten if line is not None]
-
-
-def _rewrite(
-    lines: list[str | None], fence: Fence, info: Info, attributes: tuple[Attribute, ...]
-) -> None:
-    options = {key.lower(): value for key, value in attributes}
-    if (options.get("hidden", "false") or "true").lower() == "true":
-        lines[fence.span.start : fence.span.stop] = [None] * len(fence.span)
-        return
-    # A style sheet can tell a block that passes from one that is not run, or is known to fail.
-    tag = f"{TAG}-unchecked" if "skip" in options or "xfail" in options else TAG
-    words = [f".{name}" for name in (tag, *info.classes)]
-    for key, value in options.items():
-        if key == "id":
-            words.append(f"#{value}")
-        elif key not in READERS:
-            quote = "'" if '"' in (value or "") else '"'
-            words.append(key if value is None else f"{key}={quote}{value}{quote}")
-    prefix = fence.lines[0].text.partition(fence.marker)[0]
-    language = info.language or "text"
-    lines[fence.span.start] = f"{prefix}{fence.marker}{language} {{{' '.join(words)}}}"
+def _nearest_settings() -> Settings:
+    """Return the settings of the project in which the site is being built."""
+    folder = Path.cwd()
+    return next(filter(None, map(read_settings, (folder, *folder.parents))), Settings())

@@ -1,0 +1,95 @@
+"""Rewrite each contract's fence into the one spelling that SuperFences renders."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from markdown import Markdown
+from markdown.preprocessors import Preprocessor
+
+from docwire.findings import FindingError
+from docwire.pages.blocks import Block, Comment, Fence, scan
+from docwire.pages.lines import Line
+from docwire.pages.options import READERS
+from docwire.pages.rules import Dialect
+from docwire.pages.tags import TAG, Attribute, Info, parse_comment, parse_info
+
+
+class TaggedFence(NamedTuple):
+    """A contract as the page writes it."""
+
+    fence: Fence
+    info: Info
+    attributes: tuple[Attribute, ...]
+    """Those of the comment above it, and then its own."""
+    mirror: str
+    id: str
+    """The HTML id of the rendered block."""
+
+    @property
+    def is_hidden(self) -> bool:
+        """Whether the contract is left out of the rendered page."""
+        options = {key.lower(): value for key, value in self.attributes}
+        return (options.get("hidden", "false") or "true").lower() == "true"
+
+
+class FenceRewriter(Preprocessor):
+    """Rewrites the fences, and keeps what it has read of the page for the later steps."""
+
+    def __init__(self, md: Markdown, *, gives_ids: bool) -> None:
+        super().__init__(md)
+        self._gives_ids = gives_ids
+        self.blocks: list[Block] = []
+        self.contracts: list[TaggedFence] = []
+
+    def run(self, lines: list[str]) -> list[str]:
+        """Return the page's lines, without hidden contracts and without our options."""
+        processors = self.md.parser.blockprocessors
+        lettered = any(type(each).__module__ == "pymdownx.fancylists" for each in processors)
+        try:
+            source = [Line("", 0, text.rstrip("\r")) for text in lines]
+            self.blocks = scan(source, Dialect.MKDOCS, has_lettered_lists=lettered)
+        except FindingError:
+            self.blocks = []  # `docwire check` reports it, with the page's name.
+        self.contracts = list(_tagged_fences(self.blocks))
+        rewritten: list[str | None] = list(lines)
+        for contract in self.contracts:
+            span = contract.fence.span
+            if contract.is_hidden:
+                rewritten[span.start : span.stop] = [None] * len(span)
+            else:
+                rewritten[span.start] = self._opening(contract)
+        return [line for line in rewritten if line is not None]
+
+    def _opening(self, contract: TaggedFence) -> str:
+        fence, info = contract.fence, contract.info
+        options = {key.lower(): value for key, value in contract.attributes}
+        # A style sheet can tell a block that passes from one that is not run, or is known to fail.
+        tag = f"{TAG}-unchecked" if "skip" in options or "xfail" in options else TAG
+        words = [f".{name}" for name in (tag, *info.classes)]
+        if self._gives_ids or "id" in options:
+            words.append(f"#{contract.id}")
+        for key, value in options.items():
+            if key not in READERS:
+                quote = "'" if '"' in (value or "") else '"'
+                words.append(key if value is None else f"{key}={quote}{value}{quote}")
+        prefix = fence.lines[0].text.partition(fence.marker)[0]
+        return f"{prefix}{fence.marker}{info.language or 'text'} {{{' '.join(words)}}}"
+
+
+def _tagged_fences(blocks: list[Block]) -> Iterator[TaggedFence]:
+    above, number = None, 0
+    for block in blocks:
+        if isinstance(block, Comment):
+            above = parse_comment(block.text) or above
+            continue
+        if isinstance(block, Fence) and block.closed and not block.file:
+            info = parse_info(block.info)
+            if info.tagged or (above and not above.is_misspelt):
+                number += 1
+                attributes = (*(above.attributes if above else ()), *info.attributes)
+                own_id = {key.lower(): value for key, value in attributes}.get("id")
+                mirror = above.mirror if above else ""
+                yield TaggedFence(
+                    block, info, attributes, mirror or "", own_id or f"contract-block-{number}"
+                )
+        above = None
