@@ -1,5 +1,6 @@
 site_name: docwire
 site_description: Documentation contracts, and a status catalog that is measured
+
 # The workflow that publishes the site knows the repository's address.
 repo_url: !ENV [REPOSITORY_URL, ""]
 edit_uri: ""
@@ -96,9 +97,10 @@ plugins:
         python:
           options:
             docstring_section_style: list
-            filters: ["!^_"]
+            # The hooks by which an annotation is bound are internal.
+            filters: ["!^_", "!^(bind|bind_action|check|places|ranges|repeatable|stage)$"]
             inherited_members: true
-            members_order: source
+            members_order: [__all__, source]
             merge_init_into_class: true
             separate_signature: true
             show_bases: false

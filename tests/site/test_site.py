@@ -1,16 +1,12 @@
-import functools
-import os
-import shutil
-import threading
+"""The built site's files."""
+
+import importlib
+import pkgutil
 from html.parser import HTMLParser
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urljoin, urlsplit
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
-
-CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-PAGES = ["", "reference/status/", "agents/roles/resilience/", "contributing/"]
+import annotated_agents
+import docwire
 
 
 class Links(HTMLParser):
@@ -50,76 +46,13 @@ def test_no_link_or_anchor_is_broken(site):
     ]
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM:
-        pytest.skip("Chromium is not on PATH or named in CHROMIUM")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+def test_every_public_name_of_both_packages_is_in_the_api_reference(site):
+    ids = {each for file in site.glob("api/*/index.html") for each in Links(file).ids}
+    names = set()
+    for top in (annotated_agents, docwire):
+        inner = pkgutil.iter_modules(top.__path__, f"{top.__name__}.")
+        for package in (top, *(importlib.import_module(each.name) for each in inner if each.ispkg)):
+            names |= {f"{package.__name__}.{name}" for name in getattr(package, "__all__", ())}
 
-
-@pytest.fixture
-def visit(site, browser):
-    class Quiet(SimpleHTTPRequestHandler):
-        def log_message(self, *_): ...
-
-    contexts = []
-    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Quiet, directory=site)) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        address, outside = f"http://127.0.0.1:{server.server_port}/", []
-
-        def open_page(path, width=1400, scheme="light"):
-            contexts.append(
-                browser.new_context(viewport={"width": width, "height": 900}, color_scheme=scheme)
-            )
-            page = contexts[-1].new_page()
-            page.route(
-                lambda url: not url.startswith(address),
-                lambda route: outside.append(route.request.url) or route.abort(),
-            )
-            page.goto(address + path)
-            return page
-
-        yield open_page
-        for context in contexts:
-            context.close()
-        server.shutdown()
-    assert not outside
-
-
-@pytest.mark.parametrize("width", [1400, 375])
-def test_no_page_scrolls_sideways(visit, width):
-    for path in PAGES:
-        assert visit(path, width).evaluate("document.documentElement.scrollWidth") <= width, path
-
-
-def test_a_verdict_leads_to_a_block_that_is_marked_as_checked(visit):
-    page = visit("reference/status/")
-    page.get_by_role("row").filter(has_text="max_backoff_ms").get_by_role(
-        "link", name="Proven"
-    ).click()
-
-    expect(page.locator("#retry")).to_be_in_viewport()
-    block = page.locator("#retry ~ .contract").first
-    assert "checked" in block.evaluate("block => getComputedStyle(block, '::after').content")
-
-
-def test_light_and_dark_follow_the_reader(visit):
-    schemes = [
-        visit("", scheme=each).locator("body").get_attribute("data-md-color-scheme")
-        for each in ("light", "dark")
-    ]
-
-    assert schemes == ["default", "slate"]
-
-
-def test_search_finds_a_member(visit):
-    page = visit("")
-    page.keyboard.press("/") if page.locator("input[name=query]").count() else page.locator(
-        ".md-search__button"
-    ).click()
-    page.keyboard.type("stubbornness", delay=30)
-
-    expect(page.locator("a[href*='coordination/'][href*='h=stubbornness']").first).to_be_visible(
-        timeout=30_000
-    )
+    assert len(names) > 100
+    assert names - ids == set()

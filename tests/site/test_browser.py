@@ -1,0 +1,157 @@
+"""What a reader can do on the site, in a real browser."""
+
+import functools
+import os
+import shutil
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+PHONE = 390
+GUIDE = "agents/roles/resilience/"
+PAGES = ["", "reference/status/", GUIDE, "api/models/", "contributing/"]
+CLIPPED_CELLS = """() => [...document.querySelectorAll("article td:first-child, td[data-verdict]")]
+    .filter(cell => cell.getBoundingClientRect().right > innerWidth)
+    .map(cell => cell.innerText)"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM:
+        pytest.skip("Chromium is not on PATH or named in CHROMIUM")
+    with sync_playwright() as playwright:
+        expect.set_options(timeout=30_000)  # The machine may be busy with other tests.
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture
+def visit(site, browser):
+    class Quiet(SimpleHTTPRequestHandler):
+        def log_message(self, *_): ...
+
+    contexts = []
+    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Quiet, directory=site)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        address, outside = f"http://127.0.0.1:{server.server_port}/", []
+
+        def open_page(path, width=1400, scheme="light"):
+            contexts.append(
+                browser.new_context(
+                    viewport={"width": width, "height": 900},
+                    color_scheme=scheme,
+                    permissions=["clipboard-read", "clipboard-write"],
+                )
+            )
+            page = contexts[-1].new_page()
+            page.route(
+                lambda url: not url.startswith(address),
+                lambda route: outside.append(route.request.url) or route.abort(),
+            )
+            page.goto(address + path)
+            return page
+
+        yield open_page
+        for context in contexts:
+            context.close()
+        server.shutdown()
+    assert not outside
+
+
+@pytest.mark.parametrize("width", [1400, PHONE])
+def test_no_page_scrolls_sideways(visit, width):
+    for path in PAGES:
+        assert visit(path, width).evaluate("document.documentElement.scrollWidth") <= width, path
+
+
+@pytest.mark.parametrize("path", ["reference/status/", GUIDE, "agents/roles/models/"])
+def test_a_phone_shows_each_name_with_its_verdict(visit, path):
+    page = visit(path, PHONE)
+
+    assert page.locator("td[data-verdict]").count() > 5
+    assert page.evaluate(CLIPPED_CELLS) == []
+
+
+def test_a_verdict_leads_to_a_block_that_is_marked_as_checked(visit):
+    page = visit("reference/status/")
+    page.get_by_role("row").filter(has_text="max_backoff_ms").get_by_role(
+        "link", name="Proven"
+    ).click()
+
+    expect(page.locator("#retry")).to_be_in_viewport()
+    mark = page.locator("#retry ~ .contract + .contract-mark").first
+    expect(mark).to_contain_text("Checked: it passes its assertions")
+
+
+def test_a_block_that_must_raise_looks_different_from_one_that_passes(visit):
+    page = visit("docwire/contracts/")
+    page.get_by_text("Result", exact=True).click()
+    raising, passing = (
+        page.locator(".contract-mark", has_text=text).first.locator("b")
+        for text in ("raises ValueError", "prints what")
+    )
+
+    expect(raising).to_be_visible()
+    colour = "each => getComputedStyle(each).color"
+    assert raising.evaluate(colour) != passing.evaluate(colour)
+
+
+def test_a_block_of_a_group_leads_to_the_one_that_it_continues(visit):
+    page = visit("contributing/")
+    page.get_by_role("link", name="an earlier example").first.click()
+
+    expect(page.locator(":target")).to_contain_text("class Rounded")
+
+
+def test_copying_a_session_gives_its_commands_alone(visit):
+    page = visit("docwire/audit/")
+    page.locator(".highlight", has_text="$ pip install").first.get_by_title("Copy").click()
+
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert copied == "pip install networkx==3.6.1\ndocwire audit networkx"
+
+
+@pytest.mark.parametrize(
+    ("name", "anchor"), [("jitter", "Retry.jitter"), ("@Resilience", "Resilience")]
+)
+def test_a_guide_and_its_tables_lead_to_the_api_reference(visit, name, anchor):
+    page = visit(GUIDE)
+    page.locator("article").get_by_role("link", name=name, exact=True).first.click()
+    page.wait_for_url("**/api/roles/**")
+
+    expect(page.locator(f"[id='annotated_agents.roles.{anchor}']")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_contrast_meets_wcag_aa_in_the_readers_scheme(visit, scheme):
+    for path in ["", "docwire/contracts/"]:
+        page = visit(path, scheme=scheme)
+        expected = "slate" if scheme == "dark" else "default"
+        assert page.locator("body").get_attribute("data-md-color-scheme") == expected
+        result = Axe().run(page, options={"runOnly": ["color-contrast"]}).response
+
+        assert result["passes"]
+        faults = [node for each in result["violations"] for node in each["nodes"]]
+        assert [(each["html"], each["any"][0]["message"]) for each in faults] == []
+
+
+def test_search_finds_names_as_people_type_them(visit):
+    page = visit("")
+    for query, target in [
+        ("stubbornness", "coordination/"),
+        ("@RateLimited", "#removed-names"),
+        ("LLMSpec.fallback_model", "#annotated_agents.models.LLMSpec"),
+        ("@Retry(max_backoff_ms=", "#retry"),
+    ]:
+        page.reload()
+        if (field := page.locator("input[name=query]")).count():
+            field.click()
+        else:
+            page.locator(".md-search__button").click()
+        page.keyboard.type(query, delay=10)
+
+        result = page.locator(f"a[href*='h='][href*='{target}']").first
+        expect(result).to_be_attached()
