@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import shutil
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -28,36 +29,41 @@ def browser():
         yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
-@pytest.fixture
-def visit(site, browser):
+@pytest.fixture(scope="module")
+def address(site):
     class Quiet(SimpleHTTPRequestHandler):
         def log_message(self, *_): ...
 
-    contexts = []
     with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Quiet, directory=site)) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        address, outside = f"http://127.0.0.1:{server.server_port}/", []
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
 
-        def open_page(path, width=1400, scheme="light"):
-            contexts.append(
-                browser.new_context(
-                    viewport={"width": width, "height": 900},
-                    color_scheme=scheme,
-                    permissions=["clipboard-read", "clipboard-write"],
-                )
-            )
-            page = contexts[-1].new_page()
-            page.route(
-                lambda url: not url.startswith(address),
-                lambda route: outside.append(route.request.url) or route.abort(),
-            )
+
+def serve_empty_index(route):
+    config = {"lang": ["en"], "separator": " ", "pipeline": [], "fields": {}}
+    route.fulfill(json={"config": config, "docs": [], "items": []})
+
+
+@pytest.fixture
+def visit(address, browser):
+    outside = []
+    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
+        context.route(
+            re.compile(f"^(?!{re.escape(address)})"),
+            lambda route: outside.append(route.request.url) or route.abort(),
+        )
+        page = context.new_page()
+
+        def open_page(path, width=1400, scheme="light", can_search=False):
+            if not can_search:  # Indexing the site would take most of each visit's time.
+                page.route(re.compile(r"/search(_index)?\.json"), serve_empty_index)
+            page.set_viewport_size({"width": width, "height": 900})
+            page.emulate_media(color_scheme=scheme)
             page.goto(address + path)
             return page
 
         yield open_page
-        for context in contexts:
-            context.close()
-        server.shutdown()
     assert not outside
 
 
@@ -139,18 +145,18 @@ def test_contrast_meets_wcag_aa_in_the_readers_scheme(visit, scheme):
 
 
 def test_search_finds_names_as_people_type_them(visit):
-    page = visit("")
+    page = visit("", can_search=True)
+    if (field := page.locator("input[name=query]")).count():
+        field.click()
+    else:
+        page.locator(".md-search__button").click()
     for query, target in [
-        ("stubbornness", "coordination/"),
         ("@RateLimited", "#removed-names"),
+        ("stubbornness", "coordination/"),
         ("LLMSpec.fallback_model", "#annotated_agents.models.LLMSpec"),
         ("@Retry(max_backoff_ms=", "#retry"),
     ]:
-        page.reload()
-        if (field := page.locator("input[name=query]")).count():
-            field.click()
-        else:
-            page.locator(".md-search__button").click()
+        page.keyboard.press("ControlOrMeta+A")
         page.keyboard.type(query, delay=10)
 
         result = page.locator(f"a[href*='h='][href*='{target}']").first

@@ -7,7 +7,7 @@ from markdown.postprocessors import Postprocessor
 
 _BLOCK = re.compile(r"(<pre\b[^>]*>(?:<span></span>)?<code\b[^>]*)>(.*?)(?=</code>)", re.DOTALL)
 # Pygments gives a prompt the class `gp`, and also the name of a virtual environment before it.
-_PROMPT = re.compile(r'(?:<span class="gp[ "][^>]*>[^<]*</span> ?)+')
+_PROMPT = re.compile(r'(?:<span class="gp[ "][^>]*>[^<]*</span>(?: (?=<span class="gp))?)+')
 _TAG = re.compile(r"<[^>]*>")
 
 
