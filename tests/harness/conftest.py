@@ -96,6 +96,16 @@ class Sample:
     def pytest(self, *words, **options):
         return self.run("pytest", *words, **options)
 
+    def claims(self, *words, **options):
+        """Return what `status --json` says of each symbol and member, by dotted path."""
+        done = self.docwire("status", "--json", *words, **options)
+        assert done.code == 0, done.output
+        found = {}
+        for path, symbol in done.json()["symbols"].items():
+            found[path] = symbol
+            found |= {f"{path}.{name}": each for name, each in symbol["members"].items()}
+        return found
+
     def verdicts(self, *words, **options):
         """Return each symbol's status and each member's verdict, by dotted path."""
         done = self.docwire("status", "--json", *words, **options)

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from docwire.catalog.data import stored_proofs
-
+STORED = Path(__file__).parent / "stored"
 LIBRARY = '''
     from dataclasses import dataclass, field
 
@@ -87,10 +86,53 @@ def published(shared_sample):
 
 
 def test_the_data_file_is_schema_1(published):
-    stored = json.loads((Path(__file__).parent / "stored/catalog-schema-1.json").read_text())
+    stored = json.loads((STORED / "catalog-schema-1-with-details.json").read_text())
 
     assert json.loads(published.read("docs/reference/status.json")) == stored
-    assert stored_proofs(json.dumps(stored))["shop.Retry.times"] == "docs/guide.md#retrying"
+
+
+def test_a_file_from_before_there_were_details_opens_and_update_brings_it_up_to_date(sample):
+    lay_out(sample).docwire("update")
+    current = sample.read("docs/reference/status.json")
+    sample.write("docs/reference/status.json", (STORED / "catalog-schema-1.json").read_bytes())
+    (sample.root / "docs/reference/status.md").unlink()
+    sample.replace("docs/guide.md", '"pytest"', '"absent-package"')
+    assert re.search("would lose the proof of .*shop.Backoff.step", sample.docwire("update").output)
+    sample.replace("docs/guide.md", '"absent-package"', '"pytest"')
+
+    checked = sample.docwire("check")
+    sample.docwire("update")
+
+    assert re.search(r"(?s)status.json:\d+: the catalog is stale.*`docwire update`", checked.output)
+    assert sample.read("docs/reference/status.json") == current
+
+
+@pytest.mark.parametrize(
+    "files", ['page = "docs/status.md"\ndata = "status.json"', 'page = "s.md"', ""]
+)
+def test_a_move_between_acts_and_unchanged_fails_no_check_but_is_written(sample, files):
+    sample.configure(f'[tool.docwire.catalog]\nsymbols = ["lib.f"]\n{files}')
+    sample.write(
+        "lib.py", "import os\ndef f(x=0):\n    if x and os.getenv('LOUD'):\n        print(x)"
+    )
+    sample.contract("page", "import lib\nlib.f(x=1)")
+    sample.write("docs/table.md", "<!-- members: lib.f -->\n<!-- /members -->\n")
+    quiet, loud = {"LOUD": ""}, {"LOUD": "1"}
+
+    for before, after, label in [(quiet, loud, "No change in its"), (loud, quiet, "Acts, not")]:
+        sample.docwire("update", env=before)
+        assert label in sample.read("docs/table.md")
+        assert (done := sample.docwire("check", env=after)).code == 0, done.output
+
+
+def test_an_exemption_that_only_the_audit_needs_is_kept(sample):
+    sample.configure(
+        '[tool.docwire.catalog]\nsymbols = ["lib.f"]\nknown = { "lib.g.unused" = "Planned." }'
+    )
+    sample.write("lib.py", "def f(x=0):\n    return x\ndef g(a, unused=1):\n    return a + 1\n")
+    sample.contract("page", "import lib\nassert lib.f(x=1) == 1")
+
+    assert (done := sample.docwire("check")).code == 0, done.output
 
 
 def test_a_member_table_is_written_inside_its_container(published):
@@ -146,7 +188,7 @@ def test_cutting_the_code_makes_the_catalog_stale_with_a_diff(sample):
     done = sample.docwire("check", env={"GITHUB_ACTIONS": "true"})
 
     assert done.code == 1
-    assert "+| `times` | [No effect](../guide.md#retrying) |" in done.output
+    assert "+| `times` | [Ignored by the library](../guide.md#retrying) |" in done.output
     assert "docs/guide.md:5: the member table of `shop.Retry` is stale" in done.output
     assert re.search(
         r"::error file=docs/reference/status.md,line=\d+::.*%0Arun `docwire update`", done.output
@@ -222,7 +264,7 @@ def test_every_drift_that_update_cannot_mend(sample):
 
     assert "Prose that must survive." in sample.read("docs/notes.md")
     assert re.findall(r"(?m)^\S+:\d+: .*", done.output) == [
-        "docs/guide.md:17: `shop.Retry.jitter` has no effect: docs/guide.md#retrying passes without it",
+        "docs/guide.md:17: `shop.Retry.jitter` has no effect: docs/guide.md#retrying sets it, but the library never uses it",
         "docs/notes.md:2: `@Again` was removed",
         "docs/notes.md:2: `@shop.Retry` has no member `tiems` (did you mean `times`?)",
         "docs/notes.md:3: `@Backoff` has no member `stpe` (did you mean `step`?)",

@@ -1,36 +1,46 @@
-"""Random libraries whose wired members are known must get exactly those verdicts."""
+"""Random libraries whose members have known fates must get exactly those verdicts."""
 
 import random
 
 import pytest
 
-BODY = "    def run(self):\n        return {total}\n"
+BODY = (
+    "    def run(self):\n        print({shown})\n        return {total}\n"
+    "    def other(self):\n        return {elsewhere}\n"
+)
+WORK = "print({shown}) or ({total} if time.time() else\n        {elsewhere})"
 SHAPES = {
     "dataclass": "@dataclasses.dataclass(frozen=True, slots=True)\nclass {name}:\n{fields}" + BODY,
     "attrs": "@attrs.define\nclass {name}:\n{fields}" + BODY,
     "pydantic": "class {name}(pydantic.BaseModel):\n{fields}" + BODY,
     "plain": "class {name}:\n    def __init__(self, {parameters}):\n{assignments}" + BODY,
-    "function": "def {name}({parameters}):\n    return {total}\n",
-    "decorator": "def {name}({parameters}):\n    return lambda function: lambda: {total}\n",
+    "function": "def {name}({parameters}):\n    return " + WORK + "\n",
+    "decorator": "def {name}({parameters}):\n    return lambda function: lambda: " + WORK + "\n",
 }
 READ_BACKS = ["made.{m} == {v}", "getattr(made, '{m}') == {v}", "[made][0].{m} + 0 == {v}"]
-FATES = {"wired": "proven", "ignored": "no-effect", "unset": "unverified", "default": "unverified"}
+FATES = ["asserted", "acts", "unchanged", "ignored", "unset", "unusable"]
 
 
 def make_symbol(rng, name):
     shape = rng.choice(list(SHAPES))
-    fates = {f"m{n}": rng.choice(list(FATES)) for n in range(rng.randint(1, 4))}
+    fates = {f"m{n}": rng.choice(FATES) for n in range(rng.randint(1, 4))}
     is_class = shape not in ("function", "decorator")
-    acting = [m for m, fate in fates.items() if fate != "ignored"]
+    acting = [m for m, fate in fates.items() if fate in ("asserted", "unset", "unusable")]
+
+    def sum_of(members):
+        return " + ".join(["1000", *("self." * is_class + m for m in members)])
+
     source = SHAPES[shape].format(
         name=name,
         fields="".join(f"    {m}: int = 1\n" for m in fates),
         parameters=", ".join(f"{m}=1" for m in fates),
         assignments="".join(f"        self.{m} = {m}\n" for m in fates),
-        total=" + ".join(["1000", *("self." * is_class + m for m in acting)]),
+        total=sum_of(acting),
+        shown=sum_of(m for m, fate in fates.items() if fate == "acts"),
+        elsewhere=sum_of(m for m, fate in fates.items() if fate == "unchanged"),
     )
     given = {
-        m: 1 if fate == "default" else rng.randint(2, 99)
+        m: 1 if fate == "unusable" else rng.randint(2, 99)
         for m, fate in fates.items()
         if fate != "unset"
     }
@@ -47,13 +57,15 @@ def make_symbol(rng, name):
         f"assert {rng.choice(READ_BACKS).format(m=m, v=v)}" for m, v in given.items() if is_class
     ]
     lines.append(f"assert result == {1000 + sum(given.get(m, 1) for m in acting)}")
-    return source, "\n".join(lines), {f"lib.{name}.{m}": FATES[fate] for m, fate in fates.items()}
+    if shape == "pydantic":  # Its base class may read any field, so none is known to be ignored.
+        fates = {m: "unchanged" if fate == "ignored" else fate for m, fate in fates.items()}
+    return source, "\n".join(lines), {f"lib.{name}.{m}": fate for m, fate in fates.items()}
 
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_verdicts_are_exactly_the_known_ones(sample, seed):
     rng = random.Random(seed)
-    sources, expected = ["import dataclasses, attrs, pydantic"], {}
+    sources, expected = ["import dataclasses, time, attrs, pydantic"], {}
     for number in range(30):
         source, contract, verdicts = make_symbol(rng, f"S{number}")
         sources.append(source)
@@ -62,6 +74,11 @@ def test_verdicts_are_exactly_the_known_ones(sample, seed):
     sample.write("lib.py", "\n".join(sources))
     sample.configure('[tool.docwire.catalog]\nsymbols = ["lib"]')
 
-    measured = sample.verdicts()
+    measured = sample.claims()
 
-    assert {path: verdict for path, verdict in measured.items() if path.count(".") == 2} == expected
+    # A value equal to the default is no evidence, whether or not docwire can see it passed.
+    not_tried = {"unusable": "unset"}
+    details = {path: each["detail"] for path, each in measured.items() if "detail" in each}
+    assert {path: not_tried.get(each, each) for path, each in details.items()} == {
+        path: not_tried.get(each, each) for path, each in expected.items()
+    }

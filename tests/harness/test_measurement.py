@@ -25,7 +25,7 @@ OTHERS = ("grouped", "included", "mirrored", "in_a_helper")
 
 
 @pytest.fixture(scope="module")
-def verdicts(shared_sample):
+def claims(shared_sample):
     sample = shared_sample
     modules = [f"shop.{name}" for name in (*CASES, *OTHERS)]
     sample.configure(f'[tool.docwire.catalog]\nsymbols = {modules}\nrefusals = ["shop.Refused"]')
@@ -67,20 +67,43 @@ def verdicts(shared_sample):
     sample.write("use.py", "assert S(x=3).run() == 6\n")
     sample.write("whole.py", "from shop.mirrored import S\nassert S(x=3).run() == 6\n")
     sample.write("helper.py", "from shop.in_a_helper import S\ndef six(): return S(x=3).run()\n")
-    return sample.verdicts("-j", "2", env={"SHOP_API_KEY": "real"})
+    return sample.claims("-j", "2", env={"SHOP_API_KEY": "real"})
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_verdicts(verdicts, name):
+def test_verdicts(claims, name):
+    def measured(path, expected):
+        claim = claims.get(f"shop.{name}.{path}", {"status": "absent"})
+        return (
+            expected
+            if claim.get("detail") == expected
+            else claim.get("verdict", claim.get("status"))
+        )
+
     expected = CASES[name]["verdicts"]
 
-    assert {path: verdicts.get(f"shop.{name}.{path}", "absent") for path in expected} == expected
+    assert {path: measured(path, each) for path, each in expected.items()} == expected
 
 
-def test_groups_includes_and_mirrors_count_but_a_helpers_own_call_does_not(verdicts):
-    assert [verdicts[f"shop.{name}.S"] for name in OTHERS] == [
-        "wired",
-        "wired",
-        "wired",
-        "unverified",
-    ]
+def test_groups_includes_mirrors_and_helpers_all_count(claims):
+    assert {claims[f"shop.{name}.S"]["status"] for name in OTHERS} == {"wired"}
+    assert ["indirect" in claims[f"shop.{name}.S.x"] for name in OTHERS] == [False] * 3 + [True]
+
+
+@pytest.mark.parametrize(
+    ("path", "statement", "error"),
+    [
+        ("slotted.S.x", "assert s.run() == 6 and s.y == 4", "AssertionError"),
+        ("printed.S.x", "print(S(x=3).run())", "output"),
+        ("pycon.S.x", "S(x=3).run()", "output"),
+        ("hangs.f.stop", "f(stop=True)", "hang"),
+        ("crashes.f.safe", "f(safe=True, gentle=True, x=1)", "crash"),
+        ("raising.S.x", "1 / (S(x=3).run() - 6)", "Failed"),
+        ("async_function.f.x", "assert await f(x=2, code='c') == 2", "AssertionError"),
+        ("grouped.S.x", "assert s.run() == 6", "AssertionError"),
+    ],
+)
+def test_a_proof_names_the_statement_that_fails_and_its_error(claims, path, statement, error):
+    claim = claims[f"shop.{path}"]
+
+    assert (claim["statement"], claim["error"]) == (statement, error)

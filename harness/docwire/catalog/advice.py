@@ -1,52 +1,46 @@
-"""The catalog in a terminal, with what to do about each member that is not proven."""
+"""Say in words what is known of an option that is not proven, and what to do about it."""
 
-from collections import Counter
-from collections.abc import Iterator
-
-from docwire.catalog.model import Catalog, Claim, Status
+from docwire.catalog.model import Claim
 from docwire.trials.model import Reason
-from docwire.verdicts.model import Verdict
+from docwire.verdicts.model import Detail
 
 _FIXES: dict[str, str] = {
+    Detail.ACTS: "assert what it changes, or print that and run `docwire update --add-output`",
+    Detail.IGNORED: "make the library use it, or remove it",
+    Detail.UNCHANGED: "make the example depend on it and assert the result; "
+    "if the example should depend on it already, the library loses it on that path",
     Reason.NOT_SET: "write a contract that sets it and asserts what it does",
     Reason.NOT_USED: "write a contract that uses it and asserts what it does",
     Reason.DEFAULT: "pass another value, and assert the difference",
-    Reason.RAISED: "add a call with it that succeeds",
-    Reason.REFUSED: "assert its effect in a contract that expects no error from a declaration",
+    Reason.REFUSED: "assert its effect in a contract that the library accepts without it too",
+    Reason.ONLY_REJECTED: "add a call with a valid value, and assert what it does",
     Reason.NO_REPLACEMENT: "give it a default, or exempt it in `known`",
-    Reason.NETWORK: "point the library's default host at a server on loopback",
-    Reason.UNSTABLE: "free the contract from other contracts, chance, secrets and lasting files",
+    Reason.NETWORK: "point the library's default address at a server that the example starts",
+    Reason.FILES: "keep the example's files, and the library's default path, in a temporary folder",
+    Reason.UNSTABLE: "free the example from other examples, chance, secrets and lasting files",
     Reason.READ_BACK: "assert what it does, not what it holds",
-    Reason.NOT_REACHED: "set it in a contract that runs to its end without it",
+    Reason.NOT_REACHED: "set it in an example that runs to its end without it",
+    Reason.NOT_TRACED: "use Python 3.12 or later, or an example that sets no tracer of its own",
+    Reason.BEFORE_FORK: "set it inside the example or a fixture, not while a module is imported",
+    Reason.CHILD_PROCESS: "assert its effect, or show it in an example that starts no process",
+    Reason.LOST_THREAD: "start the thread when it is first needed, or again after a fork",
+    Reason.NOT_NAMED: "write a contract that names it and asserts what it does",
+    Reason.NOT_NAMED_OR_USED: "make the library use it, or remove it",
 }
 
 
 def describe(claim: Claim) -> tuple[str, str]:
-    """Return what is known of an unproven claim, and the fix."""
-    if claim.verdict is Verdict.NO_EFFECT:
-        return (
-            f"has no effect: {claim.link} passes without it",
-            "make the library honour it, or assert what it does rather than reading it back",
-        )
-    return f"is unverified: {claim.reason}", _FIXES[claim.reason]
+    """Return what is known of an unproven claim, as the rest of a sentence, and the fix."""
+    states = {
+        Detail.ACTS: f"acts, but is not checked: {claim.link} changes without it, and still passes",
+        Detail.IGNORED: f"has no effect: {claim.link} sets it, but the library never uses it",
+        Detail.UNCHANGED: f"has no effect in its examples: {claim.link} runs the same without it",
+    }
+    state = states.get(claim.detail, f"is unverified: {claim.reason}")
+    return state, _FIXES[claim.reason or claim.detail]
 
 
-def render_terminal(catalog: Catalog) -> Iterator[str]:
-    """Yield the lines of `docwire status`."""
-    width = max(map(len, ["Symbol", *catalog.rows]))
-    yield f"{'Symbol':<{width}}  {'Status':<14}  Proven"
-    for path, row in catalog.rows.items():
-        proven = sum(claim.is_proven for claim in row.claims)
-        yield f"{path:<{width}}  {row.status:<14}  {proven} of {len(row.claims)}"
-        for claim in (each for each in row.claims if not each.is_proven):
-            state, fix = describe(claim)
-            yield f"    {claim.path.removeprefix(path).lstrip('.') or 'it'} {state}"
-            yield f"      known: {claim.exemption}" if claim.exemption else f"      fix: {fix}"
-    yield ""
-    yield totals(catalog)
-
-
-def totals(catalog: Catalog) -> str:
-    """Return how many symbols have each status."""
-    counts = Counter(row.status for row in catalog.rows.values())
-    return ", ".join(f"{counts[status]} {status}" for status in Status if counts[status]) or "empty"
+def describe_failure(claim: Claim) -> str:
+    """Say how the example of a proof fails without the option."""
+    endings = {"output": "prints something else", "hang": "hangs", "crash": "kills the process"}
+    return endings.get(claim.error, f"fails with {claim.error}")

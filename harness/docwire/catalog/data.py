@@ -22,23 +22,6 @@ def render_json(catalog: Catalog) -> str:
     return json.dumps(document, indent=2, ensure_ascii=False)
 
 
-def stored_proofs(text: str) -> dict[str, str]:
-    """Return the evidence of each proof in a stored document; none if it is not one of ours."""
-    try:
-        claims = {
-            f"{path}.{name}".rstrip("."): claim
-            for path, row in json.loads(text)["symbols"].items()
-            for name, claim in {**row["members"], "": row.get("itself", {})}.items()
-        }
-        return {
-            path: each["evidence"]
-            for path, each in claims.items()
-            if each.get("verdict") == "proven"
-        }
-    except (ValueError, LookupError, TypeError, AttributeError):
-        return {}
-
-
 def _row(row: Row) -> dict[str, Any]:
     return {
         "status": row.status,
@@ -49,7 +32,15 @@ def _row(row: Row) -> dict[str, Any]:
 
 def _claim(claim: Claim) -> dict[str, Any]:
     return _filled(
-        verdict=claim.verdict, evidence=claim.link, reason=claim.reason, known=claim.exemption
+        verdict=claim.verdict,
+        detail=claim.detail,
+        evidence=claim.link,
+        indirect=claim.is_indirect,
+        statement=claim.statement,
+        error=claim.error,
+        reason=claim.reason,
+        known=claim.exemption,
+        values={label: _claim(each) for label, each in claim.values.items()},
     )
 
 

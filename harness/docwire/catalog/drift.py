@@ -1,31 +1,43 @@
 """Where the configuration or the table of removed names says more than was measured."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 
 from docwire.catalog.advice import describe
 from docwire.catalog.model import Catalog
-from docwire.findings import Finding, Location, did_you_mean
+from docwire.findings import Finding, did_you_mean
 from docwire.project.settings import CatalogSettings, Settings
 
 
 def unmet_requirement(
-    catalog: Catalog, settings: Settings, own: CatalogSettings, places: Mapping[str, Location]
+    catalog: Catalog, settings: Settings, own: CatalogSettings
 ) -> Iterator[Finding]:
     """Under `require = "wired"`, report what is neither proven nor exempt."""
     for claim in catalog.claims.values() if own.require == "wired" else ():
         if not claim.is_proven and not claim.exemption:
             state, fix = describe(claim)
-            where = places.get(claim.link) or settings.locate("require")
+            where = claim.where or settings.locate("require")
             yield Finding(where, f"`{claim.path}` {state}", fix)
 
 
-def outdated_names(catalog: Catalog, settings: Settings, own: CatalogSettings) -> Iterator[Finding]:
-    """Report exemptions that are no longer needed, and areas that name nothing."""
-    for name in own.known:
-        claims = catalog.claims_named(name)
-        if all(claim.is_proven for claim in claims):
-            state = "is now proven" if claims else f"is gone{did_you_mean(name, catalog.claims)}"
-            yield Finding(settings.locate(name), f"`{name}` {state}", "remove it from `known`")
+def uncatalogued(catalog: Catalog, settings: Settings) -> Iterator[Finding]:
+    """Report each part of the library that should be in the catalog, but could not be read."""
+    for gap in dict.fromkeys(catalog.gaps):
+        yield Finding(settings.locate(gap.configured), gap.cause, gap.fix)
+
+
+def needless_exemptions(catalog: Catalog, own: CatalogSettings) -> list[str]:
+    """Return the entries of `known` that exempt nothing in the catalog."""
+    return [x for x in own.known if all(claim.is_proven for claim in catalog.claims_named(x))]
+
+
+def outdated_names(
+    catalog: Catalog, settings: Settings, own: CatalogSettings, needless: Collection[str]
+) -> Iterator[Finding]:
+    """Report the exemptions in `needless`, and areas that name nothing."""
+    for name in needless:
+        is_there = bool(catalog.claims_named(name))
+        state = "is now proven" if is_there else f"is gone{did_you_mean(name, catalog.claims)}"
+        yield Finding(settings.locate(name), f"`{name}` {state}", "remove it from `known`")
     modules = {row.symbol.module for row in catalog.rows.values()}
     for name in (name for names in own.areas.values() for name in names):
         is_module = any(f"{module}.".startswith(f"{name}.") for module in modules)

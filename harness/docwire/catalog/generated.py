@@ -146,19 +146,16 @@ def _compare_table(
 def _table(row: Row, project: Project, page: str) -> list[str]:
     if row.itself and not row.members:
         return [f"It has no members. {markup.verdict(row.itself, project, page)}."]
-    return markup.table(
-        ("Member", "Type", "Default", "Description", "Verdict"),
-        [
-            (
-                markup.code(member.name),
-                markup.code(member.type),
-                "required" if member.default is None else markup.code(member.default),
-                markup.text(member.description),
-                markup.verdict(claim, project, page),
-            )
-            for member, claim in row.members.items()
-        ],
-    )
+    rows = []
+    for member, claim in row.members.items():
+        default = "required" if member.default is None else markup.code(member.default)
+        facts = (markup.code(member.type), default, markup.text(member.description))
+        rows.append((markup.code(member.name), *facts, markup.verdict(claim, project, page)))
+        rows += [
+            (markup.value_name(member.name, value), "", "", "", markup.verdict(each, project, page))
+            for value, each in claim.values.items()
+        ]
+    return markup.table(("Member", "Type", "Default", "Description", "Verdict"), rows)
 
 
 def _short_diff(stored: list[str], wanted: list[str], path: str) -> str:

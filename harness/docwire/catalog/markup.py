@@ -56,6 +56,8 @@ def verdict(claim: Claim, project: Project, page: str) -> str:
     label = claim.label
     if not claim.link:
         return label
+    if claim.is_from_test:
+        return f"{label} in {code(claim.link)}"
     target, anchor = claim.link, ""
     if "#" in target and not os.path.isfile(project.root / target):  # A name may hold a `#` too.
         target, _, anchor = target.rpartition("#")
@@ -64,6 +66,11 @@ def verdict(claim: Claim, project: Project, page: str) -> str:
         return f"{label} in {code(claim.link)}"
     relative = posixpath.relpath(target, posixpath.dirname(page) or ".")
     return f"[{label}]({quote(relative)}{'#' * bool(anchor)}{quote(anchor)})"
+
+
+def value_name(member: str, value: str) -> str:
+    """Return the first cell of the row for one value of a member."""
+    return code(f"{member}={value}")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:

@@ -1,19 +1,25 @@
 """The catalog: each symbol's status, worked out from the evidence on its members."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
+from pathlib import Path
 
-from docwire.library.model import Member, Removal, Symbol, Target
+from docwire.findings import Location
+from docwire.flow import Span
+from docwire.library.model import Gap, Member, Removal, Symbol, Target
+from docwire.pages.model import Contract
 from docwire.project.settings import CatalogSettings
-from docwire.verdicts.judge import Measurement
-from docwire.verdicts.model import Evidence, Verdict
+from docwire.verdicts.model import Detail, Measurement, TestReport, Verdict
 
-_LABELS = {
-    Verdict.PROVEN: "Proven",
-    Verdict.NO_EFFECT: "No effect",
-    Verdict.UNVERIFIED: "Unverified",
+LABELS = {
+    Detail.ASSERTED: "Proven",
+    Detail.ACTS: "Acts, not checked",
+    Detail.IGNORED: "Ignored by the library",
+    Detail.UNCHANGED: "No change in its examples",
+    Detail.UNUSABLE: "Not tried",
+    Detail.UNSET: "Not tried",
 }
 
 
@@ -30,24 +36,53 @@ class Status(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Claim:
-    """What is known of a member, or of a symbol itself."""
+    """What is known of a member, of one of its values, or of a symbol itself."""
 
     path: str
-    verdict: Verdict
-    link: str
-    """The evidence, as `page#anchor`."""
-    reason: str
-    exemption: str
+    detail: Detail
+    link: str = ""
+    """The evidence: a contract as `page#anchor`, or the node id of a test."""
+    contract: Contract | None = None
+    """The evidence, if it is a contract."""
+    reason: str = ""
+    statement: str = ""
+    error: str = ""
+    is_indirect: bool = False
+    weak_link: str = ""
+    """A contract that names the option and shows no change, although other evidence is better."""
+    used_at: tuple[Span, ...] = ()
+    exemption: str = ""
+    values: Mapping[str, "Claim"] = field(default_factory=dict)
+
+    @property
+    def verdict(self) -> Verdict:
+        """The verdict that the detail is a case of."""
+        return self.detail.verdict
 
     @property
     def is_proven(self) -> bool:
-        """Whether a contract fails without it."""
-        return self.verdict is Verdict.PROVEN
+        """Whether an example fails without it."""
+        return self.detail is Detail.ASSERTED
+
+    @property
+    def is_from_test(self) -> bool:
+        """Whether the evidence is one of the project's tests."""
+        return bool(self.link) and self.contract is None
 
     @property
     def label(self) -> str:
         """The verdict as a page shows it."""
-        return _LABELS[self.verdict]
+        return LABELS[self.detail]
+
+    @property
+    def where(self) -> Location | None:
+        """The fence of the contract that is the evidence."""
+        return self.contract.where if self.contract else None
+
+    def with_values(self) -> Iterator["Claim"]:
+        """Yield this claim, and then those on its values."""
+        yield self
+        yield from self.values.values()
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +98,8 @@ class Row:
     @property
     def claims(self) -> list[Claim]:
         """What must be proven for the symbol to be wired."""
-        return list(self.members.values()) or ([self.itself] if self.itself else [])
+        members = [each for claim in self.members.values() for each in claim.with_values()]
+        return members or ([self.itself] if self.itself else [])
 
     @property
     def status(self) -> Status:
@@ -84,6 +120,9 @@ class Catalog:
     areas: tuple[str, ...]
     removals: tuple[Removal, ...]
     aliases: Mapping[str, str]
+    gaps: tuple[Gap, ...]
+    sources: Mapping[str, Path]
+    tests: TestReport | None
 
     @cached_property
     def claims(self) -> dict[str, Claim]:
@@ -95,26 +134,51 @@ class Catalog:
         path = self.aliases.get(name, name)
         if path in self.rows:
             return self.rows[path].claims
-        return [self.claims[path]] if path in self.claims else []
+        return list(self.claims[path].with_values()) if path in self.claims else []
+
+    def revised(self, revise: Callable[[Claim], Claim]) -> "Catalog":
+        """Return the catalog with each claim passed through a function."""
+
+        def member(claim: Claim) -> Claim:
+            return replace(revise(claim), values={x: revise(y) for x, y in claim.values.items()})
+
+        rows = {
+            path: replace(
+                row,
+                members={name: member(claim) for name, claim in row.members.items()},
+                itself=row.itself and revise(row.itself),
+            )
+            for path, row in self.rows.items()
+        }
+        return replace(self, rows=rows)
 
 
 def build_catalog(
-    measurement: Measurement, links: Mapping[str, str], settings: CatalogSettings
+    measurement: Measurement, contracts: Mapping[str, Contract], settings: CatalogSettings
 ) -> Catalog:
-    """Join the evidence, the link to each contract and the configuration."""
+    """Join the evidence, the contracts by their id, and the configuration."""
     inventory = measurement.inventory
     known = {inventory.aliases.get(name, name): why for name, why in settings.known.items()}
 
-    def claim(target: Target) -> Claim:
-        evidence: Evidence = measurement.evidence[target]
-        path = ".".join(filter(None, target))
-        exemption = known.get(path) or known.get(target.symbol, "")
+    def claim(target: Target, values: tuple[str, ...] = ()) -> Claim:
+        evidence = measurement.evidence[target]
+        contract, weak = contracts.get(evidence.example), contracts.get(evidence.weak_example)
+        exemptions = (known.get(str(each), "") for each in (target, target.whole, target.symbol))
         return Claim(
-            path,
-            evidence.verdict,
-            links.get(evidence.contract, ""),
-            evidence.reason,
-            "" if evidence.verdict is Verdict.PROVEN else exemption,
+            str(target),
+            evidence.detail,
+            link=contract.link if contract else evidence.example,
+            contract=contract,
+            reason=evidence.reason,
+            statement=evidence.statement,
+            error=evidence.error,
+            is_indirect=evidence.is_indirect,
+            weak_link=weak.link if weak else "",
+            used_at=evidence.used_at,
+            exemption=""
+            if evidence.detail is Detail.ASSERTED
+            else next(filter(None, exemptions), ""),
+            values={value: claim(target._replace(value=value)) for value in values},
         )
 
     areas = {
@@ -126,14 +190,25 @@ def build_catalog(
         symbol.path: Row(
             symbol,
             _area(symbol, areas),
-            {member: claim(Target(symbol.path, member.name)) for member in symbol.members},
+            {
+                member: claim(Target(symbol.path, member.name), member.values)
+                for member in symbol.members
+            },
             claim(Target(symbol.path)) if Target(symbol.path) in measurement.evidence else None,
         )
         for symbol in inventory.symbols
     }
     used = {row.area for row in rows.values()}
     order = (*(area for area in settings.areas if area in used), *sorted(used - {*settings.areas}))
-    return Catalog(rows, order, inventory.removals, inventory.aliases)
+    return Catalog(
+        rows,
+        order,
+        inventory.removals,
+        inventory.aliases,
+        inventory.gaps,
+        inventory.sources,
+        measurement.tests,
+    )
 
 
 def _area(symbol: Symbol, areas: Mapping[str, str]) -> str:

@@ -1,18 +1,16 @@
 """`docwire check`."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
-from docwire.catalog.advice import totals
-from docwire.catalog.generated import compare_generated
-from docwire.catalog.model import Catalog
+from docwire.catalog.terminal import totals
 from docwire.commands.documents import Documents
-from docwire.commands.measuring import drift_findings, measure_catalog, proofs_lost_to_skips
+from docwire.commands.drift import drift_findings, stale_findings
+from docwire.commands.measuring import measure_catalog
+from docwire.commands.page_verdicts import page_verdicts
 from docwire.commands.report import counted, print_findings, show
 from docwire.findings import Finding
 from docwire.project.layout import Project
-from docwire.project.settings import CatalogSettings
 from docwire.running.lint import lint
 from docwire.sessions.cache import Cache
 from docwire.sessions.contracts import run_contracts
@@ -29,7 +27,7 @@ def check(project: Project, named: Sequence[Path], options: PytestOptions, *, ch
     # pytest's arguments can change any outcome, so such a run neither uses the cache nor fills it.
     cache = None if options.arguments else Cache(project, documents.pages, reuse=changed)
     due = cache.changed_pages() if cache else documents.pages
-    run = run_contracts(project, due, options)
+    run = run_contracts(project, due, options, is_watched=cache is not None and not named)
     notes = []
     if cache and changed:
         cache.complete(run)
@@ -41,12 +39,14 @@ def check(project: Project, named: Sequence[Path], options: PytestOptions, *, ch
     if settings := project.settings.catalog:
         if obstacle := _obstacle(run, has_paths=bool(named), has_unrun=bool(unrun)):
             notes.append(f"The catalog was left out, because {obstacle}.")
+            if named and not run.is_broken:
+                notes += page_verdicts(documents, settings, run, options)
         else:
             catalog = measure_catalog(
-                documents, settings, run, options, cache.memo if cache else None
+                documents, settings, run, options, cache.trials if cache else None
             )
             findings += [
-                *_stale(documents, catalog, settings, run),
+                *stale_findings(documents, catalog, settings, run),
                 *drift_findings(documents, catalog, settings),
             ]
             notes.append(f"Catalog: {totals(catalog)}.")
@@ -69,19 +69,3 @@ def _obstacle(run: Run, *, has_paths: bool, has_unrun: bool) -> str:
     if run.failures or run.is_broken:
         return "contracts fail"
     return "not every contract was run" if has_unrun else ""
-
-
-def _stale(
-    documents: Documents, catalog: Catalog, settings: CatalogSettings, run: Run
-) -> Iterator[Finding]:
-    staleness = compare_generated(catalog, documents.project, settings, documents.pages)
-    yield from staleness.faults
-    lost = proofs_lost_to_skips(documents, catalog, settings, run) if staleness.stale else {}
-    skips = "; ".join(
-        f"{contract.where} was skipped ({run.outcomes[contract.id].skip_reason}), "
-        f"and it is the proof of {', '.join(proofs)}"
-        for contract, proofs in lost.items()
-    )
-    for finding in staleness.stale.values():
-        fix = "let that contract run or, if the skip is meant, run `docwire update`"
-        yield replace(finding, cause=f"{finding.cause}: {skips}", fix=fix) if skips else finding

@@ -62,7 +62,8 @@ class Documents:
             tables = (opening for page in self.pages for _, opening, _ in member_tables(page))
             cause, fix = "a member table needs a catalog", "configure [tool.docwire.catalog]"
             findings += (Finding(opening.lines[0].where, cause, fix) for opening in tables)
-        if findings or any(page.groups for page in self.pages):
+        has_tests = bool(self.project.settings.catalog and self.project.settings.catalog.tests)
+        if findings or has_tests or any(page.groups for page in self.pages):
             return findings
         where = (
             Location(self.pages[0].path, 1) if self.pages else self.project.settings.locate("paths")

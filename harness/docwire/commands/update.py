@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from docwire.catalog.generated import compare_generated, member_tables
 from docwire.commands.documents import Documents
-from docwire.commands.measuring import measure_catalog, proofs_lost_to_skips
+from docwire.commands.drift import proofs_lost_to_skips
+from docwire.commands.measuring import measure_catalog
 from docwire.commands.new_output import find_new_output
 from docwire.commands.report import counted, print_findings, show, stdout_to_stderr
 from docwire.editing.blocks import mirror_edits, output_edits

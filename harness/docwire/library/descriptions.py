@@ -13,6 +13,7 @@ from typing import Any
 
 import docstring_parser
 
+from docwire.library.annotations import ABSENT
 from docwire.library.signatures import model_fields
 
 _QUALIFIER = re.compile(r"""("[^"]*"|'[^']*')|\b(?:\w+\.)+(?=\w)""")
@@ -56,6 +57,8 @@ def type_text(annotation: Any) -> str:
 
 def value_text(value: Any) -> str:
     """Return a default as source text. Anything that might differ by machine is left out."""
+    if value is ABSENT:
+        return ""
     if isinstance(value, Enum):
         return f"{type(value).__name__}.{value.name}"
     if isinstance(value, PurePath | str) and PurePath(value).is_absolute() and len(str(value)) > 1:

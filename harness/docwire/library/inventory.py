@@ -4,13 +4,14 @@ import inspect
 import re
 import sys
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 from docwire.findings import UsageError, did_you_mean
 from docwire.library import descriptions
 from docwire.library.model import Inventory, Member, Removal, Symbol
+from docwire.library.signatures import Signature
 from docwire.library.symbols import Entry, Library, resolve
 from docwire.project.settings import CatalogSettings, Settings
 
@@ -21,26 +22,37 @@ _RECEIVER_NAME = re.compile(
 _REMOVAL_KEYS = ("use", "since", "note")
 
 
-def take_inventory(library: Library, settings: Settings, catalog: CatalogSettings) -> Inventory:
-    """Return the symbols and the removed names."""
+def take_inventory(
+    library: Library, settings: Settings, catalog: CatalogSettings, asked: Iterable[str]
+) -> Inventory:
+    """Return the symbols and the removed names. `asked` holds the names on the command line."""
+    by_last_name: dict[str, list[Entry]] = {}
+    for entry in library.entries:
+        by_last_name.setdefault(entry.path.rpartition(".")[2], []).append(entry)
     nested = {
         named.path
         for entry in library.entries
-        for named in _named_in_types(entry, library)
-        if named is not entry
+        for named in _named_in_types(entry, library, by_last_name)
+        if named is not entry and inspect.isclass(named.signature.symbol)
     }
-    symbols = tuple(_symbol(entry, entry.path in nested) for entry in library.entries)
+    symbols = tuple(
+        _symbol(entry, is_named_in_a_type=entry.path in nested, with_values=catalog.values)
+        for entry in library.entries
+        if entry.signature.members or entry.signature.is_open or not entry.signature.options_only
+    )
     removals = tuple(_removals(library, settings, catalog.removed)) if catalog.removed else ()
     mentioned = {*catalog.ignore, *catalog.known, *(use for each in removals for use in each.use)}
-    mentioned.update(*catalog.areas.values())
+    mentioned.update(asked, *catalog.areas.values())
     aliases = {name: path for name in sorted(mentioned) if (path := _catalogued(name, library))}
-    return Inventory(symbols, removals, aliases)
+    return Inventory(symbols, removals, aliases, tuple(library.gaps), library.sources)
 
 
-def _symbol(entry: Entry, is_named_in_a_type: bool) -> Symbol:
+def _symbol(entry: Entry, *, is_named_in_a_type: bool, with_values: bool) -> Symbol:
     signature = entry.signature
     symbol: Any = signature.symbol
-    described = descriptions.member_descriptions(symbol)
+    described = descriptions.member_descriptions(symbol) if signature.members else {}
+    if signature.declaration is not None:
+        described = descriptions.member_descriptions(signature.declaration) | described
     members = tuple(
         Member(
             name,
@@ -49,8 +61,9 @@ def _symbol(entry: Entry, is_named_in_a_type: bool) -> Symbol:
             if signature.is_required(name)
             else descriptions.value_text(signature.default(name)),
             described.get(name, ""),
+            _values(signature, name) if with_values else (),
         )
-        for name, parameter in signature.named.items()
+        for name, parameter in signature.members.items()
     )
     first = signature.positional[0] if signature.positional else ""
     is_class = inspect.isclass(symbol)
@@ -63,7 +76,7 @@ def _symbol(entry: Entry, is_named_in_a_type: bool) -> Symbol:
     by_shape = bool(first) and (
         signature.is_required(first)
         or signature.named[first].kind is inspect.Parameter.POSITIONAL_ONLY
-        or (not is_class and len(signature.positional) == 1 < len(members))
+        or (not is_class and len(signature.positional) == 1 < len(signature.named))
     )
     can_decorate = not is_class or any("__call__" in vars(base) for base in symbol.__mro__)
     return Symbol(
@@ -76,13 +89,21 @@ def _symbol(entry: Entry, is_named_in_a_type: bool) -> Symbol:
         attributes=frozenset([*dir(symbol), *signature.named]),
         likely_receiver=first if by_name and not is_class else "",
         possible_receiver=first if by_name or by_shape else "",
+        needs_members=signature.options_only,
     )
 
 
-def _named_in_types(entry: Entry, library: Library) -> Iterator[Entry]:
+def _values(signature: Signature, member: str) -> tuple[str, ...]:
+    default = signature.label(member, signature.default(member))
+    return tuple(label for label in signature.choices(member) if label != default)
+
+
+def _named_in_types(
+    entry: Entry, library: Library, by_last_name: Mapping[str, list[Entry]]
+) -> Iterator[Entry]:
     symbol = entry.signature.symbol
     module = sys.modules.get(getattr(symbol, "__module__", ""))
-    pending: list[Any] = [each.annotation for each in entry.signature.named.values()]
+    pending: list[Any] = [each.annotation for each in entry.signature.members.values()]
     seen: set[str] = set()
     while pending:
         annotation = pending.pop()
@@ -94,7 +115,7 @@ def _named_in_types(entry: Entry, library: Library) -> Iterator[Entry]:
                 if hasattr(module, word):
                     pending.append(getattr(module, word))
                 else:
-                    yield from (each for each in library.entries if each.path.endswith(f".{word}"))
+                    yield from by_last_name.get(word, ())
         elif isinstance(annotation, list):
             pending += annotation
         else:

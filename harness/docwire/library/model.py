@@ -1,18 +1,21 @@
 """A description of the library, as plain values that can pass between processes."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 
 @dataclass(frozen=True, slots=True)
 class Member:
-    """A named parameter of a symbol."""
+    """An option of a symbol: a named parameter, a declared key or a class keyword."""
 
     name: str
     type: str = ""
     default: str | None = None
-    """As source text; None where the member is required."""
+    """The default as source text, or None if the member is required."""
     description: str = ""
+    values: tuple[str, ...] = ()
+    """The enum members or literals, other than the default, that each need their own proof."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,13 +27,16 @@ class Symbol:
     summary: str
     members: tuple[Member, ...]
     is_open: bool
+    """Whether it also takes keywords that it does not declare."""
     is_nested: bool
     attributes: frozenset[str]
     """Other names that prose may use, such as a nested enum or an ignored parameter."""
     likely_receiver: str = ""
     """A first parameter whose name says that it receives the decorated object."""
     possible_receiver: str = ""
-    """A first parameter that does so if contracts use the symbol as a bare decorator."""
+    """A first parameter that receives it if examples use the symbol as a bare decorator."""
+    needs_members: bool = False
+    """Whether it is left out of the catalog unless it has a member."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +50,15 @@ class Removal:
     still_imports: bool
 
 
+class Gap(NamedTuple):
+    """A part of the library that could not be catalogued."""
+
+    configured: str
+    """The name in the configuration that led to it."""
+    cause: str
+    fix: str
+
+
 @dataclass(frozen=True, slots=True)
 class Inventory:
     """What the library holds."""
@@ -51,11 +66,24 @@ class Inventory:
     symbols: tuple[Symbol, ...]
     removals: tuple[Removal, ...]
     aliases: dict[str, str]
-    """The catalogued path behind each other name that the configuration or a removal uses."""
+    """The catalogued path behind each other name that the user or a removal gives."""
+    gaps: tuple[Gap, ...]
+    sources: dict[str, Path]
+    """The folder or file of each of the library's top-level packages."""
 
 
 class Target(NamedTuple):
-    """A member, or with an empty `member` the symbol itself."""
+    """What a verdict is about: a symbol itself, one of its members, or one value of a member."""
 
     symbol: str
     member: str = ""
+    value: str = ""
+
+    def __str__(self) -> str:
+        path = f"{self.symbol}.{self.member}" if self.member else self.symbol
+        return f"{path}={self.value}" if self.value else path
+
+    @property
+    def whole(self) -> "Target":
+        """The member that a value belongs to."""
+        return Target(self.symbol, self.member)

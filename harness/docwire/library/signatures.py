@@ -3,31 +3,79 @@
 import dataclasses
 import inspect
 from collections.abc import Callable
+from enum import Enum
 from inspect import Parameter
 from typing import Any
+
+from docwire.library import annotations
 
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 
 class Signature:
-    """Maps the arguments of a call to members, and back."""
+    """The parameters of one symbol, and which of them are its members."""
 
-    def __init__(self, symbol: Callable[..., Any], *, is_method: bool) -> None:
+    def __init__(self, symbol: Callable[..., Any], *, is_method: bool, options_only: bool) -> None:
+        """Read a symbol's parameters.
+
+        With `options_only`, a required positional parameter is no member, while declared keys and
+        class keywords are.
+        """
         self.symbol = symbol
         self.is_method = is_method
+        self.options_only = options_only
+        self.module = _defining_module(symbol)
         parameters = _parameters(symbol)[is_method:]
-        self.is_open = any(each.kind is Parameter.VAR_KEYWORD for each in parameters)
+        rest = next((each for each in parameters if each.kind is Parameter.VAR_KEYWORD), None)
+        self.is_open = rest is not None
         self.named = {each.name: each for each in parameters if each.kind not in _VARIADIC}
         self.positional = [
             each.name for each in self.named.values() if each.kind is not Parameter.KEYWORD_ONLY
         ]
+        self.class_keywords: set[str] = set()
+        self.declaration: Any = None
+        """The `TypedDict` that declares its keywords, if there is one."""
         self._factories = _default_factories(symbol)
         self._aliases: dict[str, str] = {}
+        self._choices: dict[str, dict[str, Any]] = {}
         if fields := model_fields(symbol):
             self.is_open = getattr(symbol, "model_config", {}).get("extra") == "allow" or (
                 self.is_open and "__init__" in vars(symbol)
             )
             self._name_aliased_fields(fields)
+        if options_only:
+            self._add_declared_keys(rest)
+            self._add_class_keywords()
+        self.members = {
+            name: each
+            for name, each in self.named.items()
+            if not options_only or each.kind is each.KEYWORD_ONLY or each.default is not each.empty
+        }
+
+    def _add_declared_keys(self, rest: Parameter | None) -> None:
+        if annotations.is_typed_dict(self.symbol):
+            self.declaration = self.symbol
+        elif rest is not None:
+            self.declaration = annotations.unpacked(rest.annotation, self._annotations_module())
+        if self.declaration is not None:
+            self.is_open = False
+            for key in annotations.declared_keys(self.declaration):
+                self.named.setdefault(key.name, key)
+
+    def _add_class_keywords(self) -> None:
+        hook = vars(self.symbol).get("__init_subclass__") if inspect.isclass(self.symbol) else None
+        for each in _parameters(hook.__func__)[1:] if isinstance(hook, classmethod) else ():
+            declaration = annotations.unpacked(each.annotation, self.module)
+            for keyword in annotations.declared_keys(declaration) if declaration else [each]:
+                if keyword.kind not in _VARIADIC:
+                    self.class_keywords.add(keyword.name)
+                    self.named.setdefault(keyword.name, keyword.replace(kind=each.KEYWORD_ONLY))
+
+    def _annotations_module(self) -> str:
+        """Return the module in which the parameters were written, which may be a base's."""
+        initializer = self.symbol.__init__ if inspect.isclass(self.symbol) else None
+        is_written = inspect.isfunction(initializer) and not model_fields(self.symbol)
+        return initializer.__module__ if initializer and is_written else self.module
 
     def _name_aliased_fields(self, fields: dict[str, Any]) -> None:
         """A pydantic field may be passed under its name or its alias; both are one member."""
@@ -40,16 +88,15 @@ class Signature:
             member = next((each for each in spellings if each in self.named), name)
             self._aliases.update(dict.fromkeys(spellings, member))
 
-    def places(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, int | str]:
-        """Return the position or keyword at which a call sets each member."""
-        places: dict[str, int | str] = {
-            name: index for index, name in enumerate(self.positional[: len(args)])
-        }
-        for keyword in kwargs:
-            name = self._aliases.get(keyword, keyword)
-            if name in self.named or self.is_open:
-                places[name] = keyword
-        return places
+    def member_for(self, keyword: str) -> str:
+        """Return the member that a keyword sets, or nothing if it sets none."""
+        name = self._aliases.get(keyword, keyword)
+        return name if name in self.members or (self.is_open and name not in self.named) else ""
+
+    def name_in_source(self, member: str) -> str:
+        """Return the name under which a member is declared, which for a field is not its alias."""
+        fields = model_fields(self.symbol)
+        return next((name for name in self.spellings(member) if name in fields), member)
 
     def spellings(self, member: str) -> set[str]:
         """Return the names under which an object might store a member."""
@@ -59,9 +106,22 @@ class Signature:
         """Whether a call must set the member."""
         return member in self.named and self.named[member].default is Parameter.empty
 
-    def annotation(self, member: str) -> Any:
-        """Return the member's type, as it was written."""
-        return self.named[member].annotation if member in self.named else None
+    def choices(self, member: str) -> dict[str, Any]:
+        """Return the literals and enum members that the member's type allows, by their label."""
+        if member not in self._choices:
+            annotation = self.named[member].annotation if member in self.named else None
+            self._choices[member] = annotations.choices(annotation, self._annotations_module())
+        return self._choices[member]
+
+    def label(self, member: str, value: object) -> str:
+        """Return the label of the choice that a value is, or nothing if it is none of them."""
+        for label, choice in self.choices(member).items():
+            # Many libraries take an enum member's value in its place.
+            for form in (choice, choice.value) if isinstance(choice, Enum) else (choice,):
+                is_plain = type(form) is type(value) and isinstance(value, str | bytes | int)
+                if form is value or (is_plain and form == value):
+                    return label
+        return ""
 
     def default(self, member: str) -> Any:
         """Return the member's default value, or `Parameter.empty`."""
@@ -77,6 +137,14 @@ def model_fields(symbol: Any) -> dict[str, Any]:
     return dict(getattr(symbol, "model_fields", {})) if is_model else {}
 
 
+def _defining_module(symbol: Any) -> str:
+    """Go by a function's globals, since a library may rewrite `__module__` to a public name."""
+    namespace = (
+        {} if inspect.isclass(symbol) else getattr(inspect.unwrap(symbol), "__globals__", {})
+    )
+    return str(namespace.get("__name__") or getattr(symbol, "__module__", None) or "")
+
+
 def _parameters(symbol: Any) -> list[Parameter]:
     if inspect.isclass(symbol) and not hasattr(symbol, "__signature__"):
         # A metaclass's or `__new__`'s (*args, **kwargs) would hide the real parameters.
@@ -89,7 +157,7 @@ def _parameters(symbol: Any) -> list[Parameter]:
             return []
     try:
         return list(inspect.signature(symbol).parameters.values())
-    except ValueError:  # Some C callables publish no signature.
+    except (ValueError, TypeError):  # Some C callables publish no signature.
         return [Parameter("args", _VARIADIC[0]), Parameter("kwargs", _VARIADIC[1])]
 
 

@@ -8,11 +8,9 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from docwire.pages.names import LONGEST_HEADING, SectionNames, visible_text
+from docwire.pages.names import LONGEST_HEADING, visible_text
 from docwire.project.references import resolved
 from docwire.project.site import Site
-
-Anchors = SectionNames
 
 # The extensions that can change a heading's text or id. Others are never imported.
 _INLINE_EXTENSIONS = re.compile(

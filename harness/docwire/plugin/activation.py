@@ -37,7 +37,8 @@ def activate(config: pytest.Config, request: Request | None, *, names_a_page: bo
     if request and os.path.isdir(request["scratch"]):  # It is not, on another machine.
         context.scratch = request["scratch"]
     register = config.pluginmanager.register
-    register(PageCollection(context, pages, alone=request is not None))
+    if not (request and request.get("runs_tests")):
+        register(PageCollection(context, pages, alone=request is not None))
     register(ProcessCleanup(context))
     if request and "channel" in request:
         from docwire.plugin.trial_server import TrialServer

@@ -69,7 +69,7 @@ class ProcessCleanup:
         self._status = int(exitstatus)
         if self._context.scratch and hasattr(session.config, "workeroutput"):
             session.config.workeroutput[REPORT_KEY] = [
-                (name, file, name not in self._earlier_modules) for name, file in _module_files()
+                (name, file) for name, file in _module_files() if name not in self._earlier_modules
             ]
 
     def pytest_unconfigure(self) -> None:

@@ -74,3 +74,14 @@ def doctest_settings(config: pytest.Config) -> tuple["doctest.OutputChecker", in
 
     has_flags = config.pluginmanager.has_plugin("doctest")
     return _get_checker(), get_optionflags(config) if has_flags else 0
+
+
+def skip_failure_formatting(item: pytest.Item) -> None:
+    """Keep pytest from formatting an item's traceback, which takes longer than most trials."""
+    vars(item).update(dict.fromkeys(("repr_failure", "_repr_failure_py"), lambda *_, **__: ""))
+
+
+def discard_captured_output(config: pytest.Config) -> None:
+    """Empty the files in which pytest captures output."""
+    if capture := config.pluginmanager.get_plugin("capturemanager"):
+        capture.read_global_capture()

@@ -1,43 +1,61 @@
-"""The measuring worker. It imports the library, runs no contract itself, and forks for each rerun.
+"""The measuring worker. It imports the library, runs no example itself, and forks for each trial.
 
-So every rerun starts from the same clean state, whatever ran before it and on whichever worker.
+So every trial starts from the same clean state, whatever ran before it and on whichever worker.
 """
 
-import builtins
 import gc
 import importlib
+import os
 import pickle
-import random
 import shutil
+import sys
 import tempfile
-import time
-from collections.abc import Callable, Generator
-from contextlib import suppress
-from dataclasses import replace
-from typing import Any
+import threading
+import traceback
+import warnings
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing, suppress
+from typing import Any, TypeVar
 
 import pytest
 
 from docwire.findings import UsageError
+from docwire.flow import Flow
 from docwire.library.inventory import take_inventory
-from docwire.library.model import Inventory
+from docwire.library.model import Inventory, Target
 from docwire.library.symbols import Library
-from docwire.pages.model import Contract
 from docwire.plugin.items import ContractItem
 from docwire.plugin.request import Request
-from docwire.running.group_run import RunContext, skip_reason
+from docwire.plugin.trial_fork import ReportListener, TrialFork
+from docwire.plugin.worker_inputs import WorkerInputs
+from docwire.project.modules import is_installed
+from docwire.project.settings import CatalogSettings
+from docwire.running.group_run import RunContext
 from docwire.running.limits import GRACE_SECONDS
-from docwire.running.watchdog import Watchdog
 from docwire.trials import guard
-from docwire.trials.forks import Send, messages_from_fork
-from docwire.trials.instrument import PROBE, Instrumenter
-from docwire.trials.knocker import Knocker
-from docwire.trials.model import Knockout, Reason, Recording, Result
-from docwire.trials.probe import Probe
-from docwire.trials.recorder import Recorder
+from docwire.trials.flows import follow_options
+from docwire.trials.forks import SILENT, Send
+from docwire.trials.import_time import options_set_on_import
+from docwire.trials.model import (
+    CRASH,
+    HANG,
+    Baseline,
+    Example,
+    Failure,
+    Knockout,
+    Observation,
+    Reason,
+    Recording,
+    TestSuite,
+    TestSummary,
+)
+from docwire.trials.trial import Subject
 
+_Answer = TypeVar("_Answer")
 _SLOWDOWN = 10
 _SHORTEST_DEADLINE = 2.0
+_LONGEST_WAIT_FOR_LOST_THREAD = 10.0
+_LONGEST_ANALYSIS = 600.0
 
 
 class TrialServer:
@@ -46,150 +64,227 @@ class TrialServer:
     def __init__(self, context: RunContext, request: Request) -> None:
         self._context = context
         self._request = request
-        self._groups: dict[str, list[ContractItem]] = {}
-        self._recordings: dict[str, Recording] = {}
-        self._library: Library
+        self._listener = ReportListener()
+        self._collected: list[pytest.Item] = []
+        self._uncollected: list[str] = []
+        self._examples: dict[str, list[pytest.Item]] = {}
+        self._modules: dict[str, list[pytest.Item]] = {}
+        self._config: pytest.Config
+        self._catalog: CatalogSettings
+        self._subject: Subject
+        self._inputs = WorkerInputs()
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        """Keep the order of collection, which a plugin may shuffle later."""
+        self._collected.append(item)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        """Note the files that could not be collected."""
+        if report.failed:
+            self._uncollected.append(report.nodeid)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         """Serve until the command hangs up."""
-        for item in session.items:
-            if isinstance(item, ContractItem):
-                self._groups.setdefault(item.group[0].id, []).append(item)
-        for items in self._groups.values():
-            items.sort(key=lambda item: item.group.index(item.contract))
+        self._inputs.end_collection()
+        selected = set(map(id, session.items))
+        for item in (each for each in self._collected if id(each) in selected):
+            name = item.group[0].id if isinstance(item, ContractItem) else item.nodeid
+            self._examples.setdefault(name, []).append(item)
+            self._modules.setdefault(item.nodeid.partition("::")[0], []).append(item)
+        self._config, plugins = session.config, session.config.pluginmanager
         # A fork must not report to the controller over the connection that it inherits.
-        plugins = session.config.pluginmanager
         link = next(each for each in plugins.get_plugins() if hasattr(each, "sendevent"))
         plugins.unregister(link)
+        plugins.register(self._listener)
         for message in (channel := self._request["channel"]):
             method, arguments = pickle.loads(message)
             try:
                 answer = getattr(self, method)(*arguments)
             except UsageError as error:
                 answer = error
-            channel.send(pickle.dumps(answer))
+            except Exception:
+                answer = RuntimeError(f"a measuring worker failed:\n{traceback.format_exc()}")
+            channel.send(pickle.dumps((answer, self._inputs.take())))
         plugins.register(link)
         return True
 
-    def start(self) -> None:
-        """Import the library and whatever else the contracts will."""
-        settings = self._context.project.settings
-        assert settings.catalog is not None
-        guard.forget_secrets()
-        self._library = Library(settings, settings.catalog)
-        self.preload(self._request["preload"])
-
-    def preload(self, modules: list[str]) -> None:
-        """Import modules once, so that no fork has to."""
-        for name in modules:
-            # A module that only imports as a contract arranged it is left to that contract.
-            with suppress(Exception, SystemExit):
-                importlib.import_module(name)
+    def start(self, catalog: CatalogSettings) -> None:
+        """Import the library."""
+        guard.forget_secrets(os.environ)
+        self._catalog = catalog
+        with self._inputs.importing():
+            library = Library(self._context.project.settings, catalog)
+            self._subject = Subject(library, self._inputs.codes)
         gc.freeze()
 
-    def inventory(self) -> Inventory:
-        """Describe the library."""
-        settings = self._context.project.settings
-        assert settings.catalog is not None
-        return take_inventory(self._library, settings, settings.catalog)
+    def preload(self, modules: Sequence[str]) -> None:
+        """Import modules once, so that no fork has to."""
+        with self._inputs.importing(), warnings.catch_warnings(action="ignore"):
+            for name in modules:
+                # A module that only imports as an example arranged it is left to that example.
+                with suppress(Exception, SystemExit):
+                    importlib.import_module(name)
+        gc.freeze()
 
-    def record(self, group: str) -> Recording:
-        """Run a group with nothing knocked out."""
-        heard = self._fork(group, lambda _send: Recorder(self._library), float("inf"))
+    def inventory(self, asked: Sequence[str]) -> Inventory:
+        """Describe the library. `asked` holds names that the user may have spelt another way."""
+        library, settings = self._subject.library, self._context.project.settings
+        return self._examine(lambda: take_inventory(library, settings, self._catalog, asked))
+
+    def flows(self, targets: Sequence[Target]) -> dict[Target, Flow]:
+        """Follow options through the library's source."""
+        return self._examine(lambda: follow_options(self._subject, targets))
+
+    def set_on_import(self) -> frozenset[Target]:
+        """Return the options that conftest files and helpers set while they were imported."""
+        return self._examine(
+            lambda: options_set_on_import(self._subject.library, self._subject.origins)
+        )
+
+    def record(self, example: Example, detailed: frozenset[Target] | None) -> Recording:
+        """Run an example with nothing knocked out."""
+        items, has_lost_thread = self._items(example), _has_other_threads()
+        longest = _LONGEST_WAIT_FOR_LOST_THREAD if has_lost_thread else float("inf")
+
+        def work(fork: TrialFork, send: Send) -> None:
+            send("recording", fork.record(items, detailed))
+
+        heard = dict(self._fork(items, work, longest))
         recording: Recording = heard.get("recording", Recording())
-        if reason := heard.get("spoiled") or ("passed" not in heard and Reason.UNSTABLE):
-            return Recording(excuses=recording.excuses | dict.fromkeys(recording.uses, reason))
+        observation = recording.observation
+        if "recording" not in heard or observation.failure or not items:
+            unstable = Reason.LOST_THREAD if has_lost_thread else Reason.UNSTABLE
+            observation.invalid = heard.get("invalid", unstable)
+        elif observation.is_untraced:
+            observation.invalid = Reason.NOT_TRACED
         return recording
 
-    def rerun(self, group: str, knockout: Knockout, recording: Recording | None) -> Result:
-        """Run a group with a knock-out. Its recording is sent only the first time."""
-        baseline = self._recordings[group] = recording or self._recordings[group]
+    def rerun(self, example: Example, knockout: Knockout, baseline: Baseline) -> Observation:
+        """Run an example with a knock-out."""
+        items = self._items(example)
 
-        def knocker(send: Send) -> Knocker:
-            return Knocker(
-                self._library,
-                knockout,
-                baseline,
-                spoil=lambda reason: send("spoiled", reason),
-                on_knock=lambda: send("knocked", True),
-            )
+        def work(fork: TrialFork, _send: Send) -> None:
+            fork.knock_out(items, knockout, baseline)
 
-        heard = self._fork(group, knocker, max(_SHORTEST_DEADLINE, _SLOWDOWN * baseline.seconds))
-        if "spoiled" in heard or "knocked" not in heard:
-            return Result(spoiled=heard.get("spoiled", Reason.NOT_REACHED))
-        return Result(failed_in="" if "passed" in heard else heard["started"])
+        heard = dict(self._fork(items, work, _deadline(baseline.seconds)))
+        error = HANG if SILENT in heard else CRASH
+        ending = Failure(heard.get("started", ""), error, heard.get("at", ""))
+        observation: Observation = heard.get("observation", Observation(ending))
+        has_hung = observation.failure is not None and observation.failure.error == HANG
+        if "invalid" in heard or "knocked" not in heard:
+            observation.invalid = heard.get("invalid", Reason.NOT_REACHED)
+        elif has_hung and _has_other_threads():
+            observation.invalid = Reason.LOST_THREAD
+        elif observation.is_untraced and not has_hung:  # The alarm may go off inside the tracer.
+            observation.invalid = Reason.NOT_TRACED
+        return observation
 
-    def _fork(self, group: str, probe: Callable[[Send], Probe], longest: float) -> dict[str, Any]:
-        items = self._groups[group]
-        timeout = self._context.project.settings.timeout
-        patience = min(longest, max(item.contract.options.timeout or timeout for item in items))
-        scratch = tempfile.mkdtemp(dir=self._context.scratch)
+    def suite(self) -> TestSuite:
+        """Describe what pytest collected."""
+        return TestSuite(tuple(self._modules), tuple(self._uncollected))
 
-        def work(send: Send) -> None:
-            sent = set()
+    def survey(self, module: str) -> tuple[list[TestSummary], list[str]]:
+        """Run a file's tests. Return a summary of each, and the modules worth importing early."""
+        summaries: list[TestSummary] = []
+        imported: list[str] = []
+        items, known = self._modules.get(module, []), set(sys.modules)
 
-            def send_once(kind: str, payload: Any) -> None:
-                if kind not in sent:
-                    sent.add(kind)
-                    send(kind, payload)
+        def work(fork: TrialFork, send: Send) -> None:
+            fork.survey(items[len(summaries) :])
+            send("imported", [name for name in set(sys.modules) - known if self._is_shared(name)])
 
-            context = self._context
-            context.longest, context.scratch, context.watchdog = (
-                longest,
-                scratch,
-                Watchdog(),
-            )
-            _Rerun(context, probe(send_once), send, send_once).run(items)
+        while len(summaries) < len(items):
+            for kind, payload in self._fork(items, work, float("inf")):
+                summaries += [payload] if kind == "summary" else []
+                imported += payload if kind == "imported" else []
+            if len(summaries) < len(items):  # That test has hung, or has killed its process.
+                summaries.append(TestSummary(items[len(summaries)].nodeid))
+        return summaries, imported
+
+    def screen(self, tests: Sequence[TestSummary], knockout: Knockout, most: int) -> list[str]:
+        """Run tests in one fork with a knock-out, and return the first few that do not pass."""
+        items = [item for test in tests for item in self._examples.get(test.id, ())]
+        accesses = frozenset(access for test in tests for access in test.accesses)
+
+        def work(fork: TrialFork, send: Send) -> None:
+            fork.screen(items, knockout, accesses)
+            send("started", "")
+
+        failed, running = [], ""
+        deadline = _deadline(max(test.seconds for test in tests))
+        with closing(self._fork(items, work, deadline)) as messages:
+            for kind, payload in messages:
+                running = payload if kind == "started" else running
+                failed += [payload] if kind == "failed" else []
+                if len(failed) == most:
+                    return failed
+        return list(dict.fromkeys(filter(None, [*failed, running])))
+
+    def _items(self, example: Example) -> list[pytest.Item]:
+        return [
+            item
+            for item in self._examples.get(example.id, ())
+            if not isinstance(item, ContractItem) or item.contract in item.group[: example.length]
+        ]
+
+    def _is_shared(self, module: str) -> bool:
+        """Whether a module is installed or the library's. Any other may act when it is imported."""
+        file = getattr(sys.modules[module], "__dict__", {}).get("__file__") or ""
+        return is_installed(file) or bool(self._subject.origins.library_path(file))
+
+    def _examine(self, work: Callable[[], _Answer]) -> _Answer:
+        """Do work in a fork, so that later trials inherit neither its imports nor its garbage."""
+
+        def answer(send: Send) -> None:
+            gc.disable()
+            self._inputs.count_own_reads()
+            try:
+                send("answer", work())
+                self._inputs.send(send, is_fully_traced=False)
+            except UsageError as error:
+                send("error", error)
+            except Exception:
+                send("error", RuntimeError(traceback.format_exc()))
+
+        heard = dict(self._inputs.fork(answer, _LONGEST_ANALYSIS))
+        if "answer" not in heard:
+            raise heard.get("error", UsageError("a worker died while it examined the library"))
+        result: _Answer = heard["answer"]
+        return result
+
+    def _fork(
+        self, items: Sequence[pytest.Item], work: Callable[[TrialFork, Send], None], longest: float
+    ) -> Generator[tuple[str, Any], None, None]:
+        context, timeout = self._context, self._context.project.settings.timeout
+        contracts = [item.contract for item in items if isinstance(item, ContractItem)]
+        patience = min(
+            longest, max((x.options.timeout or timeout for x in contracts), default=timeout)
+        )
+        folder = os.path.realpath(tempfile.mkdtemp(prefix="", dir=context.scratch))
+
+        def in_fork(send: Send) -> None:
+            context.longest = longest
+            fork = TrialFork(self._subject, context, self._listener, self._config, folder, send)
+            try:
+                work(fork, send)
+                self._inputs.send(send, is_fully_traced=fork.is_fully_traced)
+            finally:
+                fork.guard.allowed = None  # Tools such as coverage.py save their data on exit.
 
         try:
-            return dict(messages_from_fork(work, patience + GRACE_SECONDS))
+            # A contract has an alarm of its own, which must go off first.
+            yield from self._inputs.fork(in_fork, patience + (GRACE_SECONDS if contracts else 0))
         finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+            shutil.rmtree(folder, ignore_errors=True)
 
 
-class _Rerun:
-    """One group's pass through pytest's own protocol, fixtures and all, inside a fork."""
+def _deadline(normal_seconds: float) -> float:
+    return max(_SHORTEST_DEADLINE, _SLOWDOWN * normal_seconds)
 
-    def __init__(self, context: RunContext, probe: Probe, send: Send, send_once: Send) -> None:
-        self._probe = probe
-        self._send = send
-        self._send_once = send_once
-        self._has_failed = False
-        self._error: BaseException | None = None
-        context.instrument, context.on_start = Instrumenter(), self._starting
 
-    def run(self, items: list[ContractItem]) -> None:
-        setattr(builtins, PROBE, self._probe)
-        guard.refuse_remote_hosts(lambda: self._send_once("spoiled", Reason.NETWORK))
-        random.seed(0)  # Otherwise chance could fail a knock-out and pass its control.
-        items[0].config.pluginmanager.register(self)
-        began = time.monotonic()
-        for item, following in zip(items, [*items[1:], None], strict=True):
-            if not self._has_failed:
-                item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
-        self._probe.finish(self._error)
-        if isinstance(self._probe, Recorder):
-            self._send(
-                "recording", replace(self._probe.recording, seconds=time.monotonic() - began)
-            )
-        if not self._has_failed:
-            self._send("passed", True)
-
-    def _starting(self, contract: Contract) -> None:
-        self._probe.contract = "" if contract.options.xfail else contract.id
-        self._send("started", contract.id)
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(
-        self, item: ContractItem, call: pytest.CallInfo[None]
-    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
-        if item.contract.options.xfail or skip_reason(item.contract):
-            return report
-        if report.skipped and call.when == "call":
-            self._send_once("spoiled", Reason.NOT_REACHED)
-        elif report.failed and not self._has_failed:
-            self._has_failed, self._error = True, call.excinfo and call.excinfo.value
-            item.session.shouldstop = "failed"  # pytest now tears every fixture down.
-        return report
+def _has_other_threads() -> bool:
+    """Whether an import has started a thread, which a fork does not inherit."""
+    # execnet's own thread is not started through `threading`, so it is at most a dummy there.
+    kinds = (type(thread).__name__ for thread in threading.enumerate())
+    return any(kind not in ("_MainThread", "_DummyThread") for kind in kinds)

@@ -11,6 +11,7 @@ from docwire.findings import FindingError, diff
 from docwire.pages.lines import Line
 from docwire.running.isolation import IsolatedModule
 from docwire.running.listening import Listener
+from docwire.running.output import OutputMismatchError
 from docwire.running.python_code import Rewriter, compile_tree, execute
 from docwire.running.sources import Source
 
@@ -69,7 +70,7 @@ def run_session(
             if flags & doctest.IGNORE_EXCEPTION_DETAIL:
                 want, readings = _class_name(want), [_class_name(raised)]
         if not any(checker.check_output(_trimmed(want), _trimmed(got), flags) for got in readings):
-            raise FindingError(
+            raise OutputMismatchError(
                 source.lines[example.lineno].where,
                 "the output differs from the one shown",
                 detail=diff(want.splitlines(), readings[0].splitlines(), "shown", "got"),

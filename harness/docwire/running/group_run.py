@@ -52,7 +52,6 @@ class RunContext:
     instrument: Rewriter | None = None
     """In a trial, this takes the place of `rewrite_asserts`."""
     folders: Folders = field(default_factory=Folders)
-    on_start: Callable[[Contract], None] | None = None
     limits: Limits | None = None
     """The limits of the contract that is running."""
     doctest_settings: Callable[[], tuple["doctest.OutputChecker", int]] = _plain_doctest
@@ -135,8 +134,6 @@ class GroupRun:
         isolated.other_loop = fixtures.loop
         for name in contract.options.fixtures:
             vars(isolated.module)[name] = fixtures.value(name)
-        if context.on_start:
-            context.on_start(contract)
         seconds = context.longest and min(
             contract.options.timeout or settings.timeout, context.longest
         )

@@ -1,6 +1,7 @@
 """Run contracts in workers, so that one that kills its process fails by name."""
 
 import json
+import pickle
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +12,7 @@ from docwire.findings import Finding, Location, UsageError, printable
 from docwire.pages.lines import Line
 from docwire.pages.model import Contract, Page
 from docwire.plugin.cleanup import crash_note
-from docwire.plugin.request import REPORT_KEY
+from docwire.plugin.request import INPUTS_KEY, REPORT_KEY, Watch
 from docwire.project.layout import Project
 from docwire.running.output_fixes import OutputFix
 from docwire.sessions.outcomes import Outcome, Run, State
@@ -21,12 +22,15 @@ from docwire.sessions.session import Driver, PytestOptions
 _DEBUGGERS = {"--pdb", "--trace"}
 
 
-def run_contracts(project: Project, pages: Sequence[Page], options: PytestOptions) -> Run:
+def run_contracts(
+    project: Project, pages: Sequence[Page], options: PytestOptions, *, is_watched: bool = False
+) -> Run:
     """Run the contracts of some pages, with pytest's progress and failures on standard output."""
     pages = [page for page in pages if page.groups]
     if not pages:
         return Run()
     driver = _ContractDriver(project, pages)
+    driver.watch = Watch.CONTRACTS if is_watched else None
     # A debugger needs the terminal, which only this process has.
     workers = (
         ["-n0"] if _DEBUGGERS & set(options.arguments) else options.worker_arguments(len(pages))
@@ -69,10 +73,14 @@ class _ContractDriver(Driver):
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         if error and node not in self._collected:
             pytest.exit(f"a worker died before it ran any contract: {error}", returncode=1)
-        for name, file, is_new in getattr(node, "workeroutput", {}).get(REPORT_KEY, ()):
-            self.result.loaded_files.add(file)
-            if is_new:
-                self.result.imported[name] = file
+        output = getattr(node, "workeroutput", {})
+        self.result.imported.update(output.get(REPORT_KEY, ()))
+        if INPUTS_KEY in output:
+            sighting, volatile_pages = pickle.loads(output[INPUTS_KEY])
+            self.result.sightings.append(sighting)
+            self.result.volatile_pages |= volatile_pages
+        else:
+            self.result.has_lost_worker = True
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.was_interrupted = excinfo.type is KeyboardInterrupt

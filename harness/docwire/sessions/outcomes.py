@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from docwire.findings import Finding
+from docwire.inputs.model import Sighting
 from docwire.running.output_fixes import OutputFix
 
 
@@ -54,8 +55,12 @@ class Run:
     """The pages whose outcomes come from an earlier run."""
     imported_earlier: dict[str, str] = field(default_factory=dict)
     """Like `imported`, for those pages."""
-    loaded_files: set[str] = field(default_factory=set)
-    """The file of every module that a worker loaded."""
+    sightings: list[Sighting] = field(default_factory=list)
+    """What each worker's contracts have looked at, if that was asked for."""
+    volatile_pages: set[str] = field(default_factory=set)
+    """The pages that started a subprocess or used someone else's server, as node ids name them."""
+    has_lost_worker: bool = False
+    """Whether a worker died, and took its sighting with it."""
     is_broken: bool = False
     """pytest itself failed, and has said why."""
 

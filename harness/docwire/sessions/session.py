@@ -13,7 +13,7 @@ import pytest
 
 from docwire.findings import UsageError, is_github_actions, printable
 from docwire.plugin import DRIVER
-from docwire.plugin.request import Request
+from docwire.plugin.request import WATCH_VARIABLE, Request, Watch
 from docwire.project.layout import Project
 from docwire.running import processes
 from docwire.running.git import remove_repository_variables
@@ -49,6 +49,8 @@ class Driver:
             raise UsageError(f"the project's path, {printable(root)}, {cause}; rename the folder")
         self.project = project
         self.request = Request(pages=list(pages), scratch="")
+        self.watch: Watch | None = None
+        """Set this to have the workers note what their results depend on."""
         self._token = secrets.token_hex()
 
     def run(self, arguments: Sequence[str]) -> int:
@@ -68,6 +70,10 @@ class Driver:
                 print(f"::stop-commands::{resume}", flush=True)
                 undo.callback(print, f"\n::{resume}::", flush=True)
             ours = [*self.selection(), "-p", "docwire", "-p", "xdist", "--no-header"]
+            if self.watch:
+                undo.callback(os.environ.pop, WATCH_VARIABLE)
+                os.environ[WATCH_VARIABLE] = f"{os.getpid()} {self.watch} {self.request['scratch']}"
+                ours += ["-p", "docwire.plugin.watching"]
             ours += settings_arguments(self.project.root, self.request["scratch"])
             # We are a plugin too, and were imported before pytest could rewrite our asserts.
             ours += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]

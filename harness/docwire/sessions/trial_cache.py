@@ -1,77 +1,157 @@
-"""Remember reruns, so that `--changed` repeats only those of the groups that changed."""
+"""Remember what workers have answered, so that only trials whose inputs changed are run again."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
-from docwire.library.model import Inventory
-from docwire.trials.model import Knockout, Recording, Result
-from docwire.verdicts.judge import TrialRunner
+from docwire.flow import Flow
+from docwire.inputs.ledger import Changes, Ledger
+from docwire.inputs.model import Inputs
+from docwire.library.model import Inventory, Target
+from docwire.sessions.trial_pool import TrialPool
+from docwire.trials.model import (
+    Baseline,
+    Example,
+    Knockout,
+    Observation,
+    Recording,
+    TestSuite,
+    TestSummary,
+)
 
 _Job = TypeVar("_Job")
 _Answer = TypeVar("_Answer")
 
 
 @dataclass
-class GroupTrials:
-    """What one group has shown. A knock-out has a result for each time that it was run."""
+class Entry:
+    """The answers about one subject, such as an example, and all that they depend on."""
 
-    recording: Recording
-    results: dict[Knockout, list[Result]] = field(default_factory=dict)
+    inputs: Inputs = field(default_factory=Inputs)
+    answers: dict[Hashable, Any] = field(default_factory=dict)
 
 
 @dataclass
 class TrialCache:
-    """Everything that a bench has answered."""
+    """Everything that one kind of pool has answered."""
 
-    inventory: Inventory | None = None
-    groups: dict[str, GroupTrials] = field(default_factory=dict)
+    start_up: Inputs = field(default_factory=Inputs)
+    """What every answer depends on."""
+    entries: dict[Hashable, Entry] = field(default_factory=dict)
 
-    def around(self, bench: TrialRunner | None) -> TrialRunner:
-        """Return a bench that asks `bench` only what is not remembered."""
-        return _Remembering(self, bench)
-
-    def replay(self, work: Callable[[TrialRunner], _Answer]) -> _Answer | None:
-        """Do `work` from memory alone, if that is enough."""
-        try:
-            return work(self.around(None))
-        except _NotRememberedError:
-            return None
-
-
-class _NotRememberedError(Exception):
-    pass
+    def discard(self, changes: Changes) -> None:
+        """Forget the answers that may no longer hold."""
+        if self.start_up.is_volatile or changes.touch(self.start_up):
+            self.start_up, self.entries = Inputs(), {}
+        self.entries = {
+            subject: entry
+            for subject, entry in self.entries.items()
+            # An example that starts a subprocess is recorded again, and may then keep its trials.
+            if not changes.touch(entry.inputs)
+            and (isinstance(subject, Example) or not entry.inputs.is_volatile)
+        }
 
 
-class _Remembering:
-    def __init__(self, memo: TrialCache, bench: TrialRunner | None) -> None:
-        self._memo = memo
-        self._live = bench
-        self._asked: dict[tuple[str, Knockout], int] = {}
+class NotCachedError(Exception):
+    """An answer is needed that only a worker can give."""
 
-    @property
-    def _bench(self) -> TrialRunner:
-        if self._live is None:
-            raise _NotRememberedError
-        return self._live
 
-    def inventory(self) -> Inventory:
-        self._memo.inventory = self._memo.inventory or self._bench.inventory()
-        return self._memo.inventory
+class CachingRunner:
+    """Implements `TrialRunner`. It asks a pool, if it has one, for what the cache does not hold."""
 
-    def record(self, group: str) -> Recording:
-        if group not in self._memo.groups:
-            self._memo.groups[group] = GroupTrials(self._bench.record(group))
-        return self._memo.groups[group].recording
+    def __init__(
+        self,
+        cache: TrialCache,
+        ledger: Ledger,
+        pool: TrialPool | None,
+        imports: Mapping[Example, Sequence[str]],
+    ) -> None:
+        """`imports` names the modules to preload before some of the examples are run."""
+        self.subjects: set[Hashable] = set()
+        """What has been asked about."""
+        self._cache = cache
+        self._ledger = ledger
+        self._live = pool
+        self._imports = imports
+        self._imports_of_tests: list[str] = []
+        self._turns: Counter[tuple[Example, Knockout]] = Counter()
 
-    def rerun(self, group: str, knockout: Knockout, recording: Recording) -> Result:
-        results = self._memo.groups[group].results.setdefault(knockout, [])
-        turn = self._asked[group, knockout] = self._asked.get((group, knockout), -1) + 1
-        if turn == len(results):
-            results.append(self._bench.rerun(group, knockout, recording))
-        return results[turn]
+    def inventory(self, asked: Sequence[str]) -> Inventory:
+        """See `TrialRunner`."""
+        return cast("Inventory", self._ask("inventory", tuple(asked)))
+
+    def flows(self, targets: Sequence[Target]) -> dict[Target, Flow]:
+        """See `TrialRunner`."""
+        return cast("dict[Target, Flow]", self._ask("flows", tuple(targets)))
+
+    def set_on_import(self) -> frozenset[Target]:
+        """See `TrialRunner`."""
+        return cast("frozenset[Target]", self._ask("set_on_import"))
+
+    def suite(self) -> TestSuite:
+        """See `TrialRunner`."""
+        return cast("TestSuite", self._ask("suite"))
+
+    def survey(self, module: str) -> list[TestSummary]:
+        """See `TrialRunner`."""
+        summaries, imported = self._ask("survey", module)
+        self._imports_of_tests += imported
+        return cast("list[TestSummary]", summaries)
+
+    def screen(self, tests: Sequence[TestSummary], knockout: Knockout, most: int) -> list[str]:
+        """See `TrialRunner`."""
+        subject = ("screen", tuple(test.id for test in tests), knockout)
+        return cast("list[str]", self._answer(subject, (), "screen", tests, knockout, most))
+
+    def record(self, example: Example, detailed: frozenset[Target] | None) -> Recording:
+        """See `TrialRunner`."""
+        earlier = self._cache.entries.get(example)
+        is_doubted = bool(earlier and earlier.inputs.is_volatile and example not in self.subjects)
+        if earlier and is_doubted:
+            self._pool()
+            del self._cache.entries[example]
+        recording: Recording = self._answer(example, detailed, "record", example, detailed)
+        if earlier and is_doubted and _behaves_alike(earlier.answers.get(detailed), recording):
+            entry = self._cache.entries[example]
+            entry.answers = earlier.answers | entry.answers
+            entry.inputs.add(earlier.inputs)
+        return recording
+
+    def rerun(self, example: Example, knockout: Knockout, baseline: Baseline) -> Observation:
+        """See `TrialRunner`. A knock-out that is asked for again is run again."""
+        self._turns[example, knockout] += 1
+        key = (knockout, self._turns[example, knockout])
+        return cast("Observation", self._answer(example, key, "rerun", example, knockout, baseline))
 
     def map(
         self, work: Callable[[_Job], _Answer], jobs: Sequence[_Job], title: str
     ) -> list[_Answer]:
+        """See `TrialRunner`."""
         return self._live.map(work, jobs, title) if self._live else [work(job) for job in jobs]
+
+    def _pool(self) -> TrialPool:
+        if self._live is None:
+            raise NotCachedError
+        return self._live
+
+    def _ask(self, method: str, *arguments: Hashable) -> Any:
+        return self._answer((method, *arguments), (), method, *arguments)
+
+    def _answer(self, subject: Hashable, key: Hashable, method: str, *arguments: Any) -> Any:
+        self.subjects.add(subject)
+        entry = self._cache.entries.setdefault(subject, Entry())
+        if key not in entry.answers:
+            if isinstance(subject, Example):
+                self._pool().preload([*self._imports.get(subject, ()), *self._imports_of_tests])
+            entry.answers[key], sighting = self._pool().call(method, *arguments)
+            if sighting:
+                entry.inputs.add(self._ledger.enter(sighting))
+        return entry.answers[key]
+
+
+def _behaves_alike(earlier: Recording | None, now: Recording) -> bool:
+    return earlier is not None and (earlier.uses, earlier.observation) == (
+        now.uses,
+        now.observation,
+    )

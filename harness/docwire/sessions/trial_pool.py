@@ -1,92 +1,65 @@
-"""Measure on a pool of pytest workers."""
+"""Start pytest workers that run trials, and share jobs out among them."""
 
 import io
 import os
 import pickle
-import sys
-import sysconfig
 import threading
-import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
-from typing import Any, TypeVar
+from importlib import metadata
+from typing import Any, NamedTuple, TypeVar
+from unittest import mock
 
 import pytest
 
 from docwire.findings import UsageError
-from docwire.library.model import Inventory
+from docwire.inputs.model import Sighting
 from docwire.plugin import DRIVER
+from docwire.plugin.request import Watch
 from docwire.project.layout import Project
-from docwire.sessions.outcomes import Run
+from docwire.project.settings import CatalogSettings
+from docwire.sessions.progress import Progress
 from docwire.sessions.session import Driver, PytestOptions
-from docwire.trials.model import Knockout, Recording, Result
-from docwire.verdicts.judge import TrialRunner
+from docwire.trials.guard import forget_secrets
 
 _Job = TypeVar("_Job")
 _Answer = TypeVar("_Answer")
-_PROGRESS_SECONDS = 5
+_FOR_THE_TERMINAL = ("--pdb", "--trace", "-n0", "-s")
+# Nobody reads a trial's explanation of a failed assert, and its output must be captured.
+_OWN_ARGUMENTS = ("-q", "--assert=plain", "--capture=fd", "--maxfail=0")
 
 
-def with_trial_pool(
-    project: Project,
-    pages: Sequence[str],
-    run: Run,
-    options: PytestOptions,
-    work: Callable[[TrialRunner], _Answer],
-) -> _Answer:
-    """Start workers that can rerun the contracts of `pages`, and do `work` with them."""
-    if not hasattr(os, "fork"):
-        raise UsageError("measuring the catalog needs fork (Linux or macOS); contracts do not")
-    driver = _TrialPool(project, pages, work)
-    driver.request["preload"] = _worth_preloading(project, run.imported)
-    driver.reused_pages = run.reused_pages
-    driver.later_preload = _worth_preloading(project, run.imported_earlier)
-    # Cores, not pages, set the number: one page can hold many members.
-    workers = options.worker_arguments(os.cpu_count() or 1 if pages else 1)
-    arguments = [each for each in options.arguments if each not in ("--pdb", "--trace", "-n0")]
-    if any(each.startswith("--cov") for each in arguments):
-        arguments.append("--no-cov")  # Or it would erase the coverage of the real run.
-    with redirect_stdout(io.StringIO()) as said:
-        driver.run([*arguments, *workers, "-q"])
-    if driver.error is not None:
-        raise driver.error
-    if not driver.answers:
-        raise UsageError(f"pytest could not start the measurement\n{said.getvalue()}")
-    answer: _Answer = driver.answers[0]
-    return answer
+class PoolPlan(NamedTuple):
+    """What the workers of a pool collect and import."""
+
+    catalog: CatalogSettings
+    pages: Sequence[str] = ()
+    tests: Sequence[str] = ()
+    """If there are any, these are collected in place of pages."""
+    preload: Sequence[str] = ()
+    is_watched: bool = False
+    """Whether to note what each answer depends on."""
 
 
-def _worth_preloading(project: Project, imported: Mapping[str, str]) -> list[str]:
-    """Installed modules and the library's own. Any other might be a script that acts on import."""
-    catalog = project.settings.catalog
-    names = (*catalog.symbols, *catalog.subclasses_of) if catalog else ()
-    packages = {name.partition(".")[0] for name in names}
-    installed = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-    return sorted(
-        name
-        for name, file in imported.items()
-        if (file.startswith(installed) or name.partition(".")[0] in packages)
-        and not name.endswith("__main__")
-    )
+class Worker:
+    """The command's end of one `TrialServer`."""
 
-
-class _Worker:
     def __init__(self, node: Any) -> None:
         self.channel = node.workerinput[DRIVER]["channel"] = node.gateway.newchannel()
-        self.known_groups: set[str] = set()
-        self.has_all_imports = False
+        self.preloaded: set[str] = set()
         self._node = node
 
-    def call(self, method: str, *arguments: Any) -> Any:
+    def call(self, method: str, *arguments: Any) -> tuple[Any, Sighting | None]:
+        """Call a method of the server. Return its answer, and what that depends on."""
         try:
             self.channel.send(pickle.dumps((method, arguments)))
-            answer = pickle.loads(self._receive())
+            answer, sighting = pickle.loads(self._receive())
         except (EOFError, OSError):
             raise UsageError(f"a measuring worker died during `{method}`") from None
-        if isinstance(answer, UsageError):
+        if isinstance(answer, Exception):
             raise answer
-        return answer
+        return answer, sighting
 
     def _receive(self) -> Any:
         while not self._node.channel.isclosed():
@@ -97,99 +70,133 @@ class _Worker:
         raise EOFError
 
 
-class _TrialPool(Driver):
-    """Implements `TrialRunner`. Each thread of `map` has one worker to itself."""
+class TrialPool(Driver):
+    """A pytest session that does some work with its workers, in place of running items."""
 
-    def __init__(
-        self, project: Project, pages: Sequence[str], work: Callable[[TrialRunner], Any]
-    ) -> None:
-        super().__init__(project, pages)
-        self.answers: list[Any] = []
-        self.error: BaseException | None = None
-        self.reused_pages: set[str] = set()
-        self.later_preload: list[str] = []
-        self._work = work
-        self._workers: list[_Worker] = []
+    def __init__(self, project: Project, plan: PoolPlan) -> None:
+        super().__init__(project, plan.pages)
+        self.request["runs_tests"] = bool(plan.tests)
+        self.watch = (Watch.TESTS if plan.tests else Watch.TRIALS) if plan.is_watched else None
+        self.start_up: list[Sighting] = []
+        """What the workers have looked at outside any trial."""
+        self._plan = plan
+        self._work: Callable[[], Any]
+        self._answers: list[Any] = []
+        self._error: BaseException | None = None
+        self._workers: list[Worker] = []
         self._thread = threading.local()
+
+    def serve(self, options: PytestOptions, work: Callable[[], _Answer]) -> _Answer:
+        """Start the workers, do `work`, and stop them."""
+        if not hasattr(os, "fork"):
+            raise UsageError("measuring the catalog needs fork (Linux or macOS); contracts do not")
+        self._work = work
+        # Cores, not pages, set the number: one page can hold many members.
+        units = (os.cpu_count() or 1) if self._plan.pages or self._plan.tests else 1
+        arguments = [each for each in options.arguments if each not in _FOR_THE_TERMINAL]
+        with mock.patch.dict(os.environ), redirect_stdout(io.StringIO()) as said:
+            forget_secrets(os.environ)
+            if not os.environ.get("PYTHONHASHSEED", "").isdecimal():
+                os.environ["PYTHONHASHSEED"] = "0"  # Sets then have one order on every worker.
+            self.run([*arguments, *options.worker_arguments(units), *_OWN_ARGUMENTS])
+        if self._error is not None:
+            raise self._error
+        if not self._answers:
+            raise UsageError(f"pytest could not start the measurement\n{said.getvalue()}".strip())
+        answer: _Answer = self._answers[0]
+        return answer
+
+    def selection(self) -> list[str]:
+        """Collect the tests as a plain `pytest` would, with the project's own options."""
+        tests = [os.path.relpath(self.project.root / path) for path in self._plan.tests]
+        arguments = [os.path.join(".", path) for path in tests] or super().selection()
+        has_coverage = metadata.entry_points(group="pytest11", name="pytest_cov")
+        # Otherwise pytest-cov would erase the coverage of the real run.
+        return [*arguments, *(["-p", "pytest_cov", "--no-cov"] if has_coverage else [])]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> None:
-        """Leave alone the JUnit file that the real run wrote."""
-        config.option.xmlpath = None
+        """Leave alone the JUnit file that the real run wrote, and never wait at a prompt."""
+        config.option.xmlpath, config.option.usepdb = None, False
 
     def pytest_configure_node(self, node: Any) -> None:
+        """Open a channel to a worker."""
         super().pytest_configure_node(node)
-        self._workers.append(_Worker(node))
+        self._workers.append(Worker(node))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self) -> bool:
+        """Do the work."""
         try:
-            self.map(lambda worker: worker.call("start"), self._workers, "starting")
-            self.answers.append(self._work(self))
+            self._on_each_worker(self._start, Progress("Importing the library", 0))
+            self._answers.append(self._work())
         except KeyboardInterrupt as error:
-            self.error = error
+            self._error = error
             raise
         except Exception as error:
-            self.error = error
+            self._error = error
         for worker in self._workers:
             worker.channel.close()
         return True
 
-    def inventory(self) -> Inventory:
-        inventory: Inventory = self._workers[0].call("inventory")
-        return inventory
+    def call(self, method: str, *arguments: Any) -> tuple[Any, Sighting | None]:
+        """Call a method of the `TrialServer` that serves this thread."""
+        return self._worker.call(method, *arguments)
 
-    def record(self, group: str) -> Recording:
-        recording: Recording = self._worker_for(group).call("record", group)
-        return recording
-
-    def rerun(self, group: str, knockout: Knockout, recording: Recording) -> Result:
-        worker = self._worker_for(group)
-        is_known = group in worker.known_groups
-        worker.known_groups.add(group)
-        result: Result = worker.call("rerun", group, knockout, None if is_known else recording)
-        return result
-
-    def _worker_for(self, group: str) -> _Worker:
-        """What unchanged pages import can take seconds, and is seldom needed after an edit."""
-        worker: _Worker = self._thread.worker
-        if not worker.has_all_imports and group.partition("::")[0] in self.reused_pages:
-            worker.has_all_imports = True
-            worker.call("preload", self.later_preload)
-        return worker
+    def preload(self, modules: Sequence[str]) -> None:
+        """Have this thread's worker import modules, so that its forks need not."""
+        if new := sorted(set(modules) - self._worker.preloaded):
+            self._worker.preloaded.update(new)
+            self.start_up += filter(None, self.call("preload", new)[1:])
 
     def map(
         self, work: Callable[[_Job], _Answer], jobs: Sequence[_Job], title: str
     ) -> list[_Answer]:
+        """Do jobs side by side. Each thread has one worker to itself."""
         queue = deque(enumerate(jobs))
         answers: dict[int, _Answer] = {}
-        errors: list[BaseException] = []
+        progress = Progress(title, len(jobs))
 
-        def serve(worker: _Worker) -> None:
-            self._thread.worker = worker
-            while not errors:
+        def take_jobs() -> None:
+            while True:
                 try:
                     index, job = queue.popleft()
                 except IndexError:
                     return
                 try:
                     answers[index] = work(job)
-                except BaseException as error:
-                    errors.append(error)
+                except BaseException:
+                    queue.clear()
+                    raise
+                progress.advance()
+
+        self._on_each_worker(take_jobs, progress)
+        return [answers[index] for index in range(len(jobs))]
+
+    @property
+    def _worker(self) -> Worker:
+        return getattr(self._thread, "worker", self._workers[0])
+
+    def _start(self) -> None:
+        self.start_up += filter(None, self.call("start", self._plan.catalog)[1:])
+        self.preload(self._plan.preload)
+
+    def _on_each_worker(self, work: Callable[[], None], progress: Progress) -> None:
+        errors: list[BaseException] = []
+
+        def serve(worker: Worker) -> None:
+            self._thread.worker = worker
+            try:
+                work()
+            except BaseException as error:
+                errors.append(error)
 
         # Daemons, so that Ctrl-C need not wait for them.
-        threads = [
-            threading.Thread(target=serve, args=[each], daemon=True) for each in self._workers
-        ]
-        for thread in threads:
-            thread.start()
-        due = time.monotonic() + _PROGRESS_SECONDS
-        for thread in threads:
-            while thread.is_alive():
-                thread.join(max(due - time.monotonic(), 0))
-                if time.monotonic() >= due:
-                    print(f"{title}: {len(answers)} of {len(jobs)}", file=sys.stderr, flush=True)
-                    due += _PROGRESS_SECONDS
+        threads = [threading.Thread(target=serve, args=[x], daemon=True) for x in self._workers]
+        with progress:
+            for thread in threads:
+                thread.start()
+            for thread in threads:
+                thread.join()
         if errors:
             raise errors[0]
-        return [answers[index] for index in range(len(jobs))]

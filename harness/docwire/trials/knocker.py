@@ -1,132 +1,142 @@
-"""Knock one target out of a group's calls."""
+"""Knock one target out of an example's calls."""
 
+import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from docwire.library.annotations import is_typed_dict
 from docwire.library.symbols import Entry, Library
-from docwire.trials.model import CallKey, Echo, Knockout, Mutation, Reason, Recording
-from docwire.trials.probe import Call, Probe
-from docwire.trials.recorder import ECHO_VISITS
-from docwire.trials.replacements import (
-    doing_nothing,
-    is_default,
-    is_fillable,
-    own_methods,
-    stand_ins,
-)
-from docwire.trials.view import LeftOff, View
+from docwire.trials.arguments import Arguments
+from docwire.trials.interception import Call
+from docwire.trials.masks import LeftOff, Masks
+from docwire.trials.model import RECORDED_VISITS, Baseline, Knockout, Mutation, Reason, RefusalKey
+from docwire.trials.observer import Observer, live_objects
+from docwire.trials.origins import Origins
+from docwire.trials.replacements import doing_nothing, own_methods, replacements
 
 
-class Knocker(Probe):
-    """Applies a knock-out, and calls `spoil` as soon as the rerun can prove nothing."""
+class Knocker(Observer):
+    """Applies a knock-out, and masks the places that would only read the option back."""
 
     def __init__(
         self,
         library: Library,
+        origins: Origins,
         knockout: Knockout,
-        recording: Recording,
-        *,
-        spoil: Callable[[Reason], None],
+        baseline: Baseline,
         on_knock: Callable[[], None],
     ) -> None:
-        super().__init__(library, View(lambda: spoil(Reason.READ_BACK)))
+        super().__init__(library, origins)
         self._knockout = knockout
-        self._recording = recording
-        self._spoil = spoil
-        self._on_knock = on_knock
+        self._target = target = knockout.target
+        self._baseline = baseline
+        self._on_knock = functools.cache(on_knock)  # Once is enough.
+        self._knocked: set[Call] = set()
+        signature = library.entry_at(target.symbol).signature
+        names = signature.spellings(target.member) if target.member else set()
+        self.masks = Masks(knockout.masking, names)
+        self.masks.has_unmasked_echo = is_typed_dict(signature.symbol)
 
-    def starting(self, call: Call) -> None:
-        """Change the call, unless it raised in the recording."""
-        target, way = self._knockout.target, self._knockout.way
-        if call.entry.path != target.symbol or not call.contract:
+    def starting(self, call: Call, arguments: Arguments) -> None:
+        """Take the member out of the call, or replace it."""
+        knockout, signature, member = self._knockout, call.entry.signature, self._target.member
+        if not self._is_target(call.entry) or member not in call.given:
             return
-        if call.key in self._recording.raised or call.key in self._recording.spared:
+        argument = call.given[member]
+        others = replacements(argument.value, signature.choices(member).values())
+        if (
+            call.visits[member] in knockout.spared
+            or self._target.value not in ("", signature.label(member, argument.value))
+            or (knockout.mutation is Mutation.REPLACE and knockout.replacement >= len(others))
+        ):
             return
-        if target.member:
-            call.is_knocked = call.origin.is_knocked if call.origin else self._take_member(call)
-        elif way is Mutation.LEAVE_OFF and call.has_at_sign:
-            call.is_knocked = True
-            self._replace_function(call, lambda decorated: decorated)
-        elif way is Mutation.IDLE and call.origin is None and not call.has_at_sign:
-            call.is_knocked = True
-            if not inspect.isclass(call.entry.signature.symbol):
-                wraps = len(call.args) == 1 and callable(call.args[0])
-                idle = (lambda decorated: decorated) if wraps else doing_nothing(call.function)
-                self._replace_function(call, idle)
-        if call.is_knocked:
-            self._on_knock()
+        self._knocked.add(call)
+        self._on_knock()
+        if knockout.is_control:
+            return
+        if knockout.mutation is Mutation.REPLACE:
+            arguments.replace(argument, others[knockout.replacement])
+        else:
+            arguments.remove(argument, member, signature)
 
     def returned(self, call: Call) -> None:
-        """Let the page go on seeing what the call was given."""
-        if call.key in self._recording.raised and self._validates(call, strictly=False):
-            self._spoil(Reason.REFUSED)
-        if not call.is_knocked:
+        """Let the example go on seeing what the call was given."""
+        if not self._is_target(call.entry):
             return
-        if self._knockout.way is Mutation.IDLE:
+        if self._knockout.mutation is Mutation.IDLE:
             self._idle_instance(call)
-            return
-        member = self._knockout.target.member
-        names = call.entry.signature.spellings(member) if member else set()
-        is_instance = call.origin is None and inspect.isclass(call.entry.signature.symbol)
-        self.view.add(call.result, names if is_instance else set(), self._echoes(call), call.live)
+        elif self._target.member in call.given:
+            self.note_result(call, self._target.member)
+        if call in self._knocked:
+            self._mask(call, call.holders)
 
-    def raised(self, call: Call) -> None:
-        """An error from a declaration that the recording did not have is validation."""
-        if call.key not in self._recording.raised and self._validates(call, strictly=True):
-            self._spoil(Reason.REFUSED)
+    def raised(self, call: Call, error: BaseException) -> None:
+        """Note where the call raised, so that validation can be told from an effect."""
+        if call in self._knocked:
+            self.note_error(call, self._target.member, error)
+
+    def applied(self, call: Call, decorated: Any) -> None:
+        """Let the example go on seeing what the decorator was given."""
+        if call in self._knocked:
+            self._mask(call, [decorated])
+
+    def calling(self, entry: Entry, written: Sequence[str], function: Any) -> Any:
+        """Make a function do nothing."""
+        if self._knockout.mutation is not Mutation.IDLE or not self._is_target(entry):
+            return function
+        self._on_knock()
+        if self._knockout.is_control or inspect.isclass(entry.signature.symbol):
+            return function
+
+        def idle(*args: Any, **kwargs: Any) -> Any:
+            is_decorating = len(args) == 1 and callable(args[0])
+            return args[0] if is_decorating else doing_nothing(function)()
+
+        return idle
+
+    def decorating(self, entry: Entry, maker: Call | None, decorator: Any) -> Any:
+        """Leave the decorator off."""
+        if not self._leaves_off(entry):
+            return decorator
+
+        def left_off(decorated: Any) -> Any:
+            if maker is not None:
+                maker.applications += 1
+                self._mask(maker, [decorated])
+            return decorated
+
+        return left_off
 
     def marking(self, entry: Entry, marker: object) -> object:
         """Leave the marker off."""
-        target, way = self._knockout.target, self._knockout.way
-        if way is not Mutation.LEAVE_OFF or entry.path != target.symbol or not self.contract:
-            return marker
+        return LeftOff(marker, self.masks) if self._leaves_off(entry) else marker
+
+    def exited(self, key: RefusalKey, *, is_refusal: bool) -> None:
+        """A refusal that appears or disappears is validation, and no effect."""
+        if is_refusal != (key in self._baseline.refusals):
+            self.observation.invalid = self.observation.invalid or Reason.REFUSED
+
+    def _is_target(self, entry: Entry) -> bool:
+        return bool(self.contract) and entry.path == self._target.symbol
+
+    def _leaves_off(self, entry: Entry) -> bool:
+        if self._knockout.mutation is not Mutation.LEAVE_OFF or not self._is_target(entry):
+            return False
         self._on_knock()
-        return marker if self._knockout.is_control else LeftOff(marker, self.view)
+        return not self._knockout.is_control
 
-    def passed(self, key: CallKey, *, is_refusal: bool) -> None:
-        """A refusal that appears or disappears is validation too."""
-        if is_refusal != (key in self._recording.refused):
-            self._spoil(Reason.REFUSED)
-
-    def _validates(self, call: Call, *, strictly: bool) -> bool:
-        """Whether a call declares something, rather than runs what was declared."""
-        if call.has_at_sign:
-            return True
-        if call.origin is not None:
-            return strictly and call.key in self._recording.wrappers
-        return call.is_knocked or inspect.isclass(call.entry.signature.symbol)
-
-    def _take_member(self, call: Call) -> bool:
-        signature, member = call.entry.signature, self._knockout.target.member
-        if member not in call.given:
-            return False
-        place, value = call.places[member], call.given[member]
-        if is_default(value, signature.default(member)) and not is_fillable(value):
-            return False
-        others = stand_ins(value, signature.annotation(member))
-        if self._knockout.way is Mutation.REPLACE and self._knockout.replacement >= len(others):
-            return False
-        if self._knockout.is_control:
-            return True
-        arguments: Any = call.args if isinstance(place, int) else call.kwargs
-        if self._knockout.way is Mutation.REPLACE:
-            arguments[place] = others[self._knockout.replacement]
-        elif isinstance(place, int) and place + 1 < len(call.args):
-            arguments[place] = signature.named[member].default
-        else:
-            del arguments[place]
-        return True
-
-    def _replace_function(self, call: Call, function: Any) -> None:
-        if not self._knockout.is_control:
-            call.function = function
+    def _mask(self, call: Call, holders: list[Any]) -> None:
+        last = RECORDED_VISITS - 1
+        visit = (min(call.visits[self._target.member], last), min(call.applications, last))
+        if echoes := self._baseline.echoes.get(self._target.whole, {}).get(visit):
+            self.masks.add(holders, echoes, live_objects(call))
 
     def _idle_instance(self, call: Call) -> None:
-        """An object does nothing when none of its methods does."""
+        """An object does nothing when none of its methods does anything."""
         kind = call.entry.signature.symbol
-        if not inspect.isclass(kind):
+        if not inspect.isclass(kind) or type(call.result) is not kind or "" not in call.visits:
             return
         methods = {} if self._knockout.is_control else own_methods(kind)
         namespace = {name: doing_nothing(method) for name, method in methods.items()}
@@ -134,11 +144,4 @@ class Knocker(Probe):
             idle = type(kind.__name__, (kind,), {"__slots__": (), **namespace})
             object.__setattr__(call.result, "__class__", idle)
             return
-        self._spoil(Reason.REFUSED)
-
-    def _echoes(self, call: Call) -> list[Echo]:
-        site, visit = call.key
-        recorded = self._recording.echoes.get((site, min(visit, ECHO_VISITS - 1)), {})
-        if self._knockout.target.member:
-            return recorded.get(self._knockout.target, [])
-        return [echo for echoes in recorded.values() for echo in echoes]
+        self.observation.invalid = Reason.REFUSED

@@ -1,113 +1,160 @@
-"""Record what a group does with the catalogued symbols. Nothing is changed."""
+"""Record what an example does with the catalogued symbols. Nothing is changed."""
 
 import inspect
+from collections.abc import Sequence
+from typing import Any
 
 from docwire.library.model import Target
 from docwire.library.symbols import Entry, Library
-from docwire.trials.echoes import find_echoes, walk
-from docwire.trials.model import CallKey, Mutation, Reason, Recording, Use
-from docwire.trials.probe import MADE, Call, Probe
-from docwire.trials.replacements import is_default, is_fillable, own_methods, stand_ins
-from docwire.trials.view import View
+from docwire.trials.arguments import Arguments
+from docwire.trials.echoes import EchoFinder
+from docwire.trials.entry_points import Role
+from docwire.trials.interception import Call
+from docwire.trials.model import RECORDED_VISITS, Mutation, Reason, Recording, RefusalKey, Use
+from docwire.trials.observer import Observer, live_objects
+from docwire.trials.origins import Origins
+from docwire.trials.replacements import is_default, is_same, own_methods, replacements
 
-ECHO_VISITS = 20
-"""A call in a loop has its echoes recorded this often; later visits reuse the last."""
 
-
-class Recorder(Probe):
+class Recorder(Observer):
     """Fills a `Recording`."""
 
-    def __init__(self, library: Library) -> None:
-        super().__init__(library, View(lambda: None))
-        self.recording = Recording()
-        self._changed: dict[Call, dict[str, int]] = {}
-        self._lent: list[tuple[Call, str]] = []
+    def __init__(
+        self, library: Library, origins: Origins, detailed: frozenset[Target] | None
+    ) -> None:
+        """Record echoes and results only for the `detailed` targets, or with None for all."""
+        super().__init__(library, origins)
+        self._recording = Recording(self.observation)
+        self._detailed = detailed
+        self._lent: list[tuple[Call, str, str]] = []
+        self._written: dict[Target, None] = {}
+        self._entered: set[str] = set()
 
-    def starting(self, call: Call) -> None:
-        """Judge the arguments now, before the call can fill an empty list."""
-        signature = call.entry.signature
-        self._changed[call] = changed = {}
-        for member, value in call.given.items():
-            if is_default(value, signature.default(member)):
-                self._excuse(call, member, Reason.DEFAULT)
-                self._lent += [(call, member)] * is_fillable(value)
+    def finish(self) -> Recording:
+        """Return the recording, once the example has ended."""
+        recording = self._recording
+        # An empty list was more than the default after all, if the library has filled it.
+        for call, member, contract in self._lent:
+            if call.given[member].value:
+                self.contract = contract
+                self._set(call, member)
+        for target in self._written:
+            is_entered = target.symbol in self._entered
+            recording.reasons.setdefault(
+                target, Reason.DEFAULT if is_entered else Reason.BEFORE_FORK
+            )
+        return recording
+
+    def starting(self, call: Call, arguments: Arguments) -> None:
+        """Judge the arguments now, before the call can change them."""
+        path, signature = call.entry.path, call.entry.signature
+        self._entered.add(path)
+        if not self.contract:
+            return
+        defaults = list(call.defaults)
+        for member, argument in call.given.items():
+            if is_default(argument.value, signature.default(member)):
+                defaults.append(member)
+                self._lent.append((call, member, self.contract))
             else:
-                changed[member] = len(stand_ins(value, signature.annotation(member)))
+                self._set(call, member)
+        for member in defaults:
+            self._recording.reasons.setdefault(Target(path, member), Reason.DEFAULT)
 
     def returned(self, call: Call) -> None:
-        """Note the members that the call set, and where its result echoes them."""
-        path, signature = call.entry.path, call.entry.signature
-        wraps = bool(call.args) and callable(call.args[0]) and callable(call.result)
-        if call.origin is not None and wraps:
-            self.recording.wrappers.add(call.key)
-        if call.has_at_sign:
-            self._use(call.contract, Target(path), Mutation.LEAVE_OFF)
-        if call.origin is None:
-            if call.has_at_sign:
-                self.recording.bare_decorators.add(path)
-            elif not inspect.isclass(signature.symbol) or own_methods(signature.symbol):
-                self._use(call.contract, Target(path), Mutation.IDLE)
-            first = next(iter(signature.positional), "")
-            if first in call.given and not (callable(call.given[first]) and callable(call.result)):
-                self.recording.plain_calls.add(path)
-        for member, replacements in self._changed.pop(call).items():
-            way = Mutation.REPLACE if signature.is_required(member) else Mutation.DROP
-            self._use(call.contract, Target(path, member), way, replacements)
-        if call.key[1] < ECHO_VISITS and (call.origin is None or wraps or call.has_at_sign):
-            self._note_echoes(call, decorates=wraps or call.has_at_sign)
+        """Note what the call returned, and where it has stored its arguments."""
+        signature = call.entry.signature
+        first = call.given.get(next(iter(signature.positional), ""))
+        if first and call.is_direct and not (callable(first.value) and callable(call.result)):
+            self._recording.plain_calls.add(call.entry.path)
+        if not (members := self._detailed_members(call)):
+            return
+        for member in members:
+            self.note_result(call, member)
+        # What a plain function returns is its work, unless it keeps an argument under its name.
+        is_instance = inspect.isclass(signature.symbol) and call.role is not Role.CLASS_HOOK
+        by_value = is_instance or callable(call.result)
+        self._note_echoes(call, members, (0, call.result), by_name=is_instance, by_value=by_value)
+        if call.receiver is not None and call.receiver is not call.result:
+            self._note_echoes(call, members, (1, call.receiver), by_name=False, by_value=False)
 
-    def raised(self, call: Call) -> None:
-        """Such a call gives no evidence, and no rerun changes it."""
-        self.recording.raised.add(call.key)
-        if call.origin is not None and call.has_at_sign:
-            self.recording.spared.add(call.origin.key)
+    def raised(self, call: Call, error: BaseException) -> None:
+        """Note where the call raised, so that validation can be told from an effect."""
         for member in call.given:
-            self._excuse(call, member, Reason.RAISED)
+            self.note_error(call, member, error)
+
+    def applied(self, call: Call, decorated: Any) -> None:
+        """Note where the decorated object stores the decorator or its arguments."""
+        if call.applications < RECORDED_VISITS:
+            members = self._detailed_members(call)
+            members += [""] if self._is_detailed(call, "") else []
+            self._note_echoes(call, members, (0, decorated), by_name=False, by_value=True)
+
+    def calling(self, entry: Entry, written: Sequence[str], function: Any) -> Any:
+        """Note the members that the page spells out, since the callee cannot see them all."""
+        signature = entry.signature
+        if self.contract:
+            members = filter(None, map(signature.member_for, written))
+            self._written |= dict.fromkeys(Target(entry.path, member) for member in members)
+            if not inspect.isclass(signature.symbol) or own_methods(signature.symbol):
+                self._use_symbol(entry, Mutation.IDLE)
+        return function
+
+    def decorating(self, entry: Entry, maker: Call | None, decorator: Any) -> Any:
+        """Note that the symbol can be left off."""
+        if maker is None:
+            self._recording.bare_decorators.add(entry.path)
+        self._use_symbol(entry, Mutation.LEAVE_OFF)
+        return decorator
 
     def marking(self, entry: Entry, marker: object) -> object:
         """Note that the symbol can be left off."""
-        self._use(self.contract, Target(entry.path), Mutation.LEAVE_OFF)
+        self._use_symbol(entry, Mutation.LEAVE_OFF)
         return marker
 
-    def passed(self, key: CallKey, *, is_refusal: bool) -> None:
+    def exited(self, key: RefusalKey, *, is_refusal: bool) -> None:
         """Note where the library refuses a declaration."""
         if is_refusal:
-            self.recording.refused.add(key)
+            self._recording.baseline.refusals |= {key}
 
-    def finish(self, error: BaseException | None) -> None:
-        """An empty list was more than the default after all, if it has been filled."""
-        super().finish(error)
-        for call, member in self._lent:
-            if call.given[member] and call.key not in self.recording.raised:
-                self._use(call.contract, Target(call.entry.path, member), Mutation.DROP)
+    def _set(self, call: Call, member: str) -> None:
+        signature, value = call.entry.signature, call.given[member].value
+        use = self._recording.uses.setdefault(Target(call.entry.path, member), Use(self.contract))
+        use.is_direct |= call.is_direct
+        use.is_distinct |= not is_same(value, signature.default(member))
+        use.mutations.add(Mutation.REPLACE if signature.is_required(member) else Mutation.DROP)
+        others = replacements(value, signature.choices(member).values())
+        use.replacements = max(use.replacements, len(others))
+        use.labels.add(signature.label(member, value))
 
-    def _use(self, contract: str, target: Target, way: Mutation, replacements: int = 0) -> None:
-        if contract:
-            use = self.recording.uses.setdefault(target, Use(contract))
-            use.ways.add(way)
-            use.replacements = max(use.replacements, replacements)
+    def _use_symbol(self, entry: Entry, mutation: Mutation) -> None:
+        if self.contract:
+            use = Use(self.contract, is_direct=True, is_distinct=True)
+            self._recording.uses.setdefault(Target(entry.path), use).mutations.add(mutation)
 
-    def _excuse(self, call: Call, member: str, reason: Reason) -> None:
-        if call.contract:
-            self.recording.excuses.setdefault(Target(call.entry.path, member), reason)
+    def _detailed_members(self, call: Call) -> list[str]:
+        return [member for member in call.given if self._is_detailed(call, member)]
 
-    def _note_echoes(self, call: Call, *, decorates: bool) -> None:
-        signature = call.entry.signature
-        is_instance = call.origin is None and inspect.isclass(signature.symbol)
-        # What a plain function returns is its work, unless it keeps an argument under its name.
-        by_value = is_instance or decorates or callable(call.result)
-        places, live = walk(call.result), call.live
-        self.recording.echoes[call.key] = {
-            Target(call.entry.path, "" if member == MADE else member): echoes
-            for member, value in live.items()
-            if (
-                echoes := find_echoes(
-                    places,
-                    signature.spellings(member),
-                    value,
-                    live,
-                    by_name=is_instance,
-                    by_value=by_value,
-                )
+    def _is_detailed(self, call: Call, member: str) -> bool:
+        is_wanted = self._detailed is None or Target(call.entry.path, member) in self._detailed
+        return is_wanted and call.visits.get(member, RECORDED_VISITS) < RECORDED_VISITS
+
+    def _note_echoes(
+        self, call: Call, members: list[str], holder: tuple[int, Any], **matching: bool
+    ) -> None:
+        if not members:
+            return
+        live = live_objects(call)
+        finder = EchoFinder(*holder, live)
+        for member in members:
+            # When a decorator is left off, the echoes of all its arguments go with it.
+            echoes = [
+                echo
+                for name in ([member] if member else live)
+                for echo in finder.find(name, call.entry.signature.spellings(name), **matching)
+                if member or echo.is_likely
+            ]
+            by_visit = self._recording.baseline.echoes.setdefault(
+                Target(call.entry.path, member), {}
             )
-        }
+            by_visit.setdefault((call.visits[member], call.applications), []).extend(echoes)

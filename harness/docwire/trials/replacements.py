@@ -2,9 +2,10 @@
 
 import dataclasses
 import inspect
-import typing
+import re
+import string
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import timedelta
 from decimal import Decimal
 from enum import Enum
@@ -13,13 +14,19 @@ from pathlib import PurePath
 from typing import Any
 
 _WORD = "knocked_out"
+_SERVER = re.compile(r"https?://[^/?#\s]+")
+_ALPHABETS = (string.digits, string.ascii_lowercase, string.ascii_uppercase)
+_HALF_TURN = str.maketrans(
+    "".join(_ALPHABETS),
+    "".join(each[len(each) // 2 :] + each[: len(each) // 2] for each in _ALPHABETS),
+)
 _PLAIN = (str, bytes, int, float, complex, Decimal, Fraction, timedelta, PurePath)
 
 
-def stand_ins(value: Any, annotation: Any = None) -> list[Any]:
+def replacements(value: Any, choices: Collection[Any] = ()) -> list[Any]:
     """Return other values of the same kind, in the order to try them."""
-    if typing.get_origin(annotation) is typing.Literal:
-        return [each for each in typing.get_args(annotation) if not is_same(each, value)][:3]
+    if any(is_same(each, value) for each in choices):
+        return [each for each in choices if not is_same(each, value)][:3]
     if isinstance(value, bool):
         return [not value]
     if isinstance(value, Enum):
@@ -27,7 +34,8 @@ def stand_ins(value: Any, annotation: Any = None) -> list[Any]:
     if isinstance(value, int | float | Decimal | Fraction | timedelta):
         return _other_amounts(value)
     if isinstance(value, str):
-        return [each for each in (_WORD, _nudged(value)) if each != value]
+        # A digit is valid where a word is not: as a number, a version or an expression.
+        return [each for each in (_WORD, _same_shape(value), "1") if each != value]
     if isinstance(value, bytes):
         return [_WORD.encode()]
     if isinstance(value, PurePath):
@@ -72,9 +80,11 @@ def is_fillable(value: Any) -> bool:
 
 def is_default(value: Any, default: Any) -> bool:
     """Whether passing `value` is as good as passing nothing."""
-    if dataclasses.is_dataclass(value) and type(value) is type(default):
+    if type(value) is not type(default):
+        return False
+    if dataclasses.is_dataclass(value) and not inspect.isclass(value):
         names = [field.name for field in dataclasses.fields(value)]
-        return all(is_default(getattr(value, name), getattr(default, name)) for name in names)
+        return all(is_default(getattr(value, name, 0), getattr(default, name, 0)) for name in names)
     return is_same(value, default)
 
 
@@ -101,10 +111,12 @@ def _other_amounts(value: Any) -> list[Any]:
     return [each for each in dict.fromkeys(others) if each != value]
 
 
-def _nudged(text: str) -> str:
-    """Change the last letter or digit, for a library that insists on the text's shape."""
-    for index in reversed(range(len(text))):
-        for alphabet in ("0123456789", "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ"):
-            if text[index] in alphabet:
-                return text[:index] + alphabet[alphabet.index(text[index]) - 1] + text[index + 1 :]
-    return f"{text}x"
+def _same_shape(text: str) -> str:
+    """Keep a text's shape, for a library that insists on one, but none of its letters or digits.
+
+    A text that resembled the original, such as `backup1` for `backup2`, could name a real file.
+    """
+    if server := _SERVER.match(text):  # Any other server would be out of a trial's reach.
+        return f"{server[0]}/{_WORD}"
+    scrambled = "".join("x" if not each.isascii() else each for each in text).translate(_HALF_TURN)
+    return scrambled if any(map(str.isalnum, text)) else text

@@ -1,0 +1,72 @@
+"""Compare a measured catalog with what the project has stored and configured."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from docwire.catalog import drift, prose
+from docwire.catalog.generated import compare_generated
+from docwire.catalog.model import Catalog
+from docwire.catalog.stored import keeping_unsteady_verdicts, stored_claims
+from docwire.commands.documents import Documents
+from docwire.findings import Finding
+from docwire.pages.model import Contract
+from docwire.project.settings import CatalogSettings
+from docwire.sessions.outcomes import Run, State
+from docwire.verdicts.model import Detail
+
+
+def stale_findings(
+    documents: Documents, catalog: Catalog, settings: CatalogSettings, run: Run
+) -> Iterator[Finding]:
+    """Yield the generated files and tables that `docwire update` must write again."""
+    project, pages = documents.project, documents.pages
+    staleness = compare_generated(catalog, project, settings, pages)
+    if staleness.stale:
+        stored = stored_claims(project, settings, pages)
+        steadied = keeping_unsteady_verdicts(catalog, stored, documents.contracts)
+        staleness = compare_generated(steadied, project, settings, pages)
+    yield from staleness.faults
+    lost = proofs_lost_to_skips(documents, catalog, settings, run) if staleness.stale else {}
+    skips = "; ".join(
+        f"{contract.where} was skipped ({run.outcomes[contract.id].skip_reason}), "
+        f"and it is the proof of {', '.join(proofs)}"
+        for contract, proofs in lost.items()
+    )
+    for finding in staleness.stale.values():
+        fix = "let that contract run or, if the skip is meant, run `docwire update`"
+        yield replace(finding, cause=f"{finding.cause}: {skips}", fix=fix) if skips else finding
+
+
+def drift_findings(
+    documents: Documents, catalog: Catalog, settings: CatalogSettings
+) -> Iterator[Finding]:
+    """Yield the drift that no update can fix."""
+    whole = documents.project.settings
+    if needless := drift.needless_exemptions(catalog, settings):
+        from docwire.audit.run import needed_exemptions
+
+        needed = needed_exemptions(needless, documents.project.root)
+        needless = [name for name in needless if name not in needed]
+    yield from drift.uncatalogued(catalog, whole)
+    yield from drift.unmet_requirement(catalog, whole, settings)
+    yield from drift.outdated_names(catalog, whole, settings, needless)
+    yield from drift.broken_removals(catalog, whole, settings)
+    vocabulary = prose.Vocabulary(catalog)
+    for page in documents.pages:
+        yield from prose.check_prose(vocabulary, page)
+
+
+def proofs_lost_to_skips(
+    documents: Documents, catalog: Catalog, settings: CatalogSettings, run: Run
+) -> dict[Contract, list[str]]:
+    """Return the skipped contracts that the stored catalog rests on, and what they proved."""
+    lost: dict[str, list[str]] = {}
+    for path, stored in stored_claims(documents.project, settings, documents.pages).items():
+        is_unproven = path in catalog.claims and not catalog.claims[path].is_proven
+        if stored.detail is Detail.ASSERTED and is_unproven:
+            lost.setdefault(stored.link, []).append(path)
+    return {
+        contract: lost[contract.link]
+        for contract in documents.contracts
+        if run.outcomes[contract.id].state is State.SKIPPED and contract.link in lost
+    }

@@ -1,0 +1,236 @@
+"""Intercept the calls that set options, at the callee, wherever the call is written.
+
+A call counts if it enters the library from outside, or if the library makes it to forward a value
+that came from outside. What the library passes of its own accord is no evidence.
+"""
+
+import inspect
+import linecache
+import threading
+from collections import Counter
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any
+
+from docwire.library.model import Target
+from docwire.library.symbols import Entry
+from docwire.trials.arguments import Argument, Arguments
+from docwire.trials.entry_points import EntryPoint, EntryPoints, Role, Watched, is_generated
+from docwire.trials.forwarding import GivenValues, function_of
+from docwire.trials.origins import Origin, Origins
+from docwire.trials.replacements import is_default, is_fillable
+from docwire.trials.tracing import Listener
+
+_LIBRARY, _USER = Origin.LIBRARY, Origin.USER
+_PLAIN_RESULTS = (type(None), bool, int, float, str, bytes, tuple, frozenset)
+"""Equal values of these may be one object, so meeting one again says nothing of its source."""
+
+
+@dataclass(eq=False)
+class Call:
+    """One call of a symbol."""
+
+    entry: Entry
+    role: Role
+    given: dict[str, Argument]
+    """The members that the call sets, as the caller set them."""
+    visits: dict[str, int]
+    """For each of those, and under "" for the symbol itself, how many such calls came before."""
+    is_direct: bool
+    """Whether an example's own code made the call."""
+    receiver: Any
+    result: Any = None
+    applications: int = 0
+    """How often the result has been applied as a decorator."""
+    defaults: list[str] = field(default_factory=list)
+    """The members that the call passes at their default value."""
+
+    @property
+    def holders(self) -> list[Any]:
+        """The objects that may store the arguments."""
+        return [self.result, self.receiver]
+
+
+class Probe:
+    """Is told of each intercepted call. `Recorder` and `Knocker` give the methods their meaning."""
+
+    def starting(self, call: Call, arguments: Arguments) -> None:
+        """A call has been entered, and its arguments may still be changed."""
+
+    def returned(self, call: Call) -> None:
+        """A call has returned."""
+
+    def raised(self, call: Call, error: BaseException) -> None:
+        """A call has raised."""
+
+    def applied(self, call: Call, decorated: Any) -> None:
+        """The result of a call has been applied as a decorator, and has returned `decorated`."""
+
+    def left_library(self, frame: FrameType, error: BaseException | None) -> None:
+        """A frame that was entered from outside the library has returned or raised."""
+
+
+class _Thread(threading.local):
+    is_inside = False
+
+    def __init__(self) -> None:
+        self.crossings: list[FrameType] = []
+        """The frames at which this thread has entered or left the library."""
+
+
+class Interceptor(Listener):
+    """Turns a tracer's events into the calls of a probe."""
+
+    def __init__(self, points: EntryPoints, origins: Origins, probe: Probe) -> None:
+        self.made: dict[int, list[Call]] = {}
+        """The calls that made each object, by its id, to know it again as a decorator or marker."""
+        self.keeps_results = True
+        self._points = points
+        self._watched = points.by_code
+        self._origins = origins
+        self._probe = probe
+        self._thread = _Thread()
+        self._given = GivenValues()
+        self._visits: Counter[Target] = Counter()
+        self._calls: dict[FrameType, list[Call]] = {}
+        self._applications: dict[FrameType, list[Call]] = {}
+
+    def is_followed(self, frame: FrameType) -> bool:
+        """Whether a frame is that of an intercepted call."""
+        return frame in self._calls
+
+    def entered(self, frame: FrameType, origin: Origin, is_new: bool) -> bool:
+        """See `Listener`. This runs for every call of a trial, so the common case comes first."""
+        code, thread = frame.f_code, self._thread
+        watched = self._watched.get(id(code)) if is_new else None
+        if watched is None and is_new and code.co_name == "__init__" and is_generated(code):
+            watched = self._points.adopt(type(Arguments(frame, None).first), code)
+        is_outside = not thread.is_inside
+        if watched or (is_new and is_outside and origin is _LIBRARY):
+            self._intercept(frame, watched, is_outside=is_outside, is_library=origin is _LIBRARY)
+        is_followed = frame in self._calls or frame in self._applications
+        if (origin is _LIBRARY or is_followed) if is_outside else (origin is _USER and not watched):
+            thread.is_inside = is_outside
+            thread.crossings.append(frame)
+            return True
+        return is_followed
+
+    def suspended(self, frame: FrameType) -> None:
+        """See `Listener`."""
+        self._cross_back(frame)
+
+    def ended(self, frame: FrameType, result: Any, error: BaseException | None) -> None:
+        """See `Listener`."""
+        has_left = self._cross_back(frame) and not self._thread.is_inside
+        for call in self._calls.pop(frame, ()):
+            if error is None:
+                self._return(call, result)
+            elif not isinstance(error, GeneratorExit):
+                self._probe.raised(call, error)
+        for call in self._applications.pop(frame, ()):
+            call.applications += 1
+            if error is None:
+                self._probe.applied(call, result)
+            else:
+                self._probe.raised(call, error)
+        if has_left:
+            self._probe.left_library(frame, error)
+
+    def _cross_back(self, frame: FrameType) -> bool:
+        thread = self._thread
+        if not thread.crossings or thread.crossings[-1] is not frame:
+            return False
+        thread.crossings.pop()
+        thread.is_inside = not thread.is_inside
+        return True
+
+    def _intercept(
+        self, frame: FrameType, watched: Watched | None, *, is_outside: bool, is_library: bool
+    ) -> None:
+        if not frame.f_code.co_flags & inspect.CO_OPTIMIZED:
+            return  # The body of a module or a class has no arguments.
+        arguments = Arguments(frame, watched.function if watched else function_of(frame))
+        passed = list(arguments)
+        points = watched.entry_points(arguments.first) if watched else ()
+        caller = self._caller(frame) if is_outside else None
+        calls = [self._call(point, arguments, caller, is_outside=is_outside) for point in points]
+        calls = [call for call in calls if is_outside or call.given]
+        if is_outside and (calls or is_library):
+            self._note_given(passed, arguments, calls)
+        if watched and is_outside and self.made:
+            self._note_application(frame, watched, passed)
+        if calls:
+            self._calls[frame] = calls
+            for call in calls:
+                self._probe.starting(call, arguments)
+            arguments.apply()
+
+    def _call(
+        self, point: EntryPoint, arguments: Arguments, caller: FrameType | None, *, is_outside: bool
+    ) -> Call:
+        entry, role, signature = point.entry, point.role, point.entry.signature
+        is_direct = caller is not None and caller.f_globals.get("__name__") == "__main__"
+        has_receiver = role in (Role.METHOD, Role.INITIALIZER, Role.CLASS_HOOK)
+        call = Call(entry, role, {}, {}, is_direct, arguments.first if has_receiver else None)
+        for member, argument in arguments.members(signature, role is not Role.FUNCTION).items():
+            value = argument.value
+            if (role is Role.CLASS_HOOK) != (member in signature.class_keywords) and (
+                role is Role.CLASS_HOOK or not argument.is_variable
+            ):
+                continue
+            if not is_outside and not self._given.is_forwarded(member, value, entry.path):
+                continue
+            if is_default(value, signature.default(member)) and not is_fillable(value):
+                call.defaults.append(member)
+            elif not (argument.position is not None and _is_decorated(value, caller)):
+                call.given[member] = argument
+        for member in [*call.given, ""] if is_outside else call.given:
+            target = Target(entry.path, member)
+            call.visits[member] = self._visits[target]
+            self._visits[target] += 1
+        return call
+
+    def _note_given(self, passed: list[Argument], arguments: Arguments, calls: list[Call]) -> None:
+        symbols = frozenset(call.entry.path for call in calls)
+        members = {each.position: name for call in calls for name, each in call.given.items()}
+        for name, position, value, _ in passed:
+            if name not in ("self", "cls") or position != 0:
+                self._given.add(name or members.get(position, ""), value, symbols)
+                self._given.add_items(value)
+        if arguments.rest:
+            self._given.add(arguments.rest_name, arguments.rest, symbols)
+
+    def _note_application(self, frame: FrameType, watched: Watched, passed: list[Argument]) -> None:
+        values = [argument.value for argument in passed]
+        if id(watched.function) not in self.made and values:
+            decorator, *values = values
+        else:
+            decorator = watched.function
+        if id(decorator) in self.made and len(values) == 1 and callable(values[0]):
+            self._applications[frame] = self.made[id(decorator)]
+
+    def _return(self, call: Call, result: Any) -> None:
+        made = call.result = call.receiver if call.role is Role.INITIALIZER else result
+        self._probe.returned(call)
+        is_new = not any(made is each.value for each in call.given.values())
+        if self.keeps_results and "" in call.visits and is_new and type(made) not in _PLAIN_RESULTS:
+            earlier = self.made.setdefault(id(made), [])
+            earlier[:] = [each for each in earlier if each.entry is not call.entry] + [call]
+            function = made if inspect.isfunction(made) else type(made).__call__
+            if inspect.isfunction(function) and callable(made):
+                self._points.watch(function)
+
+    def _caller(self, frame: FrameType) -> FrameType | None:
+        """Return the nearest frame of the user's, past wrappers such as `functools.partial`."""
+        caller = frame.f_back
+        while caller and self._origins[caller.f_globals.get("__name__")] is not _USER:
+            caller = caller.f_back
+        return caller
+
+
+def _is_decorated(value: Any, caller: FrameType | None) -> bool:
+    """Whether a value is the object under a decorator that is written without parentheses."""
+    if caller is None or not callable(value):
+        return False
+    line = linecache.getline(caller.f_code.co_filename, caller.f_lineno).partition("#")[0]
+    return line.lstrip().startswith("@") and "(" not in line

@@ -1,0 +1,55 @@
+"""Tell whose code a frame runs: the library's, its user's, or someone else's."""
+
+import os
+import sys
+from collections.abc import Mapping
+from enum import Enum
+from pathlib import Path
+
+from docwire.library.public_api import is_test_module
+from docwire.project.modules import MACHINERY, is_installed
+
+_SHIMS = "docwire.trials.shims"
+
+
+class Origin(Enum):
+    """Whose code a module holds."""
+
+    LIBRARY = "the library that is measured"
+    USER = "an example, a test, or a helper of theirs"
+    FOREIGN = "the standard library or another installed package"
+    MACHINERY = "docwire, pytest or the import system"
+
+
+class Origins(dict[object, Origin]):
+    """The origin of each module, by name. Generated code goes by the module it was made for."""
+
+    def __init__(self, sources: Mapping[str, Path]) -> None:
+        """Take the folder or file of each of the library's top-level packages."""
+        super().__init__({"__main__": Origin.USER, _SHIMS: Origin.FOREIGN})
+        self._sources = sources
+        self._paths: dict[str, str] = {}
+
+    def __missing__(self, module: object) -> Origin:
+        origin = self[module] = self._classify(module) if type(module) is str else Origin.FOREIGN
+        return origin
+
+    def library_path(self, filename: str) -> str:
+        """Return a file's path from the folder that holds its package; nothing for other files."""
+        if filename not in self._paths:
+            inside = (
+                filename.removeprefix(f"{source.parent}{os.sep}")
+                for source in self._sources.values()
+                if f"{filename}{os.sep}".startswith(f"{source}{os.sep}")
+            )
+            self._paths[filename] = next(inside, "")
+        return self._paths[filename]
+
+    def _classify(self, module: str) -> Origin:
+        package = module.partition(".")[0]
+        if package in self._sources:
+            return Origin.USER if is_test_module(module) else Origin.LIBRARY
+        if package in MACHINERY:
+            return Origin.MACHINERY
+        file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
+        return Origin.USER if isinstance(file, str) and not is_installed(file) else Origin.FOREIGN

@@ -1,0 +1,65 @@
+"""Find the source of the statement at which an example fails."""
+
+import ast
+import inspect
+import linecache
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from types import FrameType
+
+from docwire.findings import Location
+from docwire.running.sources import Source
+
+_MOST_LINES = 8
+
+
+class Statements:
+    """The statements of the contract that is running, and of those before it in its group."""
+
+    def __init__(self) -> None:
+        self._texts: dict[Location, str] = {}
+
+    def add(self, tree: ast.Module, source: Source) -> list[str]:
+        """Note the statements of some code, and return the text of each top-level one."""
+        lines = [line.text for line in source.lines]
+        for node in _statements(tree):
+            if line := source.line(_first_line(node)):
+                self._texts.setdefault(line.where, _text(node, lines, source.first))
+        return [_text(node, lines, source.first) for node in tree.body]
+
+    def at(self, where: Location) -> str:
+        """Return the statement that holds a line or, for a comment, the statement before it."""
+        starts = (each for each in self._texts if each.path == where.path and each <= where)
+        return self._texts.get(max(starts, default=where), "")
+
+
+def statement_in(frame: FrameType, line: int) -> str:
+    """Return the statement at a line of a function that has a file of its own."""
+    first = frame.f_code.co_firstlineno
+    with suppress(SyntaxError, ValueError, IndexError):
+        # Parsing the whole file would take longer than the trial.
+        lines = inspect.getblock(linecache.getlines(frame.f_code.co_filename)[first - 1 :])
+        lines = ["if True:\n" if lines[0][0].isspace() else "\n", *lines]
+        earlier = [
+            node
+            for node in _statements(ast.parse("".join(lines)))
+            if _first_line(node) <= line - first + 2
+        ]
+        return _text(max(earlier, key=_first_line), [each.rstrip("\n") for each in lines], 1)
+    return linecache.getline(frame.f_code.co_filename, line).strip()
+
+
+def _statements(tree: ast.AST) -> Iterator[ast.stmt]:
+    return (node for node in ast.walk(tree) if isinstance(node, ast.stmt))
+
+
+def _first_line(node: ast.stmt) -> int:
+    return min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+
+
+def _text(node: ast.stmt, lines: Sequence[str], first: int) -> str:
+    """Return a statement as it is written, cut to its first few lines."""
+    own = list(lines[_first_line(node) - first : (node.end_lineno or node.lineno) - first + 1])
+    if own:
+        own[-1] = own[-1].encode()[: node.end_col_offset].decode(errors="ignore")
+    return "\n".join(own[:_MOST_LINES]).strip()

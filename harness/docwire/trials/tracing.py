@@ -1,0 +1,237 @@
+"""Watch a run through the interpreter's tracing hooks: the frames that it enters, and its lines.
+
+Tracing adds no frame and replaces no function, so signatures, `stacklevel` and code that inspects
+its caller all stay true. Python 3.12 and later have `sys.monitoring`, which several tools can use
+at once. On 3.11 there is only `sys.settrace`, so the tracer that was there before, such as that of
+coverage.py, is handed every frame that we have no use for.
+"""
+
+import dis
+import inspect
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from types import CodeType, FrameType
+from typing import Any
+
+from docwire.trials.model import Lines
+from docwire.trials.origins import Origin, Origins
+
+_RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+_LIBRARY, _MACHINERY = Origin.LIBRARY, Origin.MACHINERY
+
+
+class Listener:
+    """Is told of the frames that a run enters and leaves."""
+
+    def entered(self, frame: FrameType, origin: Origin, is_new: bool) -> bool:
+        """A frame has started or resumed. Return whether to be told of its exit."""
+        return False
+
+    def suspended(self, frame: FrameType) -> None:
+        """A generator or coroutine has yielded."""
+
+    def ended(self, frame: FrameType, result: Any, error: BaseException | None) -> None:
+        """A frame has returned or raised."""
+
+
+class Tracer:
+    """What the two ways of tracing share."""
+
+    def __init__(self, origins: Origins, listener: Listener, codes: dict[int, CodeType]) -> None:
+        self.is_lost = False
+        """Whether some events were missed, so that the run says nothing."""
+        self._origins = origins
+        self._listener = listener
+        self._codes = codes
+        self._lines: defaultdict[str, set[int]] = defaultdict(set)
+
+    def start(self) -> None:
+        """Begin to trace this thread and the threads that start from now on."""
+        raise NotImplementedError
+
+    def stop(self) -> None:
+        """Stop tracing."""
+        raise NotImplementedError
+
+    @property
+    def lines(self) -> Lines:
+        """The library's lines that have been executed."""
+        paths = ((self._origins.library_path(name), each) for name, each in [*self._lines.items()])
+        return {path: frozenset(lines) for path, lines in paths if path and lines}
+
+
+def new_tracer(origins: Origins, listener: Listener, codes: dict[int, CodeType]) -> Tracer:
+    """Return the kind of tracer that this Python has. It puts the code that runs in `codes`."""
+    if sys.version_info >= (3, 12):
+        return _MonitoringTracer(origins, listener, codes)
+    return _SettraceTracer(origins, listener, codes)
+
+
+def store_locals(frame: FrameType, values: dict[str, Any]) -> None:
+    """Assign to the variables of a frame that has just been entered. Call this last."""
+    frame.f_locals.update(values)
+    # 3.11 copies them into the frame when the trace function returns, and 3.13 writes through.
+    if sys.version_info[:2] == (3, 12):
+        import ctypes
+
+        ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), ctypes.c_int(0))
+
+
+class _SettraceTracer(Tracer):
+    def start(self) -> None:
+        self._earlier, self._earlier_for_threads = sys.gettrace(), threading.gettrace()
+        self._thread = threading.get_ident()
+        self._line_tracers: dict[str, Callable[..., Any]] = {}
+        self._trace = self._on_call
+        threading.settrace(self._trace)
+        sys.settrace(self._trace)
+
+    def stop(self) -> None:
+        self.is_lost |= sys.gettrace() is not self._trace
+        sys.settrace(self._earlier)
+        threading.settrace(self._earlier_for_threads)
+
+    def _on_call(self, frame: FrameType, event: str, arg: Any) -> Any:
+        origin = self._origins[frame.f_globals.get("__name__")]
+        if origin is _MACHINERY:
+            return self._earlier and self._hand_on(frame, event, arg)
+        code = self._codes[id(frame.f_code)] = frame.f_code
+        # A frame starts at `RESUME 0`, and resumes anywhere else.
+        is_new = not code.co_flags & _RESUMABLE or (
+            code.co_code[frame.f_lasti : frame.f_lasti + 2] == bytes([dis.opmap["RESUME"], 0])
+        )
+        try:
+            wants_exit = self._listener.entered(frame, origin, is_new)
+        except BaseException:
+            self.is_lost = True
+            raise
+        if wants_exit:
+            frame.f_trace_lines = origin is _LIBRARY
+            return self._exit_tracer(self._lines[code.co_filename])
+        if origin is _LIBRARY:
+            return self._line_tracers.get(code.co_filename) or self._line_tracer(code.co_filename)
+        frame.f_trace = None  # A generator keeps the one that it had when it last ran.
+        return self._earlier and self._hand_on(frame, event, arg)
+
+    def _hand_on(self, frame: FrameType, event: Any, arg: Any) -> Any:
+        if self._earlier is None or threading.get_ident() != self._thread:
+            return None
+        local = self._earlier(frame, event, arg)
+        sys.settrace(self._trace)  # A tracer written in C installs itself whenever it is called.
+        return local
+
+    def _line_tracer(self, filename: str) -> Callable[..., Any]:
+        add = self._lines[filename].add
+
+        def trace(frame: FrameType, event: str, _arg: Any) -> Any:
+            if event == "line":
+                add(frame.f_lineno)
+            return trace
+
+        self._line_tracers[filename] = trace
+        return trace
+
+    def _exit_tracer(self, lines: set[int]) -> Callable[..., Any]:
+        error: BaseException | None = None
+
+        def trace(frame: FrameType, event: str, arg: Any) -> Any:
+            nonlocal error
+            if event == "line":
+                lines.add(frame.f_lineno)
+                error = None if sys.exception() is None else error
+            elif event == "exception":
+                error = arg[1]
+            elif event == "return":
+                # The event is the same for a return, a yield and an exception.
+                step = dis.opname[frame.f_code.co_code[frame.f_lasti]]
+                raised, error = None if step == "RETURN_VALUE" else error, None
+                if step == "YIELD_VALUE" and isinstance(raised, StopIteration | None):
+                    self._listener.suspended(frame)
+                else:
+                    self._listener.ended(frame, arg, raised)
+            return trace
+
+        return trace
+
+
+if sys.version_info >= (3, 12):
+    _monitoring = sys.monitoring
+
+    class _MonitoringTracer(Tracer):
+        def start(self) -> None:
+            self._followed: set[FrameType] = set()
+            # The ids 0, 1, 2 and 5 are meant for debuggers, coverage, profilers and optimisers.
+            free = (each for each in (4, 3) if _monitoring.get_tool(each) is None)
+            self._tool = next(free, None)
+            if self._tool is None:
+                self.is_lost = True
+                return
+            events = _monitoring.events
+            callbacks: dict[int, Callable[..., Any]] = {
+                events.PY_START: self._on_start,
+                events.PY_RESUME: self._on_resume,
+                events.PY_THROW: self._on_throw,
+                events.PY_RETURN: self._on_return,
+                events.PY_YIELD: self._on_yield,
+                events.PY_UNWIND: self._on_unwind,
+                events.LINE: self._on_line,
+            }
+            _monitoring.use_tool_id(self._tool, "docwire")
+            for event, callback in callbacks.items():
+                _monitoring.register_callback(self._tool, event, callback)
+            _monitoring.restart_events()
+            _monitoring.set_events(self._tool, sum(callbacks))
+
+        def stop(self) -> None:
+            if self._tool is not None:
+                _monitoring.set_events(self._tool, 0)
+                _monitoring.free_tool_id(self._tool)
+
+        def _origin(self, frame: FrameType) -> Origin:
+            return self._origins[frame.f_globals.get("__name__")]
+
+        def _enter(self, frame: FrameType, *, is_new: bool) -> Any:
+            if (origin := self._origin(frame)) is _MACHINERY:
+                return _monitoring.DISABLE
+            self._codes[id(frame.f_code)] = frame.f_code
+            if self._tell(self._listener.entered, frame, origin, is_new):
+                self._followed.add(frame)
+            return None
+
+        def _leave(self, frame: FrameType, tell: Callable[..., None], *details: Any) -> Any:
+            if frame in self._followed:
+                self._followed.remove(frame)
+                self._tell(tell, frame, *details)
+            return _monitoring.DISABLE if self._origin(frame) is _MACHINERY else None
+
+        def _tell(self, tell: Callable[..., Any], *details: Any) -> Any:
+            try:
+                return tell(*details)
+            except BaseException:
+                self.is_lost = True
+                raise
+
+        def _on_start(self, _code: CodeType, _offset: int) -> Any:
+            return self._enter(sys._getframe(1), is_new=True)
+
+        def _on_resume(self, _code: CodeType, _offset: int) -> Any:
+            return self._enter(sys._getframe(1), is_new=False)
+
+        def _on_throw(self, _code: CodeType, _offset: int, _error: BaseException) -> None:
+            self._enter(sys._getframe(1), is_new=False)
+
+        def _on_return(self, _code: CodeType, _offset: int, result: Any) -> Any:
+            return self._leave(sys._getframe(1), self._listener.ended, result, None)
+
+        def _on_yield(self, _code: CodeType, _offset: int, _value: Any) -> Any:
+            return self._leave(sys._getframe(1), self._listener.suspended)
+
+        def _on_unwind(self, _code: CodeType, _offset: int, error: BaseException) -> None:
+            self._leave(sys._getframe(1), self._listener.ended, None, error)
+
+        def _on_line(self, code: CodeType, line: int) -> Any:
+            if self._origin(sys._getframe(1)) is _LIBRARY:
+                self._lines[code.co_filename].add(line)
+            return _monitoring.DISABLE

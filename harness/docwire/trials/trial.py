@@ -1,0 +1,82 @@
+"""Put the parts of a trial together: the tracer, the interceptor, the masks and the observer."""
+
+from collections.abc import Callable
+from types import CodeType, FrameType
+from typing import Any
+
+from docwire.library.symbols import Library
+from docwire.trials.entry_points import EntryPoints
+from docwire.trials.interception import Interceptor
+from docwire.trials.masks import Masks
+from docwire.trials.model import Lines
+from docwire.trials.observer import Observer
+from docwire.trials.origins import Origin, Origins
+from docwire.trials.page_hooks import PageHooks
+from docwire.trials.tracing import Listener, new_tracer
+
+
+class Subject:
+    """The library, prepared once for all the trials that a worker forks."""
+
+    def __init__(self, library: Library, codes: dict[int, CodeType]) -> None:
+        """Take the library, and a place to note all the code that trials execute."""
+        self.codes = codes
+        self.library = library
+        self.origins = Origins(library.sources)
+        self.points = EntryPoints(library)
+
+
+class Trial:
+    """Traces one run of an example for an observer. Use it as a context manager."""
+
+    def __init__(self, subject: Subject, observer: Observer, masks: Masks | None = None) -> None:
+        self.observer = observer
+        self._subject = subject
+        self._interceptor = Interceptor(subject.points, subject.origins, observer)
+        listener: Listener = self._interceptor
+        if masks is not None:
+            listener = _MaskingListener(self._interceptor, masks)
+        self.tracer = new_tracer(subject.origins, listener, subject.codes)
+
+    def __enter__(self) -> None:
+        self.tracer.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.tracer.stop()
+
+    @property
+    def lines(self) -> Lines:
+        """The library's lines that have been executed."""
+        return self.tracer.lines
+
+    def page_hooks(self, at: Callable[[str], None]) -> PageHooks:
+        """Return what rewritten contracts call. `at` is told of each top-level statement."""
+        subject = self._subject
+        return PageHooks(subject.library, subject.points, self._interceptor, self.observer, at)
+
+    def keep_no_results(self) -> None:
+        """Let the objects that calls return be freed, at the cost of not following decorators."""
+        self._interceptor.keeps_results = False
+
+
+class _MaskingListener(Listener):
+    """Passes a tracer's events to the masks as well as to the interceptor."""
+
+    def __init__(self, interceptor: Interceptor, masks: Masks) -> None:
+        self._interceptor = interceptor
+        self._masks = masks
+
+    def entered(self, frame: FrameType, origin: Origin, is_new: bool) -> bool:
+        wants_exit = self._interceptor.entered(frame, origin, is_new)
+        # An `__init__` that was generated for the user's subclass still does the library's work.
+        if wants_exit and self._interceptor.is_followed(frame):
+            origin = Origin.LIBRARY
+        return self._masks.entered(frame, origin) or wants_exit
+
+    def suspended(self, frame: FrameType) -> None:
+        self._interceptor.suspended(frame)
+        self._masks.left(frame)
+
+    def ended(self, frame: FrameType, result: Any, error: BaseException | None) -> None:
+        self._interceptor.ended(frame, result, error)
+        self._masks.left(frame)

@@ -1,0 +1,133 @@
+"""`check --changed` follows what each example looks at, down to the functions that it runs."""
+
+import random
+import re
+
+import pytest
+
+LIBRARY = '''
+    import functools, os, pathlib
+
+    BASE = 10
+
+    def _scale():
+        return 2
+
+    SCALE = _scale()
+
+    @functools.cache
+    def rate():
+        return 3
+
+    def add(n=0):
+        """Add."""
+        return BASE + n * SCALE
+
+    def tax(n=0):
+        return n * rate()
+
+    def fee(n=0):
+        return n + rate() + int(pathlib.Path(__file__).with_name("fee.txt").read_text())
+
+    def mode(loud=False):
+        return os.environ.get("SHOP_MODE", "a") * (1 + loud)
+
+    def spare(n=0):
+        return n
+'''
+PAGES = {
+    "add": "assert lib.add(n=1) == 12 and lib.add.__doc__ == 'Add.'",
+    "tax": "assert lib.tax(n=1) > 0",
+    "fee": "assert lib.fee(n=1) == 9",
+    "mode": "assert lib.mode(loud=True) == 'aa'",
+    "files": "import os\nassert os.listdir('inbox') == ['letter'] and not os.path.exists('.lock')",
+}
+EDITS = [
+    ("lib.py", "BASE = 10", "BASE = 11"),
+    ("lib.py", "return 2", "return 3"),
+    ("lib.py", "return 3", "return 4"),
+    ("lib.py", '"""Add."""', '"""Sum."""'),
+    ("lib.py", "return n * rate()", "return rate()"),
+    ("lib.py", "    return n\n", "    return 0\n"),
+    ("lib.py", "    return n\n", "    return await n\n"),
+    ("lib.py", "    return n * rate()", "    # A new line.\n    return n * rate()"),
+    ("fee.txt", "5", "6"),
+    ("tests/test_lib.py", "== 1", "in (0, 1)"),
+    ("docs/tax.md", "> 0", ">= 0"),
+    ("inbox/parcel", None, ""),
+    (".lock", None, ""),
+    ("docs/conftest.py", None, "import lib\nlib.BASE = 0\n"),
+    ("SHOP_MODE", None, "b"),
+]
+
+
+def lay_out(sample):
+    catalog = 'page = "status.md"\nsymbols = ["lib"]\nignore = ["lib.rate"]\ntests = ["tests"]'
+    sample.configure(f'cwd = "root"\n[tool.docwire.catalog]\n{catalog}')
+    sample.write("lib.py", LIBRARY)
+    sample.write("fee.txt", "5")
+    sample.write("inbox/letter", "")
+    sample.write("pytest.ini", "[pytest]\npythonpath = .\n")
+    sample.write(
+        "tests/test_lib.py", "import lib\ndef test_it():\n    assert lib.spare(n=1) == 1\n"
+    )
+    for name, code in PAGES.items():
+        sample.contract(name, f"import lib\n{code}")
+    sample.docwire("update", "-j", "1")
+    assert (done := sample.docwire("check", "-j", "1")).code == 0, done.output
+
+
+def report(done):
+    """Return what a check says, without what depends on which pages it ran."""
+    findings = sorted(set(re.findall(r"(?m)^(?:\S+:\d+: .*|[+-]\| .*|Catalog: .*)", done.stdout)))
+    return done.code, findings, done.stdout.splitlines()[-1]
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_after_any_edit_it_says_what_a_full_check_says(sample, seed):
+    lay_out(sample)
+    edits = random.Random(0).sample(EDITS, len(EDITS))[seed - 1 :: 3]
+
+    for name, old, new in edits:
+        env, file = {name: new} if name.isupper() else {}, sample.root / name
+        before = file.read_bytes() if old else None
+        if old:
+            sample.replace(name, old, new)
+        elif not env:
+            sample.write(name, new)
+
+        changed = sample.docwire("check", "--changed", "-j", "1", env=env)
+        full = sample.docwire("check", "-j", "1", "--", "--color=no", env=env)  # It keeps no cache.
+
+        assert report(changed) == report(full), (name, new)
+        file.write_bytes(before) if old else file.unlink(missing_ok=True)
+        assert sample.docwire("check", "--changed", "-j", "1").code == 0
+
+
+def test_an_edit_repeats_only_the_examples_that_it_can_reach(sample):
+    lay_out(sample)
+
+    def pages_run():
+        return re.search(r"Ran (\w+)", sample.docwire("check", "--changed", "-j", "1").stdout)[1]
+
+    sample.replace("lib.py", "n * rate()", "rate() * n")
+    assert pages_run() == "1"
+    sample.write("fee.txt", "5\n")
+    assert pages_run() == "1"
+    sample.write("notes.txt", "Nothing reads this.")
+    assert pages_run() == "no"
+
+
+def test_an_example_that_starts_a_subprocess_always_runs_again_but_not_its_knock_outs(sample):
+    sample.configure('[tool.docwire.catalog]\nsymbols = ["lib"]')
+    log = sample.root.parent / f"{sample.root.name}.log"
+    sample.write(
+        "lib.py", f"import os\ndef f(x=0):\n    os.system(f'echo {{x}} >>{log}')\n    return x"
+    )
+    sample.contract("page", "import lib\nassert lib.f(x=1) == 1")
+    sample.docwire("check")
+    log.unlink()
+
+    done = sample.docwire("check", "--changed")
+
+    assert (log.read_text().split(), "Catalog: 1 wired." in done.stdout) == (["1", "1"], True)
