@@ -41,6 +41,7 @@ nav:
       - docwire/start.md
       - docwire/audit.md
       - docwire/tutorial.md
+      - A whole library: docwire/libraries.md
       - docwire/contracts.md
       - docwire/catalog.md
       - docwire/measurement.md
