@@ -91,4 +91,6 @@ def _measure(
     run = run_contracts(documents.project, documents.pages, options)
     if run.is_broken:
         return None
+    if not names and (passed_over := documents.passed_over(run)):
+        show(passed_over)
     return measure_catalog(documents, settings, run, options, question=Question(names=names))

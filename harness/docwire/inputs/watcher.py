@@ -5,7 +5,6 @@ What C code reads by itself is not seen.
 """
 
 import functools
-import inspect
 import os
 import sys
 import threading
@@ -32,8 +31,8 @@ class InputWatcher:
     def __init__(self) -> None:
         self.counts_machinery = False
         """Whether what pytest and docwire read counts too. They read pages, which are no input."""
-        self.codes: dict[int, CodeType] = {}
-        """The code that has run, by id. Whoever traces the process fills this."""
+        self.ran: set[tuple[str, int]] = set()
+        """The file and first line of each function that has run. Whoever traces fills this."""
         self.volatile_events = 0
         """How often a subprocess was started, or a server of someone else's was used."""
         self.has_volatile_import = False
@@ -74,14 +73,10 @@ class InputWatcher:
     def take(self, *, with_functions: bool) -> Sighting:
         """Return what has been seen since the last call."""
         self._handle(self._sweep_imports, None)
-        functions = {
-            (code.co_filename, code.co_firstlineno)
-            for code in list(self.codes.values())
-            if code.co_flags & inspect.CO_OPTIMIZED and not is_installed(code.co_filename)
-        }
+        functions = {function for function in list(self.ran) if not is_installed(function[0])}
         seen, is_volatile = self._seen, bool(self.volatile_events)
         self._seen, self.volatile_events = {}, 0
-        self.codes.clear()
+        self.ran.clear()
         inputs = Inputs(set(seen), functions if with_functions else None, is_volatile)
         return Sighting(
             inputs, {x: each for x, each in seen.items() if x.kind is not Kind.VARIABLE}

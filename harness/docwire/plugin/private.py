@@ -76,9 +76,10 @@ def doctest_settings(config: pytest.Config) -> tuple["doctest.OutputChecker", in
     return _get_checker(), get_optionflags(config) if has_flags else 0
 
 
-def skip_failure_formatting(item: pytest.Item) -> None:
-    """Keep pytest from formatting an item's traceback, which takes longer than most trials."""
+def skip_report_details(item: pytest.Item) -> None:
+    """Keep pytest from locating an item and formatting its traceback, which outlast most trials."""
     vars(item).update(dict.fromkeys(("repr_failure", "_repr_failure_py"), lambda *_, **__: ""))
+    vars(item).setdefault("location", (item.nodeid.partition("::")[0], None, item.name))
 
 
 def discard_captured_output(config: pytest.Config) -> None:

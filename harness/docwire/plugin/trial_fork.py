@@ -68,7 +68,7 @@ class ReportListener:
     def run(self, item: pytest.Item, following: pytest.Item | None) -> None:
         """Run an item, with its fixtures."""
         self.reports, self.error = [], None
-        private.skip_failure_formatting(item)
+        private.skip_report_details(item)
         item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
 
     @property

@@ -115,7 +115,7 @@ class TrialServer:
         self._catalog = catalog
         with self._inputs.importing():
             library = Library(self._context.project.settings, catalog)
-            self._subject = Subject(library, self._inputs.codes)
+            self._subject = Subject(library, self._inputs.ran)
         gc.freeze()
 
     def preload(self, modules: Sequence[str]) -> None:

@@ -27,7 +27,7 @@ def _start() -> tuple[InputWatcher | None, Tracer | None]:
     watcher.start()
     if watch == Watch.CONTRACTS:
         return watcher, None
-    tracer = new_tracer(Origins({}), Listener(), watcher.codes)
+    tracer = new_tracer(Origins({}), Listener(), watcher.ran)
     tracer.start()
     return watcher, tracer
 

@@ -16,7 +16,7 @@ class WorkerInputs:
 
     def __init__(self) -> None:
         self._watcher, self._tracer = watching.watcher, watching.import_tracer
-        self.codes = self._watcher.codes if self._watcher else {}
+        self.ran = self._watcher.ran if self._watcher else None
         self._answer = Sighting(Inputs(), {})
 
     def end_collection(self) -> None:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from docwire.library.annotations import is_typed_dict
 from docwire.library.symbols import Entry, Library
 from docwire.trials import shims
+from docwire.trials.origins import Origins
 
 _LONGEST_CHAIN = 20
 
@@ -63,8 +64,11 @@ class Watched:
 class EntryPoints:
     """The watched functions of a library, by the id of their code."""
 
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: Library, origins: Origins) -> None:
         self.by_code: dict[int, Watched] = {}
+        self.names: set[str] = set()
+        """The names of those functions, which are quicker to look up than their ids."""
+        self._origins = origins
         self.shims: dict[str, FunctionType] = {}
         """A Python function for each symbol that has none, by the symbol's path."""
         self._library = library
@@ -80,6 +84,8 @@ class EntryPoints:
         if watched is None or watched.function is not function:
             code = function.__code__ = function.__code__.replace()
             watched = self.by_code[id(code)] = Watched(function, code)
+            self.names.add(code.co_name)
+            self._origins.follow(function.__globals__.get("__name__"))
         return watched
 
     def adopt(self, kind: type, code: CodeType) -> Watched | None:

@@ -9,7 +9,7 @@ import linecache
 import threading
 from collections import Counter
 from dataclasses import dataclass, field
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from docwire.library.model import Target
@@ -86,7 +86,7 @@ class Interceptor(Listener):
         """The calls that made each object, by its id, to know it again as a decorator or marker."""
         self.keeps_results = True
         self._points = points
-        self._watched = points.by_code
+        self._names = points.names
         self._origins = origins
         self._probe = probe
         self._thread = _Thread()
@@ -99,12 +99,15 @@ class Interceptor(Listener):
         """Whether a frame is that of an intercepted call."""
         return frame in self._calls
 
-    def entered(self, frame: FrameType, origin: Origin, is_new: bool) -> bool:
+    def entered(self, frame: FrameType, code: CodeType, origin: Origin, is_new: bool) -> bool:
         """See `Listener`. This runs for every call of a trial, so the common case comes first."""
-        code, thread = frame.f_code, self._thread
-        watched = self._watched.get(id(code)) if is_new else None
-        if watched is None and is_new and code.co_name == "__init__" and is_generated(code):
-            watched = self._points.adopt(type(Arguments(frame, None).first), code)
+        thread, watched, name = self._thread, None, code.co_name
+        if is_new and (name in self._names or name == "__init__"):
+            watched = self._points.by_code.get(id(code))
+            if watched is None and name == "__init__" and is_generated(code):
+                watched = self._points.adopt(type(Arguments(frame, None).first), code)
+        if thread.is_inside and is_new and watched is None and origin is not _USER:
+            return False
         is_outside = not thread.is_inside
         if watched or (is_new and is_outside and origin is _LIBRARY):
             self._intercept(frame, watched, is_outside=is_outside, is_library=origin is _LIBRARY)
@@ -172,8 +175,12 @@ class Interceptor(Listener):
         is_direct = caller is not None and caller.f_globals.get("__name__") == "__main__"
         has_receiver = role in (Role.METHOD, Role.INITIALIZER, Role.CLASS_HOOK)
         call = Call(entry, role, {}, {}, is_direct, arguments.first if has_receiver else None)
+        # A subclass gives its own meaning to keywords that its base does not declare, as fields.
+        is_subclass = point.is_inherited and signature.symbol not in _classes(arguments.first)
         for member, argument in arguments.members(signature, role is not Role.FUNCTION).items():
             value = argument.value
+            if is_subclass and member not in signature.named:
+                continue
             if (role is Role.CLASS_HOOK) != (member in signature.class_keywords) and (
                 role is Role.CLASS_HOOK or not argument.is_variable
             ):
@@ -226,6 +233,11 @@ class Interceptor(Listener):
         while caller and self._origins[caller.f_globals.get("__name__")] is not _USER:
             caller = caller.f_back
         return caller
+
+
+def _classes(receiver: Any) -> tuple[type, ...]:
+    """Return the class of a receiver, and the receiver itself if it is a class."""
+    return (type(receiver), receiver) if issubclass(type(receiver), type) else (type(receiver),)
 
 
 def _is_decorated(value: Any, caller: FrameType | None) -> bool:

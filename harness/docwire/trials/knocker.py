@@ -36,7 +36,7 @@ class Knocker(Observer):
         self._knocked: set[Call] = set()
         signature = library.entry_at(target.symbol).signature
         names = signature.spellings(target.member) if target.member else set()
-        self.masks = Masks(knockout.masking, names)
+        self.masks = Masks(knockout.masking, names, origins)
         self.masks.has_unmasked_echo = is_typed_dict(signature.symbol)
 
     def starting(self, call: Call, arguments: Arguments) -> None:

@@ -11,12 +11,12 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from docwire.trials.echoes import bare_name, is_named_tuple, stored, thaw
 from docwire.trials.model import Echo, Masking
-from docwire.trials.origins import Origin
+from docwire.trials.origins import Origin, Origins
 from docwire.trials.replacements import is_same
 
 _ABSENT: Any = object()
@@ -29,6 +29,7 @@ _DISPLAYING = {
 """Functions that by custom only show or copy what an object stores, unless the source says more."""
 _ORDERING = {"__lt__", "__le__", "__gt__", "__ge__"}
 _FORMATTING_MODULES = {"dataclasses", "reprlib", "pprint", "json", "unittest", "typing"}
+_COPYING_MODULES = {"copy", "dataclasses"}
 _WAITING_MODULES = {"threading", "selectors", "socket"}
 
 
@@ -37,6 +38,7 @@ class _Zone(Enum):
 
     USER = "running the example"
     READING = "in a function that only gives the value back"
+    SHOWING = "in the `__repr__` of an object that stores the option, whatever that computes"
     WORKING = "in the library, or in other code that acts on the object"
     WAITING = "blocked on behalf of the library, as a background thread mostly is"
 
@@ -80,11 +82,12 @@ class _Slot:
 class Masks:
     """Swaps the stored values in and out as control passes between the example and the library."""
 
-    def __init__(self, masking: Masking, names: set[str]) -> None:
+    def __init__(self, masking: Masking, names: set[str], origins: Origins) -> None:
         """Take what the source says, and the names under which the option may be stored."""
         self.has_been_used = False
         self.has_unmasked_echo = False
         self._masking = masking
+        self._origins = origins
         self._names = {name.strip("_") for name in names}
         self._slots: dict[tuple[int, str], _Slot] = {}
         self._shown: list[_Slot] = []
@@ -96,7 +99,7 @@ class Masks:
     @property
     def is_reading(self) -> bool:
         """Whether this thread is running the example, and not the library."""
-        return self._thread.zones[-1][1] in (_Zone.USER, _Zone.READING)
+        return self._thread.zones[-1][1] in (_Zone.USER, _Zone.READING, _Zone.SHOWING)
 
     def add(self, holders: list[Any], echoes: Iterable[Echo], live: Mapping[str, object]) -> None:
         """Remember what the normal run had at each echo of one call."""
@@ -106,11 +109,11 @@ class Masks:
                 self._add(holders[echo.holder], echo, live)
             self._show()
 
-    def entered(self, frame: FrameType, origin: Origin) -> bool:
+    def entered(self, frame: FrameType, code: CodeType, origin: Origin) -> bool:
         """Follow a thread into a frame, and return whether that changes its zone."""
         zones = self._thread.zones
         before = zones[-1][1]
-        if (zone := self._zone(frame, origin, before)) is before:
+        if (zone := self._zone(frame, code, origin, before)) is before:
             return False
         zones.append((frame, zone))
         self._move(before, zone)
@@ -122,14 +125,15 @@ class Masks:
         if zones[-1][0] is frame:
             self._move(zones.pop()[1], zones[-1][1])
 
-    def _zone(self, frame: FrameType, origin: Origin, zone: _Zone) -> _Zone:
+    def _zone(self, frame: FrameType, code: CodeType, origin: Origin, zone: _Zone) -> _Zone:
         if origin is Origin.USER:
             return _Zone.USER
         module = frame.f_globals.get("__name__")
         if zone is _Zone.WORKING or zone is _Zone.WAITING:
             return _Zone.WAITING if module in _WAITING_MODULES else _Zone.WORKING
-        code, masking = frame.f_code, self._masking
-        function = (module, code.co_qualname)
+        if zone is _Zone.SHOWING or self._is_showing_itself(frame, code):
+            return _Zone.SHOWING
+        masking, function = self._masking, (module, code.co_qualname)
         if function in masking.computers:
             return _Zone.WORKING
         if zone is _Zone.READING or function in masking.getters:
@@ -143,6 +147,13 @@ class Masks:
         package = str(module).partition(".")[0]
         acts = id(code) in self._methods or masking.is_narrow
         return _Zone.WORKING if acts and package not in _FORMATTING_MODULES else zone
+
+    def _is_showing_itself(self, frame: FrameType, code: CodeType) -> bool:
+        """A `__repr__` often branches on an option only to decide whether to show it."""
+        if code.co_name != "__repr__" or not code.co_argcount or self._masking.is_narrow:
+            return False
+        receiver = frame.f_locals.get(code.co_varnames[0])
+        return any(slot.owner is receiver for slot in self._slots.values())
 
     def _move(self, before: _Zone, after: _Zone) -> None:
         if step := (after is _Zone.WORKING) - (before is _Zone.WORKING):
@@ -192,6 +203,9 @@ class Masks:
             return
         self._slots[id(owner), name] = _Slot(owner, name, original, knocked, items)
         self.has_been_used = True
+        bases = (base.__module__ for base in type(owner).__mro__)
+        for module in (*bases, *_COPYING_MODULES, *_WAITING_MODULES):
+            self._origins.follow(module)
         # A method that the owner inherits from another package acts on the value too.
         methods = (each for base in type(owner).__mro__ for each in vars(base).values())
         self._methods.update(id(each.__code__) for each in methods if inspect.isfunction(each))

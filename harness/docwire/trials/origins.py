@@ -7,7 +7,7 @@ from enum import Enum
 from pathlib import Path
 
 from docwire.library.public_api import is_test_module
-from docwire.project.modules import MACHINERY, is_installed
+from docwire.project.modules import MACHINERY, is_installed, is_standard
 
 _SHIMS = "docwire.trials.shims"
 
@@ -17,7 +17,8 @@ class Origin(Enum):
 
     LIBRARY = "the library that is measured"
     USER = "an example, a test, or a helper of theirs"
-    FOREIGN = "the standard library or another installed package"
+    FOREIGN = "another installed package, or a part of the standard library that matters"
+    STANDARD = "the rest of the standard library, which a trial need not follow"
     MACHINERY = "docwire, pytest or the import system"
 
 
@@ -33,6 +34,11 @@ class Origins(dict[object, Origin]):
     def __missing__(self, module: object) -> Origin:
         origin = self[module] = self._classify(module) if type(module) is str else Origin.FOREIGN
         return origin
+
+    def follow(self, module: object) -> None:
+        """Have trials follow a module even if it is part of the standard library."""
+        if self[module] is Origin.STANDARD:
+            self[module] = Origin.FOREIGN
 
     def library_path(self, filename: str) -> str:
         """Return a file's path from the folder that holds its package; nothing for other files."""
@@ -52,4 +58,8 @@ class Origins(dict[object, Origin]):
         if package in MACHINERY:
             return Origin.MACHINERY
         file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
-        return Origin.USER if isinstance(file, str) and not is_installed(file) else Origin.FOREIGN
+        if not isinstance(file, str):
+            return Origin.FOREIGN
+        if is_standard(file):
+            return Origin.STANDARD
+        return Origin.FOREIGN if is_installed(file) else Origin.USER

@@ -4,6 +4,9 @@ Tracing adds no frame and replaces no function, so signatures, `stacklevel` and 
 its caller all stay true. Python 3.12 and later have `sys.monitoring`, which several tools can use
 at once. On 3.11 there is only `sys.settrace`, so the tracer that was there before, such as that of
 coverage.py, is handed every frame that we have no use for.
+
+Both `id()` and reading `frame.f_code` raise an audit event, which runs the guard's hook. So the
+code that runs for every call does each as seldom as it can.
 """
 
 import dis
@@ -19,13 +22,17 @@ from docwire.trials.model import Lines
 from docwire.trials.origins import Origin, Origins
 
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
-_LIBRARY, _MACHINERY = Origin.LIBRARY, Origin.MACHINERY
+_START = bytes([dis.opmap["RESUME"], 0])
+_LIBRARY, _STANDARD, _MACHINERY = Origin.LIBRARY, Origin.STANDARD, Origin.MACHINERY
+
+Functions = set[tuple[str, int]]
+"""The file and the first line of some functions."""
 
 
 class Listener:
     """Is told of the frames that a run enters and leaves."""
 
-    def entered(self, frame: FrameType, origin: Origin, is_new: bool) -> bool:
+    def entered(self, frame: FrameType, code: CodeType, origin: Origin, is_new: bool) -> bool:
         """A frame has started or resumed. Return whether to be told of its exit."""
         return False
 
@@ -39,12 +46,12 @@ class Listener:
 class Tracer:
     """What the two ways of tracing share."""
 
-    def __init__(self, origins: Origins, listener: Listener, codes: dict[int, CodeType]) -> None:
+    def __init__(self, origins: Origins, listener: Listener, ran: Functions | None) -> None:
         self.is_lost = False
         """Whether some events were missed, so that the run says nothing."""
         self._origins = origins
         self._listener = listener
-        self._codes = codes
+        self._ran = ran
         self._lines: defaultdict[str, set[int]] = defaultdict(set)
 
     def start(self) -> None:
@@ -62,11 +69,11 @@ class Tracer:
         return {path: frozenset(lines) for path, lines in paths if path and lines}
 
 
-def new_tracer(origins: Origins, listener: Listener, codes: dict[int, CodeType]) -> Tracer:
-    """Return the kind of tracer that this Python has. It puts the code that runs in `codes`."""
+def new_tracer(origins: Origins, listener: Listener, ran: Functions | None) -> Tracer:
+    """Return the kind of tracer that this Python has. It adds the functions that run to `ran`."""
     if sys.version_info >= (3, 12):
-        return _MonitoringTracer(origins, listener, codes)
-    return _SettraceTracer(origins, listener, codes)
+        return _MonitoringTracer(origins, listener, ran)
+    return _SettraceTracer(origins, listener, ran)
 
 
 def store_locals(frame: FrameType, values: dict[str, Any]) -> None:
@@ -95,21 +102,23 @@ class _SettraceTracer(Tracer):
 
     def _on_call(self, frame: FrameType, event: str, arg: Any) -> Any:
         origin = self._origins[frame.f_globals.get("__name__")]
-        if origin is _MACHINERY:
+        if origin is _MACHINERY or origin is _STANDARD:
             return self._earlier and self._hand_on(frame, event, arg)
-        code = self._codes[id(frame.f_code)] = frame.f_code
+        code = frame.f_code
+        if self._ran is not None and code.co_flags & inspect.CO_OPTIMIZED:
+            self._ran.add((code.co_filename, code.co_firstlineno))
         # A frame starts at `RESUME 0`, and resumes anywhere else.
         is_new = not code.co_flags & _RESUMABLE or (
-            code.co_code[frame.f_lasti : frame.f_lasti + 2] == bytes([dis.opmap["RESUME"], 0])
+            code.co_code[frame.f_lasti : frame.f_lasti + 2] == _START
         )
         try:
-            wants_exit = self._listener.entered(frame, origin, is_new)
+            wants_exit = self._listener.entered(frame, code, origin, is_new)
         except BaseException:
             self.is_lost = True
             raise
         if wants_exit:
             frame.f_trace_lines = origin is _LIBRARY
-            return self._exit_tracer(self._lines[code.co_filename])
+            return self._exit_tracer(code)
         if origin is _LIBRARY:
             return self._line_tracers.get(code.co_filename) or self._line_tracer(code.co_filename)
         frame.f_trace = None  # A generator keeps the one that it had when it last ran.
@@ -133,7 +142,8 @@ class _SettraceTracer(Tracer):
         self._line_tracers[filename] = trace
         return trace
 
-    def _exit_tracer(self, lines: set[int]) -> Callable[..., Any]:
+    def _exit_tracer(self, code: CodeType) -> Callable[..., Any]:
+        lines = self._lines[code.co_filename]
         error: BaseException | None = None
 
         def trace(frame: FrameType, event: str, arg: Any) -> Any:
@@ -142,10 +152,10 @@ class _SettraceTracer(Tracer):
                 lines.add(frame.f_lineno)
                 error = None if sys.exception() is None else error
             elif event == "exception":
-                error = arg[1]
+                error = arg[1].with_traceback(arg[2])  # Python attaches it only later.
             elif event == "return":
                 # The event is the same for a return, a yield and an exception.
-                step = dis.opname[frame.f_code.co_code[frame.f_lasti]]
+                step = dis.opname[code.co_code[frame.f_lasti]]
                 raised, error = None if step == "RETURN_VALUE" else error, None
                 if step == "YIELD_VALUE" and isinstance(raised, StopIteration | None):
                     self._listener.suspended(frame)
@@ -192,11 +202,14 @@ if sys.version_info >= (3, 12):
         def _origin(self, frame: FrameType) -> Origin:
             return self._origins[frame.f_globals.get("__name__")]
 
-        def _enter(self, frame: FrameType, *, is_new: bool) -> Any:
+        def _enter(self, frame: FrameType, code: CodeType, *, is_new: bool) -> Any:
             if (origin := self._origin(frame)) is _MACHINERY:
                 return _monitoring.DISABLE
-            self._codes[id(frame.f_code)] = frame.f_code
-            if self._tell(self._listener.entered, frame, origin, is_new):
+            if origin is _STANDARD:
+                return None  # It may be followed later, so its events stay on.
+            if self._ran is not None and code.co_flags & inspect.CO_OPTIMIZED:
+                self._ran.add((code.co_filename, code.co_firstlineno))
+            if self._tell(self._listener.entered, frame, code, origin, is_new):
                 self._followed.add(frame)
             return None
 
@@ -213,14 +226,14 @@ if sys.version_info >= (3, 12):
                 self.is_lost = True
                 raise
 
-        def _on_start(self, _code: CodeType, _offset: int) -> Any:
-            return self._enter(sys._getframe(1), is_new=True)
+        def _on_start(self, code: CodeType, _offset: int) -> Any:
+            return self._enter(sys._getframe(1), code, is_new=True)
 
-        def _on_resume(self, _code: CodeType, _offset: int) -> Any:
-            return self._enter(sys._getframe(1), is_new=False)
+        def _on_resume(self, code: CodeType, _offset: int) -> Any:
+            return self._enter(sys._getframe(1), code, is_new=False)
 
-        def _on_throw(self, _code: CodeType, _offset: int, _error: BaseException) -> None:
-            self._enter(sys._getframe(1), is_new=False)
+        def _on_throw(self, code: CodeType, _offset: int, _error: BaseException) -> None:
+            self._enter(sys._getframe(1), code, is_new=False)
 
         def _on_return(self, _code: CodeType, _offset: int, result: Any) -> Any:
             return self._leave(sys._getframe(1), self._listener.ended, result, None)

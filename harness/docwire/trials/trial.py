@@ -12,18 +12,21 @@ from docwire.trials.model import Lines
 from docwire.trials.observer import Observer
 from docwire.trials.origins import Origin, Origins
 from docwire.trials.page_hooks import PageHooks
-from docwire.trials.tracing import Listener, new_tracer
+from docwire.trials.tracing import Functions, Listener, new_tracer
 
 
 class Subject:
     """The library, prepared once for all the trials that a worker forks."""
 
-    def __init__(self, library: Library, codes: dict[int, CodeType]) -> None:
-        """Take the library, and a place to note all the code that trials execute."""
-        self.codes = codes
+    def __init__(self, library: Library, ran: Functions | None) -> None:
+        """Take the library, and perhaps a place to note the functions that trials run."""
+        self.ran = ran
         self.library = library
         self.origins = Origins(library.sources)
-        self.points = EntryPoints(library)
+        self.points = EntryPoints(library, self.origins)
+        for _, signature in library.entries:
+            for member in signature.members:
+                signature.choices(member)  # Evaluating an annotation is too slow for every fork.
 
 
 class Trial:
@@ -36,7 +39,7 @@ class Trial:
         listener: Listener = self._interceptor
         if masks is not None:
             listener = _MaskingListener(self._interceptor, masks)
-        self.tracer = new_tracer(subject.origins, listener, subject.codes)
+        self.tracer = new_tracer(subject.origins, listener, subject.ran)
 
     def __enter__(self) -> None:
         self.tracer.start()
@@ -66,12 +69,12 @@ class _MaskingListener(Listener):
         self._interceptor = interceptor
         self._masks = masks
 
-    def entered(self, frame: FrameType, origin: Origin, is_new: bool) -> bool:
-        wants_exit = self._interceptor.entered(frame, origin, is_new)
+    def entered(self, frame: FrameType, code: CodeType, origin: Origin, is_new: bool) -> bool:
+        wants_exit = self._interceptor.entered(frame, code, origin, is_new)
         # An `__init__` that was generated for the user's subclass still does the library's work.
         if wants_exit and self._interceptor.is_followed(frame):
             origin = Origin.LIBRARY
-        return self._masks.entered(frame, origin) or wants_exit
+        return self._masks.entered(frame, code, origin) or wants_exit
 
     def suspended(self, frame: FrameType) -> None:
         self._interceptor.suspended(frame)
