@@ -23,6 +23,16 @@ jobs:
       - run: pip install tox tox-uv
       - run: tox -e lint,tests
 
+  coverage:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: pip install tox tox-uv
+      - run: tox -e coverage
+
   docs:
     runs-on: ubuntu-latest
     steps:
