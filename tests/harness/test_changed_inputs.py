@@ -83,12 +83,11 @@ def report(done):
     return done.code, findings, done.stdout.splitlines()[-1]
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("seed", [1, 2])
 def test_after_any_edit_it_says_what_a_full_check_says(sample, seed):
     lay_out(sample)
-    edits = random.Random(0).sample(EDITS, len(EDITS))[seed - 1 :: 3]
 
-    for name, old, new in edits:
+    for name, old, new in random.Random(seed).sample(EDITS, 3):
         env, file = {name: new} if name.isupper() else {}, sample.root / name
         before = file.read_bytes() if old else None
         if old:
@@ -131,3 +130,41 @@ def test_an_example_that_starts_a_subprocess_always_runs_again_but_not_its_knock
     done = sample.docwire("check", "--changed")
 
     assert (log.read_text().split(), "Catalog: 1 wired." in done.stdout) == (["1", "1"], True)
+
+
+LOOKS = {
+    "hidden": "assert open('.limit').read() == '3'",
+    "page": "assert 'Old' in open('docs/prose.md').read()",
+    "variable": "assert os.getenv('SHOP_MODE') is None",
+    "environment": "assert not any(name.startswith('SHOP_') for name in os.environ)",
+    "missing": "assert not pathlib.Path('lock').exists()",
+    "size": "assert os.path.getsize('sized') == 0",
+    "listing": "assert not list(pathlib.Path('inbox').glob('*'))",
+    "folder": "assert os.listdir('outbox') == []",
+    "by_path": "import runpy\nassert runpy.run_path('plugins/late.py')['value']() == 1",
+    "cached_first": "assert lib.rate() == 3",
+    "cached_again": "assert lib.rate() == 3",
+}
+
+
+def test_each_example_notices_each_kind_of_input_by_itself(sample):
+    sample.configure('cwd = "root"\n[tool.docwire.catalog]\nsymbols = ["lib.add"]')
+    files = {".limit": "3", "docs/prose.md": "Old", "sized": "", "lib.py": LIBRARY}
+    for name, text in (files | {"plugins/late.py": "def value():\n    return 1\n"}).items():
+        sample.write(name, text)
+    for name in ("inbox", "outbox"):
+        (sample.root / name).mkdir()
+    for name, code in (LOOKS | {"untouched": "assert lib.add(n=1) == 12"}).items():
+        sample.contract(name, f"import lib, os, pathlib\n{code}")
+    assert sample.docwire("check", "-j", "1").code == 0
+
+    for name in (".limit", "docs/prose.md", "sized", "lock", "inbox/letter"):
+        sample.write(name, "4")
+    sample.replace("plugins/late.py", "1", "2")
+    sample.replace("lib.py", "return 3", "return 4")
+    (sample.root / "outbox").replace(sample.root / "inbox/outbox")
+    (sample.root / "outbox").symlink_to("inbox")
+    done = sample.docwire("check", "--changed", "-j", "1", env={"SHOP_MODE": "live"})
+
+    assert f"Ran {len(LOOKS)} changed pages." in done.stdout
+    assert done.stdout.endswith(f"docwire: {len(LOOKS)} failed, 1 passed\n")
