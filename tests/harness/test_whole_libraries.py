@@ -275,13 +275,14 @@ def test_what_cannot_be_catalogued_fails_the_check_until_it_is_ignored(sample):
     sample.docwire("update")
 
     done = sample.docwire("check")
-    ignore = 'ignore = ["post.broken", "post.withdrawn", "post.lines"]'
+    ignore = 'ignore = ["post.broken", "post.withdrawn", "post.lines", "post.Letter.case=title"]\nvalues = true'
     sample.configure(table.replace('symbols = ["empty"]', ignore))
 
     assert done.code == 1
     for cause in ("`post.broken` was left out", "`post.withdrawn` was", "`empty` exports no class"):
         assert cause in done.stdout
     assert "Catalog: 3 partial, 2 unverified." in sample.docwire("check").stdout
+    assert list(sample.claims()["post.Letter.case"]["values"]) == ["upper"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")

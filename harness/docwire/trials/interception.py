@@ -112,7 +112,11 @@ class Interceptor(Listener):
         if watched or (is_new and is_outside and origin is _LIBRARY):
             self._intercept(frame, watched, is_outside=is_outside, is_library=origin is _LIBRARY)
         is_followed = frame in self._calls or frame in self._applications
-        if (origin is _LIBRARY or is_followed) if is_outside else (origin is _USER and not watched):
+        if is_outside:
+            is_crossing = origin is _LIBRARY or is_followed
+        else:  # An `__init__` that was generated for a user's subclass is not the user's code.
+            is_crossing = origin is _USER and not (watched and (watched.always or watched.by_owner))
+        if is_crossing:
             thread.is_inside = is_outside
             thread.crossings.append(frame)
             return True

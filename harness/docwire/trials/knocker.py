@@ -8,13 +8,13 @@ from typing import Any
 
 from docwire.library.annotations import is_typed_dict
 from docwire.library.symbols import Entry, Library
-from docwire.trials.arguments import Arguments
+from docwire.trials.arguments import Argument, Arguments
 from docwire.trials.interception import Call
 from docwire.trials.masks import LeftOff, Masks
 from docwire.trials.model import RECORDED_VISITS, Baseline, Knockout, Mutation, Reason, RefusalKey
 from docwire.trials.observer import Observer, live_objects
 from docwire.trials.origins import Origins
-from docwire.trials.replacements import doing_nothing, own_methods, replacements
+from docwire.trials.replacements import NewInstance, doing_nothing, own_methods, replacements
 
 
 class Knocker(Observer):
@@ -57,7 +57,7 @@ class Knocker(Observer):
         if knockout.is_control:
             return
         if knockout.mutation is Mutation.REPLACE:
-            arguments.replace(argument, others[knockout.replacement])
+            self._replace(arguments, argument, others[knockout.replacement])
         else:
             arguments.remove(argument, member, signature)
 
@@ -117,6 +117,12 @@ class Knocker(Observer):
         """A refusal that appears or disappears is validation, and no effect."""
         if is_refusal != (key in self._baseline.refusals):
             self.observation.invalid = self.observation.invalid or Reason.REFUSED
+
+    def _replace(self, arguments: Arguments, argument: Argument, other: Any) -> None:
+        try:
+            arguments.replace(argument, other.kind() if type(other) is NewInstance else other)
+        except Exception:
+            self.observation.invalid = Reason.NO_REPLACEMENT
 
     def _is_target(self, entry: Entry) -> bool:
         return bool(self.contract) and entry.path == self._target.symbol

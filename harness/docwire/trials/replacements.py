@@ -11,7 +11,7 @@ from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 _WORD = "knocked_out"
 _SERVER = re.compile(r"https?://[^/?#\s]+")
@@ -21,6 +21,12 @@ _HALF_TURN = str.maketrans(
     "".join(each[len(each) // 2 :] + each[: len(each) // 2] for each in _ALPHABETS),
 )
 _PLAIN = (str, bytes, int, float, complex, Decimal, Fraction, timedelta, PurePath)
+
+
+class NewInstance(NamedTuple):
+    """Stands for a new object of a class, which is made only when a knock-out needs it."""
+
+    kind: type
 
 
 def replacements(value: Any, choices: Collection[Any] = ()) -> list[Any]:
@@ -48,7 +54,9 @@ def replacements(value: Any, choices: Collection[Any] = ()) -> list[Any]:
             return [kind()] if value or kind not in (tuple, frozenset) else []
     if inspect.isclass(value) and issubclass(value, BaseException):
         return [type("KnockedOutError", (Exception,), {})]
-    return [doing_nothing(value)] if callable(value) else []
+    if callable(value):
+        return [doing_nothing(value)]
+    return [NewInstance(type(value))] if _takes_no_arguments(type(value)) else []
 
 
 def doing_nothing(function: Any) -> Any:
@@ -101,6 +109,15 @@ def is_same(one: Any, other: Any) -> bool:
     if isinstance(one, dict) and isinstance(other, dict):
         return one.keys() == other.keys() and all(is_same(one[key], other[key]) for key in one)
     return isinstance(one, set | frozenset) and isinstance(other, set | frozenset) and one == other
+
+
+def _takes_no_arguments(kind: Any) -> bool:
+    """Whether a class has an `__init__`, written in Python, with no required parameter."""
+    if not inspect.isfunction(initializer := kind.__init__):
+        return False
+    code = initializer.__code__
+    defaults = len(initializer.__defaults__ or ()) + len(initializer.__kwdefaults__ or {})
+    return code.co_argcount + code.co_kwonlyargcount - 1 == defaults
 
 
 def _other_amounts(value: Any) -> list[Any]:

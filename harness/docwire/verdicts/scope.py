@@ -30,7 +30,7 @@ def settled(
         declared = {"", *(member.name for member in symbol.members)}
         extra = [Member(x, default="") for x in passed.get(symbol.path, ()) if x not in declared]
         members = tuple(
-            member
+            _without_values(member, f"{symbol.path}.{member.name}", ignored)
             for member in (*symbol.members, *extra)
             if (member.name != receiver or symbol.path in plain)
             and f"{symbol.path}.{member.name}" not in ignored
@@ -84,6 +84,10 @@ def value_targets(inventory: Inventory) -> list[Target]:
         for member in symbol.members
         for value in member.values
     ]
+
+
+def _without_values(member: Member, path: str, ignored: set[str]) -> Member:
+    return replace(member, values=tuple(x for x in member.values if f"{path}={x}" not in ignored))
 
 
 def _containers(symbol: Symbol) -> set[str]:
