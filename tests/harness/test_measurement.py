@@ -95,6 +95,7 @@ def test_groups_includes_mirrors_and_helpers_all_count(claims):
     [
         ("slotted.S.x", "assert s.run() == 6 and s.y == 4", "AssertionError"),
         ("printed.S.x", "print(S(x=3).run())", "output"),
+        ("output_in_a_string.S.x", "print(S(x=3).run())", "output"),
         ("pycon.S.x", "S(x=3).run()", "output"),
         ("hangs.f.stop", "f(stop=True)", "hang"),
         ("crashes.f.safe", "f(safe=True, gentle=True, x=1)", "crash"),

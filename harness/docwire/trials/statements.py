@@ -50,7 +50,11 @@ def statement_in(frame: FrameType, line: int) -> str:
 
 
 def _statements(tree: ast.AST) -> Iterator[ast.stmt]:
-    return (node for node in ast.walk(tree) if isinstance(node, ast.stmt))
+    """Yield the statements that do something. A bare string only shows a statement's output."""
+    for node in ast.walk(tree):
+        is_text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        if isinstance(node, ast.stmt) and not is_text:
+            yield node
 
 
 def _first_line(node: ast.stmt) -> int:

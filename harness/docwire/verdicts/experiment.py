@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from docwire.flow import Flow, Span
 from docwire.library.model import Target
 from docwire.trials.model import (
+    OUTPUT,
     Example,
     Failure,
     Knockout,
@@ -24,6 +25,9 @@ from docwire.trials.model import (
 from docwire.verdicts.comparison import executed, has_changed, is_within
 from docwire.verdicts.model import Detail, Evidence
 from docwire.verdicts.runner import TrialRunner
+
+_READ_BACK_ERRORS = {"AssertionError", "AttributeError", "KeyError", "TypeError", OUTPUT}
+"""How an example fails when a value that it reads is different, or missing."""
 
 
 def is_never_used(flow: Flow) -> bool:
@@ -130,9 +134,14 @@ class Experiment:
 
     def _may_only_read_back(self, run: Observation, failure: Failure, uses: set[Span]) -> bool:
         """Whether two of three signs say that a failure only shows a read which no mask hid."""
+        if failure.error not in _READ_BACK_ERRORS:
+            return False
         name = re.escape(self.target.member)
         reads_it = re.search(rf"""\.{name}\b(?!\()|\[["']{name}["']\]""", failure.statement)
-        is_doubtful = self.flow.is_known and not uses - self.flow.escapes
+        has_new_lines = any(
+            lines - self._normal.lines.get(path, frozenset()) for path, lines in run.lines.items()
+        )
+        is_doubtful = self.flow.is_known and not uses - self.flow.escapes and not has_new_lines
         # If every echo was masked, what the statement reads is something that the library made.
         is_exposed = run.has_unmasked_echo or not run.has_masks
         signs = [run.has_unmasked_echo, bool(reads_it) and is_exposed, is_doubtful]
