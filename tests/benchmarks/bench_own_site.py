@@ -1,13 +1,13 @@
-"""Time a full check of our own site, and then `--changed` after an edit to each page in turn.
+"""Time a plain `pytest docs`, a full check of our own site, and `--changed` after some edits.
 
 Usage: python tests/benchmarks/bench_own_site.py
 
-It works on a copy. Each edit adds a line to the page's first contract.
+It works on a copy, whose catalog holds the annotations alone, measured from the docs.
 """
 
 import os
+import re
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,35 +15,61 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+CATALOG = """[tool.docwire.catalog]
+subclasses-of = ["annotated_agents.Annotation"]
+refusals = ["annotated_agents.BindingError", "annotated_agents.BindingWarning"]
+"""
+PAGE = "docs/agents/roles/resilience.md"
 OPENING = "\n```python {.contract}\n"
 
 
-def check(root, *flags):
-    environment = {
-        name: os.environ[name] for name in os.environ.keys() - {"PYTHONDONTWRITEBYTECODE"}
-    }
+def timed(root, *words):
+    environment = dict(os.environ, PYTHONPATH=str(root / "snippets"), PYTHONDONTWRITEBYTECODE="")
     began = time.perf_counter()
-    command = [sys.executable, "-m", "docwire", "check", *flags]
-    subprocess.run(command, cwd=root, env=environment, capture_output=True, check=True)
+    command = [sys.executable, "-m", *words]
+    done = subprocess.run(command, cwd=root, env=environment, capture_output=True, text=True)
+    # With another scope than the site's own, some member tables are findings.
+    if " passed" not in done.stdout or " failed" in done.stdout:
+        raise SystemExit(done.stdout + done.stderr)
     return time.perf_counter() - began
+
+
+def edit(file, pattern, replacement):
+    text, count = re.subn(pattern, replacement, file.read_text(), count=1)
+    if not count:
+        raise SystemExit(f"{file} has no {pattern!r}")
+    file.write_text(text)
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder, "copy")
         shutil.copytree(ROOT, root, ignore=shutil.ignore_patterns(".*", "site"))
-        full = statistics.median(check(root) for _ in range(3))
-        times = {"prose": []}
-        for page in sorted(root.glob("docs/agents/**/*.md")):
-            if OPENING in (text := page.read_text()):
-                page.write_text(f"{text}\nOne more sentence.\n")
-                times["prose"].append(check(root, "--changed"))
-                page.write_text(text.replace(OPENING, f"{OPENING}edited = True\n", 1))
-                times.setdefault("a contract", []).append(check(root, "--changed"))
-    print(f"| Run | Median, s | Worst, s |\n| Full check | {full:.1f} | |")
-    for kind, seconds in times.items():
+        edit(root / "pyproject.toml", r"(?s)\[tool\.docwire\.catalog\].*", CATALOG)
+        library = next(
+            x for x in root.glob("snippets/**/*.py") if "class RateLimit(" in x.read_text()
+        )
+        timed(root, "pytest", PAGE)  # This fills the bytecode caches.
+        times = {"`pytest docs`": timed(root, "pytest", "docs")}
+        full = times["`docwire check`"] = timed(root, "docwire", "check")
+        edits = {
+            "prose": (root / PAGE, r"\Z", "\nOne more sentence.\n"),
+            "a contract": (root / PAGE, re.escape(OPENING), f"{OPENING}edited = True\n"),
+            "a function of `RateLimit`": (
+                library,
+                r"(?s)(class RateLimit\(.*?\n( {8,}))(?=if |return )",
+                r"\1edited = True\n\2",
+            ),
+        }
+        for kind, (file, pattern, replacement) in edits.items():
+            edit(file, pattern, replacement)
+            times[f"`--changed`, after an edit to {kind}"] = timed(
+                root, "docwire", "check", "--changed"
+            )
+    print("| Run | Wall, s | Against `pytest docs` | Against a full check |")
+    for name, seconds in times.items():
         print(
-            f"| --changed, after an edit to {kind} | {statistics.median(seconds):.1f} | {max(seconds):.1f} |"
+            f"| {name} | {seconds:.1f} | {seconds / times['`pytest docs`']:.2f} | {seconds / full:.2f} |"
         )
 
 

@@ -49,7 +49,6 @@ EXPECTED = {
     "attrs.field.default": "proven",
     "attrs.field.converter": "proven",
     "attrs.field.repr": "proven",
-    "attrs.field.metadata": "no-effect",
     "attrs.field.validator": "unverified",
     "tenacity.retry.stop": "proven",
     "tenacity.retry.wait": "proven",
