@@ -1,1 +1,1 @@
-"""Note what a run depends on, and tell later whether any of that has changed."""
+"""Record what a run depends on, and tell later whether any of those inputs has changed."""

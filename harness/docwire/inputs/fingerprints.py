@@ -1,4 +1,4 @@
-"""Sum up the present state of a file, folder or variable in a short text."""
+"""Fingerprint a file, a folder or an environment variable, as a short text."""
 
 import hashlib
 import os
@@ -15,7 +15,7 @@ _SHELL_VARIABLES = {"_", "OLDPWD", "SHLVL"}
 
 
 def fingerprint(key: Key) -> str:
-    """Return a text that changes whenever the answer to a key's question does."""
+    """Return a text that changes whenever the input that a key names changes."""
     kind, name = key
     if kind is Kind.VARIABLE:
         names = os.environ.keys() - _SHELL_VARIABLES if name == EVERY_VARIABLE else [name]
@@ -28,12 +28,12 @@ def fingerprint(key: Key) -> str:
         return type(error).__name__
     if kind is Kind.EXISTENCE or not stat.S_ISREG(status.st_mode):
         return oct(status.st_mode)
-    # Unlike the time of modification, the time of change cannot be set back.
+    # A program can set a file's mtime back, but not its ctime.
     return f"{status.st_ctime_ns} {status.st_size} {status.st_ino}"
 
 
 def digest(values: Iterable[object]) -> str:
-    """Return a hash of some values, so that the cache holds no secret and little text."""
+    """Return a hash of some values. Storing hashes keeps the cache small and free of secrets."""
     return hashlib.sha256(ascii(list(values)).encode()).hexdigest()
 
 

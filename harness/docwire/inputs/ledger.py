@@ -1,4 +1,4 @@
-"""The state of every input when the stored results were taken, and what has changed since."""
+"""Keep the fingerprints behind the cached results, and find the inputs that have changed."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,14 +14,14 @@ _UNKNOWN = ""
 
 @dataclass
 class Changes:
-    """What differs from the ledger."""
+    """The inputs that have changed since their fingerprints were stored."""
 
     keys: set[Key] = field(default_factory=set)
     bodies: dict[str, frozenset[Body]] = field(default_factory=dict)
     """For each file that was edited only inside its functions, those functions as they were."""
 
     def touch(self, inputs: Inputs) -> bool:
-        """Whether a run with these inputs might now go differently."""
+        """Whether the changes could affect a run that has these inputs."""
         if not self.keys.isdisjoint(inputs.keys):
             return True
         if inputs.functions is None:
@@ -35,21 +35,21 @@ class Changes:
 
 @dataclass
 class Ledger:
-    """Fingerprints, shared by all the results that depend on them."""
+    """The fingerprint of each input, stored once for all the results that depend on it."""
 
     fingerprints: dict[Key, str] = field(default_factory=dict)
     outlines: dict[str, Outline] = field(default_factory=dict)
 
     def enter(self, sighting: Sighting) -> Inputs:
-        """Note what a run has seen, and return its inputs."""
+        """Record the fingerprints that a run has seen, and return the run's inputs."""
         for key, seen in sighting.fingerprints.items():
             if self.fingerprints.setdefault(key, seen) != seen:
                 self.fingerprints[key] = _UNKNOWN
         return sighting.inputs
 
     def close(self, in_use: set[Key]) -> None:
-        """Get ready to be stored: forget what no result depends on, and outline new sources."""
-        # A worker's own environment differs from ours by what pytest and docwire add to it.
+        """Prepare the ledger for storage: drop unused inputs, and outline new source files."""
+        # Variables are fingerprinted here, since pytest and docwire add to a worker's environment.
         variables = {key: fingerprint(key) for key in in_use if key.kind is Kind.VARIABLE}
         self.fingerprints = {x: self.fingerprints.get(x, _UNKNOWN) for x in in_use} | variables
         earlier, self.outlines = self.outlines, {}
@@ -68,7 +68,7 @@ class Ledger:
         return changes
 
     def _is_local(self, key: Key, changes: Changes) -> bool:
-        """Whether an edit of a source file stays inside functions. If so, note which."""
+        """Whether only function bodies changed in a file. If so, add them to `changes`."""
         old, new = self.outlines.pop(key.name, None), _read_outline(key.name)
         if old is None or new is None or old.skeleton != new.skeleton:
             return False

@@ -1,15 +1,15 @@
-"""What a result depends on."""
+"""The inputs on which the result of a run depends, as plain values."""
 
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
 EVERY_VARIABLE = "*"
-"""Stands for the whole environment, when code has gone through all of it."""
+"""The name that stands for every environment variable, when code iterates over them all."""
 
 
 class Kind(Enum):
-    """What a run has asked about a name."""
+    """The aspect of a path or a variable on which a run depends."""
 
     CONTENT = "the content, size or time of a file"
     EXISTENCE = "whether a path is a file, a folder or nothing"
@@ -20,7 +20,7 @@ class Kind(Enum):
 
 
 class Key(NamedTuple):
-    """One thing that a run has looked at."""
+    """One input of a run, such as the content of a particular file."""
 
     kind: Kind
     name: str
@@ -34,10 +34,10 @@ class Inputs:
     functions: set[tuple[str, int]] | None = field(default_factory=set)
     """The file and first line of each function that ran, or None if that is not known."""
     is_volatile: bool = False
-    """Whether it also depends on what cannot be watched: a subprocess, or a server."""
+    """Whether the run also depends on a subprocess or a server, which cannot be watched."""
 
     def add(self, other: "Inputs") -> None:
-        """Depend on another run's inputs as well."""
+        """Add another run's inputs to these."""
         self.keys |= other.keys
         if self.functions is None or other.functions is None:
             self.functions = None

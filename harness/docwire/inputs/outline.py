@@ -11,9 +11,10 @@ _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 class Body(NamedTuple):
-    """A function that is not nested in another. One that has moved counts as changed.
+    """The position and fingerprint of a function that is not nested in another function.
 
-    A traceback or a warning shows its line numbers, and so do the observations that are stored.
+    A function that has only moved counts as changed, because its line numbers appear in tracebacks,
+    warnings and cached observations.
     """
 
     first: int
@@ -26,12 +27,12 @@ class Outline(NamedTuple):
 
     whole: str
     skeleton: str
-    """Covers all that importing the file can see: everything but the statements of functions."""
+    """The fingerprint of everything in the file except the statements inside its functions."""
     bodies: frozenset[Body]
 
 
 def outline_of(content: bytes) -> Outline:
-    """Return a file's outline. A file that does not compile cleanly is all skeleton."""
+    """Return a file's outline. A file that does not compile cleanly is not split into parts."""
     whole, lines = digest([content]), content.splitlines()
     try:
         with warnings.catch_warnings(action="error"):

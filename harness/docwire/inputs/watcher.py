@@ -1,7 +1,7 @@
 """Watch a process for the files, folders, variables and functions that its examples depend on.
 
-Python's audit events show most of it. `os.stat` and `os.environ` raise none, so they are wrapped.
-What C code reads by itself is not seen.
+Python's audit events show most of these inputs. `os.stat` and `os.environ` raise no such event, so
+the watcher wraps them. It cannot see what C code reads by itself.
 """
 
 import functools
@@ -26,15 +26,15 @@ _VIRTUAL = ("/dev/", "/proc/", "/sys/")
 
 
 class InputWatcher:
-    """Collects inputs from `start` on, for as long as the process lives."""
+    """Collects a process's inputs, from the call of `start` until the process ends."""
 
     def __init__(self) -> None:
         self.counts_machinery = False
-        """Whether what pytest and docwire read counts too. They read pages, which are no input."""
+        """Whether reads by pytest and docwire count. They read the pages, which are not inputs."""
         self.ran: set[tuple[str, int]] = set()
         """The file and first line of each function that has run. Whoever traces fills this."""
         self.volatile_events = 0
-        """How often a subprocess was started, or a server of someone else's was used."""
+        """How often the run started a subprocess, or used a server that it had not started."""
         self.has_volatile_import = False
         self._seen: dict[Key, str] = {}
         self._own: set[str] = set()
@@ -43,7 +43,7 @@ class InputWatcher:
         self._thread = threading.local()
 
     def start(self) -> None:
-        """Begin to watch."""
+        """Install the audit hook and the wrappers. They cannot be removed again."""
         handlers: dict[str, Callable[..., None]] = {
             "open": self._opening,
             "exec": self._executing,
@@ -71,7 +71,7 @@ class InputWatcher:
         self._own.update((folder, os.path.realpath(folder)))
 
     def take(self, *, with_functions: bool) -> Sighting:
-        """Return what has been seen since the last call."""
+        """Return the inputs that were seen since the last call, and start a new collection."""
         self._handle(self._sweep_imports, None)
         functions = {function for function in list(self.ran) if not is_installed(function[0])}
         seen, is_volatile = self._seen, bool(self.volatile_events)
@@ -83,7 +83,7 @@ class InputWatcher:
         )
 
     def _handle(self, handler: Callable[..., None], frame: FrameType | None, *args: Any) -> None:
-        """Taking a fingerprint raises audit events of its own, which are not the run's."""
+        """Call a handler, and ignore the events that it raises itself by taking a fingerprint."""
         if not getattr(self._thread, "is_busy", False):
             self._thread.is_busy = True
             try:
@@ -100,7 +100,7 @@ class InputWatcher:
                 self._handle(self._examining, sys._getframe(1), path)
             return original(path, *args, **kwargs)
 
-        setattr(os, name, staticmethod(watched))  # A builtin does not bind as a method either.
+        setattr(os, name, staticmethod(watched))  # Like a builtin, it must not bind as a method.
         for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
             supported.update([getattr(os, name)] if original in supported else [])
 
@@ -174,7 +174,7 @@ class InputWatcher:
         self._leaving(frame)
 
     def _leaving(self, frame: FrameType | None, *_: Any) -> None:
-        """Note what cannot be watched, unless it is how an installed package gets imported."""
+        """Count a subprocess or a connection, unless importing an installed package caused it."""
         package, file = _caller(frame)
         is_importing = any(_is_module_body(each) for each in _stack(frame))
         if not (is_importing and (package in MACHINERY or is_installed(file))):
@@ -217,7 +217,7 @@ class InputWatcher:
 
 
 def _absolute(name: Any) -> str:
-    """Return a path in full, or nothing for a file descriptor."""
+    """Return an absolute path, or an empty string for a file descriptor."""
     with suppress(TypeError, OSError):
         return os.path.abspath(os.fsdecode(name))
     return ""

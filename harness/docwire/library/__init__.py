@@ -1,1 +1,1 @@
-"""The symbols and members that a library offers."""
+"""Import a library, and list its classes and functions (symbols) and their options (members)."""

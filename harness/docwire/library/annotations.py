@@ -18,7 +18,7 @@ class _Absent:
 
 
 ABSENT = _Absent()
-"""Stands as the default of a key that may simply be left out."""
+"""The placeholder default of a `TypedDict` key that is not required."""
 
 
 def is_typed_dict(value: object) -> bool:
@@ -27,11 +27,11 @@ def is_typed_dict(value: object) -> bool:
 
 
 def evaluated(annotation: Any, module: str) -> Any:
-    """Return an annotation that was written as text as an object, or None if that fails."""
+    """Evaluate an annotation if it was written as a string. Return None if that fails."""
     text = getattr(annotation, "__forward_arg__", annotation)
     if not isinstance(text, str):
         return annotation
-    # A name that is imported only for type checkers is often one of `typing`'s.
+    # A name that is imported only for type checkers often comes from `typing`.
     names = vars(typing) | vars(sys.modules.get(module, typing))
     with suppress(Exception):
         holder = types.SimpleNamespace(__annotations__={"it": text})
@@ -44,13 +44,13 @@ def declared_keys(typed_dict: Any) -> list[Parameter]:
     parameters = []
     for name, annotation in typed_dict.__annotations__.items():
         text = getattr(annotation, "__forward_arg__", "")
-        # `__required_keys__` cannot see a marker in an annotation that is still text.
+        # `__required_keys__` misses `Required` and `NotRequired` in a string annotation.
         is_required = "NotRequired[" not in text and (
             name in typed_dict.__required_keys__ or "Required[" in text
         )
         default = Parameter.empty if is_required else ABSENT
         hint = evaluated(annotation, typed_dict.__module__) or text
-        with suppress(ValueError):  # A key that is no identifier cannot be a keyword.
+        with suppress(ValueError):  # A key that is not an identifier cannot be a keyword.
             parameters.append(
                 Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=_bare(hint))
             )
@@ -73,14 +73,14 @@ def choices(annotation: Any, module: str) -> dict[str, Any]:
 
 
 def label(value: object) -> str:
-    """Return the key of a literal or an enum member in the catalog."""
+    """Return the name under which the catalog lists a literal or an enum member."""
     return value.name if isinstance(value, Enum) else str(value) or repr(value)
 
 
 def _choices(annotation: Any, module: str, seen: set[int]) -> Iterator[Any]:
     annotation = _bare(evaluated(annotation, module))
     if type(annotation).__name__ == "TypeAliasType" and id(annotation) not in seen:
-        with suppress(Exception):  # An alias is evaluated late, and may name what is not there.
+        with suppress(Exception):  # An alias is evaluated lazily, and may use an undefined name.
             yield from _choices(annotation.__value__, module, {*seen, id(annotation)})
     elif inspect.isclass(annotation) and issubclass(annotation, Enum):
         yield from annotation
@@ -98,5 +98,5 @@ def _bare(annotation: Any) -> Any:
 
 
 def _form_name(annotation: Any) -> str:
-    """Name a special form, so that those of `typing_extensions` count as `typing`'s do."""
+    """Return a special form's name, which is the same in `typing` and `typing_extensions`."""
     return str(getattr(typing.get_origin(annotation), "__name__", ""))

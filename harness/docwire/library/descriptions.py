@@ -1,4 +1,4 @@
-"""What the source says of a symbol's members, as text that is the same on every machine."""
+"""Read members' descriptions, types and defaults, as text that is the same on every machine."""
 
 import ast
 import inspect
@@ -28,7 +28,7 @@ def summary(symbol: Any) -> str:
 
 
 def member_descriptions(symbol: Any) -> dict[str, str]:
-    """Gather them from docstring sections, attribute docstrings and pydantic fields."""
+    """Return each member's description from its symbol's docstrings or its pydantic field."""
     found: dict[str, str] = {}
     owners = reversed(symbol.__mro__[:-1]) if inspect.isclass(symbol) else [symbol]
     for owner in owners:
@@ -84,7 +84,7 @@ def value_text(value: Any) -> str:
 def _attribute_docstrings(module: str) -> dict[str, dict[str, str]]:
     try:
         tree = ast.parse(inspect.getsource(sys.modules[module]))
-    except (OSError, TypeError, KeyError):  # It has no Python source.
+    except (OSError, TypeError, KeyError):  # The module has no Python source.
         return {}
     found: dict[str, dict[str, str]] = {}
     for node in ast.walk(tree):

@@ -1,4 +1,4 @@
-"""Describe the live library as plain values."""
+"""Describe the imported library as plain values, which can pass between processes."""
 
 import inspect
 import re
@@ -109,7 +109,7 @@ def _named_in_types(
         annotation = pending.pop()
         text = getattr(annotation, "__forward_arg__", annotation)
         if isinstance(text, str):
-            # A name imported only for type checkers cannot be evaluated, so go by the words.
+            # A name imported only for type checkers cannot be evaluated, so match it as text.
             for word in set(re.findall(r"\w+", text)) - seen:
                 seen.add(word)
                 if hasattr(module, word):
@@ -157,7 +157,7 @@ def _still_exists(path: str, library: Library) -> bool:
 
 
 def _catalogued(name: str, library: Library) -> str:
-    """Return the catalog's own path for a symbol or member, by whichever path it was named."""
+    """Return the path under which the catalog lists a symbol or member, given any path to it."""
     owner, _, member = name.rpartition(".")
     for path, suffix in ((name, ""), (owner, f".{member}")):
         with suppress(Exception):

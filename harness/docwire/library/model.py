@@ -27,16 +27,16 @@ class Symbol:
     summary: str
     members: tuple[Member, ...]
     is_open: bool
-    """Whether it also takes keywords that it does not declare."""
+    """Whether the symbol also takes keywords that it does not declare."""
     is_nested: bool
     attributes: frozenset[str]
-    """Other names that prose may use, such as a nested enum or an ignored parameter."""
+    """The symbol's other names that the docs may mention, such as a nested enum or a method."""
     likely_receiver: str = ""
     """A first parameter whose name says that it receives the decorated object."""
     possible_receiver: str = ""
-    """A first parameter that receives it if examples use the symbol as a bare decorator."""
+    """A first parameter that receives the decorated object if the symbol is a bare decorator."""
     needs_members: bool = False
-    """Whether it is left out of the catalog unless it has a member."""
+    """Whether the catalog leaves the symbol out if it has no members."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,19 +54,19 @@ class Gap(NamedTuple):
     """A part of the library that could not be catalogued."""
 
     configured: str
-    """The name in the configuration that led to it."""
+    """The name in the configuration that covers this part."""
     cause: str
     fix: str
 
 
 @dataclass(frozen=True, slots=True)
 class Inventory:
-    """What the library holds."""
+    """The library's symbols and removed names, and the parts that could not be read."""
 
     symbols: tuple[Symbol, ...]
     removals: tuple[Removal, ...]
     aliases: dict[str, str]
-    """The catalogued path behind each other name that the user or a removal gives."""
+    """Maps each name that the user or a removed name mentions to its path in the catalog."""
     gaps: tuple[Gap, ...]
     sources: dict[str, Path]
     """The folder or file of each of the library's top-level packages."""
@@ -85,5 +85,5 @@ class Target(NamedTuple):
 
     @property
     def whole(self) -> "Target":
-        """The member that a value belongs to."""
+        """The same target without its value, which is the member as a whole."""
         return Target(self.symbol, self.member)

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 Report = Callable[[str, str], None]
-"""Takes the dotted name of something that cannot be read, and the cause."""
+"""A callback that takes the dotted name of something that cannot be read, and the cause."""
 
 
 class Export(NamedTuple):
@@ -22,7 +22,7 @@ class Export(NamedTuple):
 
 
 def is_test_module(name: str) -> bool:
-    """Whether a dotted name is that of a test, which a package may ship inside itself."""
+    """Whether a dotted name is a test module, which some packages ship with their code."""
     parts = name.split(".")[1:]
     return any(part in ("tests", "conftest") or part.startswith("test_") for part in parts)
 
@@ -102,7 +102,7 @@ def _offered(module: ModuleType, report: Report) -> Iterator[tuple[str, Any]]:
         and _package_of(_module_of(value)) not in sys.stdlib_module_names
     ]
     own = [each for each in symbols if _module_of(each[1]) == module.__name__]
-    # Without `__all__`, a module that defines things imports the others only for its own use.
+    # Without `__all__`, a module that has symbols of its own imports others only to use them.
     is_facade = hasattr(module, "__all__") or hasattr(module, "__path__") or not own
     yield from symbols if is_facade else own
 
@@ -113,7 +113,7 @@ def _preference(export: Export) -> tuple[int, bool, int, str]:
 
 
 def _class_members(path: str, owner: type, public: set[int]) -> Iterator[Export]:
-    """Yield a class's methods and nested classes. A public base lists its own methods itself."""
+    """Yield a class's methods and nested classes, except those inherited from a public base."""
     listed_elsewhere = {
         each for base in owner.__mro__[1:] if id(base) in public for each in base.__mro__
     }
@@ -142,7 +142,7 @@ def _class_members(path: str, owner: type, public: set[int]) -> Iterator[Export]
 def _module_of(value: object) -> str:
     try:
         return str(getattr(value, "__module__", ""))
-    except Exception:  # A proxy may refuse every attribute until it is bound.
+    except Exception:  # A proxy object may raise for every attribute until it is bound.
         return ""
 
 

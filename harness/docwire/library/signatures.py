@@ -1,4 +1,4 @@
-"""A symbol's parameters, whichever library built its constructor."""
+"""Read the parameters of a function, or of a plain, dataclass, attrs or pydantic class."""
 
 import dataclasses
 import inspect
@@ -18,8 +18,8 @@ class Signature:
     def __init__(self, symbol: Callable[..., Any], *, is_method: bool, options_only: bool) -> None:
         """Read a symbol's parameters.
 
-        With `options_only`, a required positional parameter is no member, while declared keys and
-        class keywords are.
+        With `options_only`, required positional parameters are not members, but the keys of a
+        `TypedDict` and the keywords of `__init_subclass__` are.
         """
         self.symbol = symbol
         self.is_method = is_method
@@ -34,7 +34,7 @@ class Signature:
         ]
         self.class_keywords: set[str] = set()
         self.declaration: Any = None
-        """The `TypedDict` that declares its keywords, if there is one."""
+        """The `TypedDict` that declares the symbol's keywords, if there is one."""
         self._factories = _default_factories(symbol)
         self._aliases: dict[str, str] = {}
         self._choices: dict[str, dict[str, Any]] = {}
@@ -72,13 +72,13 @@ class Signature:
                     self.named.setdefault(keyword.name, keyword.replace(kind=each.KEYWORD_ONLY))
 
     def _annotations_module(self) -> str:
-        """Return the module in which the parameters were written, which may be a base's."""
+        """Return the module that declares the parameters, which may be that of a base class."""
         initializer = self.symbol.__init__ if inspect.isclass(self.symbol) else None
         is_written = inspect.isfunction(initializer) and not model_fields(self.symbol)
         return initializer.__module__ if initializer and is_written else self.module
 
     def _name_aliased_fields(self, fields: dict[str, Any]) -> None:
-        """A pydantic field may be passed under its name or its alias; both are one member."""
+        """Map the name and the aliases of each pydantic field to one member."""
         for name, field in fields.items():
             spellings = [
                 each
@@ -89,12 +89,12 @@ class Signature:
             self._aliases.update(dict.fromkeys(spellings, member))
 
     def member_for(self, keyword: str) -> str:
-        """Return the member that a keyword sets, or nothing if it sets none."""
+        """Return the member that a keyword sets, or an empty string if it sets none."""
         name = self._aliases.get(keyword, keyword)
         return name if name in self.members or (self.is_open and name not in self.named) else ""
 
     def name_in_source(self, member: str) -> str:
-        """Return the name under which a member is declared, which for a field is not its alias."""
+        """Return a member's name in the source, which for a pydantic field is not its alias."""
         fields = model_fields(self.symbol)
         return next((name for name in self.spellings(member) if name in fields), member)
 
@@ -114,7 +114,7 @@ class Signature:
         return self._choices[member]
 
     def label(self, member: str, value: object) -> str:
-        """Return the label of the choice that a value is, or nothing if it is none of them."""
+        """Return the label of the choice that equals a value, or an empty string if none does."""
         for label, choice in self.choices(member).items():
             # Many libraries take an enum member's value in its place.
             for form in (choice, choice.value) if isinstance(choice, Enum) else (choice,):
@@ -132,13 +132,13 @@ class Signature:
 
 
 def model_fields(symbol: Any) -> dict[str, Any]:
-    """Return the fields of a pydantic model; nothing for any other symbol."""
+    """Return the fields of a pydantic model, or an empty dictionary for any other symbol."""
     is_model = inspect.isclass(symbol) and hasattr(symbol, "model_config")
     return dict(getattr(symbol, "model_fields", {})) if is_model else {}
 
 
 def _defining_module(symbol: Any) -> str:
-    """Go by a function's globals, since a library may rewrite `__module__` to a public name."""
+    """Return a symbol's module. A function's globals are preferred, as `__module__` can be set."""
     namespace = (
         {} if inspect.isclass(symbol) else getattr(inspect.unwrap(symbol), "__globals__", {})
     )
@@ -162,7 +162,7 @@ def _parameters(symbol: Any) -> list[Parameter]:
 
 
 def _is_harmless(factory: Callable[[], Any]) -> bool:
-    """Whether calling a default's factory can only build a literal, and not, say, take an id."""
+    """Whether a default's factory only builds a literal, so that calling it has no side effect."""
     if inspect.isfunction(factory):
         code = factory.__code__
         return not (code.co_names or code.co_freevars or code.co_argcount)

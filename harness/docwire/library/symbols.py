@@ -19,14 +19,14 @@ from docwire.project.settings import CatalogSettings, Settings
 
 
 class Entry(NamedTuple):
-    """A catalogued symbol, as a live object."""
+    """A catalogued symbol, with the imported object in its signature."""
 
     path: str
     signature: Signature
 
 
 class Library:
-    """The catalogued symbols, as live objects."""
+    """The imported classes and functions that the catalog covers."""
 
     def __init__(self, settings: Settings, catalog: CatalogSettings) -> None:
         self.gaps: list[Gap] = []
@@ -65,7 +65,7 @@ class Library:
         return sources
 
     def entry(self, value: object) -> Entry | None:
-        """Return the symbol that `value` is, under whatever name it came."""
+        """Return the catalog's entry for an object, or None if the object is not catalogued."""
         if type(value) is MethodType:
             value = value.__func__
         elif type(value).__name__.endswith("GenericAlias"):
@@ -77,7 +77,7 @@ class Library:
         return self._by_path[path]
 
     def resolve(self, name: str, key: str) -> Any:
-        """Import what the configuration names under `key`."""
+        """Import a dotted name from the setting `key`, or raise an error that names the setting."""
         try:
             return resolve(name)
         except (Exception, SystemExit) as error:
@@ -105,7 +105,7 @@ class Library:
             kind = "a class" if base is object else "an exception class"
             raise self._error(name, f"`{name}` in `{key}` is not {kind}")
         if base is object:
-            # A subclass in a module that nothing imports must not be left out.
+            # Import the whole package, to find subclasses in modules that nothing else imports.
             package = sys.modules[found.__module__.partition(".")[0]]
             list(public_api.submodules(package, lambda _: True, self._reporter(name)))
         return found
@@ -179,7 +179,7 @@ def _subclasses(base: type) -> Iterator[type]:
 
 
 def _public_path(subclass: type) -> str:
-    """Name a class by the nearest enclosing package whose `__all__` has it."""
+    """Return a class's path in the nearest enclosing package that has it in `__all__`."""
     name, package = subclass.__name__, subclass.__module__
     while package:
         module = sys.modules[package]
