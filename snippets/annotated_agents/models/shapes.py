@@ -67,7 +67,7 @@ class Shape:
         try:
             return self._adapter.validate_python(value)
         except pydantic.ValidationError as error:
-            raise FormatError(faults_of(error)) from None
+            raise FormatError(describe_errors(error)) from None
 
 
 def shape_of(hint: Any, place: object) -> Shape | None:
@@ -75,7 +75,7 @@ def shape_of(hint: Any, place: object) -> Shape | None:
     return None if hint in (str, Any, type(None)) else Shape(hint, place)
 
 
-def faults_of(error: pydantic.ValidationError, skip: int = 0) -> str:
+def describe_errors(error: pydantic.ValidationError, skip: int = 0) -> str:
     """Say what is wrong. The values stay out, since one may be a secret."""
     return "; ".join(
         f"{'.'.join(map(str, each['loc'][skip:])) or 'the value'}: {each['msg']}"

@@ -10,7 +10,7 @@ from annotated_agents.core.errors import AgentError, ArgumentError
 from annotated_agents.core.hints import fits
 from annotated_agents.models.messages import LLM, Message, Request
 from annotated_agents.models.shapes import shape_of
-from annotated_agents.tools.loop import converse
+from annotated_agents.tools.loop import run_tool_loop
 from annotated_agents.tools.tool import tools_of
 from annotated_agents.tools.toolbox import Function, Toolbox
 
@@ -58,7 +58,9 @@ class PromptRunner:
             by_name.setdefault(tool.spec.name, tool)
         toolbox = Toolbox(by_name[name] for name in sorted(by_name))
         request = Request((Message("user", prompt),), self._system)
-        value: _Value = converse(self._llm, request, toolbox, shape=shape_of(kind, "create")).value
+        value: _Value = run_tool_loop(
+            self._llm, request, toolbox, shape=shape_of(kind, "create")
+        ).value
         return value
 
 

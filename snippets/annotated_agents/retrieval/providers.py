@@ -9,7 +9,7 @@ from typing import Any
 from annotated_agents.core.annotation import suggestion
 from annotated_agents.core.errors import BindingError
 from annotated_agents.models.messages import LLM
-from annotated_agents.retrieval import assistants
+from annotated_agents.retrieval import model_tasks
 from annotated_agents.retrieval.graph import GraphStore
 from annotated_agents.retrieval.indexes import Embedder, Index, KeywordIndex, VectorIndex
 from annotated_agents.retrieval.loaders import Loader, Source, load_files, load_sqlite, load_url
@@ -17,9 +17,9 @@ from annotated_agents.retrieval.minilm import MiniLM
 
 MIN_SIMILARITY = 0.25
 _BY_MODEL: dict[str, Callable[..., Any]] = {
-    "rerankers": assistants.rerank,
-    "expanders": assistants.expand,
-    "navigators": assistants.navigate,
+    "rerankers": model_tasks.rerank,
+    "expanders": model_tasks.expand,
+    "navigators": model_tasks.navigate,
 }
 
 

@@ -19,6 +19,10 @@ from annotated_agents.roles.actions.mcp_tool import MCPTool
 from annotated_agents.roles.actions.output_format import OutputFormatSpec
 from annotated_agents.roles.actions.web_service import HttpMethod, WebService
 from annotated_agents.roles.agent import Agent
+from annotated_agents.roles.coordination.consensus import Consensus
+from annotated_agents.roles.coordination.coordination import Coordination
+from annotated_agents.roles.coordination.groups import Directory, GroupMember
+from annotated_agents.roles.coordination.negotiation import Negotiation
 from annotated_agents.roles.correctness.conditions import ContractError
 from annotated_agents.roles.correctness.contract import Contract
 from annotated_agents.roles.correctness.goal import Goal, GoalError
@@ -26,6 +30,8 @@ from annotated_agents.roles.correctness.state import InvariantCheck, State
 from annotated_agents.roles.knowledge.diagnostics import diagnose_knowledge
 from annotated_agents.roles.knowledge.knowledge import Knowledge, KnowledgeType, KnowledgeUse
 from annotated_agents.roles.knowledge.search import Search, SearchError, SearchFailure
+from annotated_agents.roles.lifecycle.events import Event, EventEmitter, EventHandler
+from annotated_agents.roles.lifecycle.hooks import AgentState, Lifecycle
 from annotated_agents.roles.memory.memory import Memory, MemorySpec, VectorMemory
 from annotated_agents.roles.observability.audit_log import AuditLog
 from annotated_agents.roles.observability.evaluation import (
@@ -51,12 +57,6 @@ from annotated_agents.roles.safety.guardrails import (
 )
 from annotated_agents.roles.safety.norms import Norm, NormError, Norms, NormType
 from annotated_agents.roles.safety.security import Security
-from annotated_agents.roles.society.consensus import Consensus
-from annotated_agents.roles.society.coordination import Coordination
-from annotated_agents.roles.society.events import Event, EventEmitter, EventHandler
-from annotated_agents.roles.society.groups import Directory, GroupMember
-from annotated_agents.roles.society.lifecycle import AgentState, Lifecycle
-from annotated_agents.roles.society.negotiation import Negotiation
 from annotated_agents.roles.specs.action_spec import ActionResult, ActionSpec, ActionType
 from annotated_agents.roles.specs.agent_spec import AgentSpec
 from annotated_agents.roles.specs.communication import Communication, CommunicationStyle

@@ -19,34 +19,34 @@ from annotated_agents.models.messages import LLM, Message, Request, ToolCall
 from annotated_agents.retrieval.providers import Providers
 from annotated_agents.roles.accountability.authority import AuthorityScope, enforce
 from annotated_agents.roles.accountability.did import Identity
-from annotated_agents.roles.accountability.liability import Ledger, LiabilitySink
+from annotated_agents.roles.accountability.liability import LiabilityRecorder, LiabilitySink
 from annotated_agents.roles.accountability.principal import (
     AgentDescriptor,
     LocalIdentityProvider,
     Principal,
 )
-from annotated_agents.roles.binder import bind
+from annotated_agents.roles.builder import bind
+from annotated_agents.roles.coordination.consensus import Tally
+from annotated_agents.roles.coordination.coordination import Coordinator
+from annotated_agents.roles.coordination.groups import Directory
+from annotated_agents.roles.coordination.negotiation import Deal
 from annotated_agents.roles.correctness.goal import Goals
 from annotated_agents.roles.knowledge.base import KnowledgeBase, Sources
 from annotated_agents.roles.knowledge.knowledge import Knowledge
+from annotated_agents.roles.lifecycle.events import EventBus
+from annotated_agents.roles.lifecycle.hooks import AgentState, LifecycleManager
 from annotated_agents.roles.memory.conversations import Conversations
 from annotated_agents.roles.memory.memory import MemorySpec
+from annotated_agents.roles.model_tools import toolbox_for
 from annotated_agents.roles.observability.evaluation import Scores
 from annotated_agents.roles.observability.telemetry import Telemetry
-from annotated_agents.roles.offering import toolbox_for
 from annotated_agents.roles.pipeline.assembly import Assembly
 from annotated_agents.roles.pipeline.call import Call, Caller
-from annotated_agents.roles.pipeline.models import Models
+from annotated_agents.roles.pipeline.models import AgentModels
 from annotated_agents.roles.safety.approval import Approvals
-from annotated_agents.roles.society.consensus import Tally
-from annotated_agents.roles.society.coordination import Coordinator
-from annotated_agents.roles.society.events import Events
-from annotated_agents.roles.society.groups import Directory
-from annotated_agents.roles.society.lifecycle import AgentState, Life
-from annotated_agents.roles.society.negotiation import Deal
 from annotated_agents.roles.specs.agent_spec import AgentSpec
 from annotated_agents.roles.specs.role_spec import Role
-from annotated_agents.tools.loop import MAX_TURNS, converse
+from annotated_agents.tools.loop import MAX_TURNS, run_tool_loop
 from annotated_agents.tools.tool import tools_of
 from annotated_agents.tools.toolbox import Execution, Policy, ToolCallFilter
 
@@ -95,16 +95,16 @@ class Agent:
             self,
             self.name,
             list(roles),
-            Models(site, self.name, llm, llm_config or {}, max_context_tokens, resources),
+            AgentModels(site, self.name, llm, llm_config or {}, max_context_tokens, resources),
             Policy(tool_call_filter, confirm, confirm_keywords, tool_timeout_ms),
             clock or SystemClock(),
             resources,
             [providers, directory, Telemetry(tracer_provider, meter_provider)],
         )
-        self._life = Life.of(assembly)
-        self._events = Events.of(assembly)
+        self._life = LifecycleManager.of(assembly)
+        self._events = EventBus.of(assembly)
         self._conversations = Conversations.of(assembly)
-        self._ledger = Ledger(liability_sink, lambda: self.principal, assembly.clock)
+        self._ledger = LiabilityRecorder(liability_sink, lambda: self.principal, assembly.clock)
         self._tools = list(tools_of(tools))
         if memory:
             memory.check(site)
@@ -138,7 +138,7 @@ class Agent:
         asked = Message("user", question)
         paragraphs = (assembly.system_prompt(), *(brief(question) for brief in assembly.briefings))
         messages = (*self._conversations.recall(caller.id, question), asked)
-        answer = converse(
+        answer = run_tool_loop(
             llm,
             Request(messages, "\n\n".join(filter(None, paragraphs)), on_text=on_text),
             toolbox_for(caller, assembly, self._tools),

@@ -21,7 +21,7 @@ class Answer(NamedTuple):
     """The tool calls, their results and the answer."""
 
 
-def converse(
+def run_tool_loop(
     llm: LLM,
     request: Request,
     toolbox: Toolbox | None = None,
@@ -63,7 +63,7 @@ def converse(
 
 def ask(llm: LLM, question: str, *, system: str = "", shape: Shape | None = None) -> Any:
     """Return the answer to one question, with no tools."""
-    return converse(llm, Request((Message("user", question),), system), shape=shape).value
+    return run_tool_loop(llm, Request((Message("user", question),), system), shape=shape).value
 
 
 def _complete(llm: LLM, request: Request) -> Message:

@@ -13,7 +13,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from annotated_agents.core.annotation import Annotation, Site
 from annotated_agents.core.errors import ArgumentError, BindingError
 from annotated_agents.core.hints import markers, metadata
-from annotated_agents.models.shapes import faults_of
+from annotated_agents.models.shapes import describe_errors
 
 _SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|credential")
 _LEFT_OUT: Any = type("LeftOut", (), {})
@@ -87,7 +87,7 @@ class Parameters:
         try:
             values = vars(self._model.model_validate(arguments))
         except pydantic.ValidationError as error:
-            faults = faults_of(error)
+            faults = describe_errors(error)
         else:
             given = ((name, values[key]) for key, name in self._names.items())
             return {name: value for name, value in given if value is not _LEFT_OUT}

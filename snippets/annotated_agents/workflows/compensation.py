@@ -49,14 +49,14 @@ class CompensateFor(Decorator):
 
 
 @dataclass(frozen=True)
-class Kit:
+class ToolSet:
     """Tools, and the ways to undo them."""
 
     functions: tuple[Function, ...] = ()
     undos: Mapping[str, Undo] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, sources: Sequence[object]) -> "Kit":
+    def of(cls, sources: Sequence[object]) -> "ToolSet":
         """Bind the objects that a workflow was given."""
         functions: list[Function] = []
         undos: dict[str, Undo] = {}
@@ -73,7 +73,7 @@ class Kit:
         Toolbox(functions)  # A repeated name fails now.
         return cls(tuple(functions), undos)
 
-    def __add__(self, inner: "Kit") -> "Kit":
+    def __add__(self, inner: "ToolSet") -> "ToolSet":
         """An inner workflow's tool hides an outer one of the same name, and its compensator too."""
         names = {each.spec.name for each in inner.functions}
         outer = (each for each in self.functions if each.spec.name not in names)
@@ -88,7 +88,7 @@ class UndoLog:
         self._entries: list[tuple[Undo, Execution]] = []
         self._lock = threading.RLock()
 
-    def note(self, batch: Sequence[Execution], kit: Kit) -> None:
+    def note(self, batch: Sequence[Execution], kit: ToolSet) -> None:
         """Log the calls that succeeded. If one did not, undo everything."""
         with self._lock:
             done = (each for each in batch if not each.error and each.call.name in kit.undos)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from annotated_agents.models.messages import LLM
-from annotated_agents.workflows.compensation import Kit, UndoLog
+from annotated_agents.workflows.compensation import ToolSet, UndoLog
 from annotated_agents.workflows.recovery import Handler
 from annotated_agents.workflows.scope import Scope
 
@@ -32,7 +32,7 @@ class Run:
     client: Callable[[Any], LLM]
     """Returns the model for what a workflow was given as `llm`."""
     llm: Any = None
-    kit: Kit = field(default_factory=Kit)
+    kit: ToolSet = field(default_factory=ToolSet)
     handlers: tuple[Handler, ...] = ()
     """The nearest first."""
     compensates: bool = False

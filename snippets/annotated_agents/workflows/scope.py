@@ -13,7 +13,7 @@ import pydantic
 
 from annotated_agents.core.errors import ArgumentError
 from annotated_agents.core.hints import fits, type_name
-from annotated_agents.models.shapes import faults_of
+from annotated_agents.models.shapes import describe_errors
 
 _Value = TypeVar("_Value")
 
@@ -58,7 +58,7 @@ def converted(value: Any, hint: Any, subject: str) -> Any:
                 return pydantic.TypeAdapter(hint).validate_json(value)
         return adapter.validate_python([value])[0]
     except pydantic.ValidationError as error:
-        raise ArgumentError(f"{problem}: {faults_of(error, skip=1)}") from None
+        raise ArgumentError(f"{problem}: {describe_errors(error, skip=1)}") from None
     except pydantic.PydanticUserError:
         raise ArgumentError(f"{problem}, not {type(value).__name__}") from None
 

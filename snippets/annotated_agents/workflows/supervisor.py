@@ -10,7 +10,7 @@ from annotated_agents.core.errors import ArgumentError, BindingError
 from annotated_agents.core.values import as_json, as_text
 from annotated_agents.models.messages import Message, Request, ToolSpec
 from annotated_agents.models.shapes import Shape
-from annotated_agents.tools.loop import MAX_TURNS, ask, converse
+from annotated_agents.tools.loop import MAX_TURNS, ask, run_tool_loop
 from annotated_agents.tools.parameters import Parameters
 from annotated_agents.tools.toolbox import Execution, Function, Toolbox
 from annotated_agents.workflows.errors import MissingArgumentError
@@ -60,7 +60,7 @@ class _Supervision:
         request = Request((Message("user", self._request),), _LEAD)
         with suppress(_OutOfInvocationsError):
             turns = self._left + MAX_TURNS
-            summary = converse(
+            summary = run_tool_loop(
                 llm, request, toolbox, max_turns=turns, after_batch=self._check
             ).value
         if response == "scored" and summary and self._last is not None:

@@ -12,8 +12,8 @@ from annotated_agents.core.calling import offload, resolved
 from annotated_agents.core.errors import BindingError
 from annotated_agents.models.llm_spec import LLMSpec, as_client
 from annotated_agents.models.messages import LLM
-from annotated_agents.workflows.bound import BoundAgent
-from annotated_agents.workflows.compensation import Kit
+from annotated_agents.workflows.bound_agent import BoundAgent
+from annotated_agents.workflows.compensation import ToolSet
 from annotated_agents.workflows.recovery import Handler
 from annotated_agents.workflows.run import Invocation, Node, Reader, Run, raise_first
 from annotated_agents.workflows.scope import Key, Scope, TypedKey, is_typed
@@ -70,7 +70,7 @@ class Workflow:
         if not self._children:
             raise BindingError(f"{self.name}: needs at least one agent")
         self._key: Key = typed or options.get("output_key", "")
-        self._kit = Kit.of(options.get("tools", ()))
+        self._kit = ToolSet.of(options.get("tools", ()))
         self._perform = perform
         self._options = options
         self._needs_model = needs_model

@@ -32,7 +32,7 @@ class LiabilitySink(Protocol):
 
 
 @dataclass(frozen=True)
-class Ledger:
+class LiabilityRecorder:
     """Writes an agent's records, if it has a sink."""
 
     sink: LiabilitySink | None

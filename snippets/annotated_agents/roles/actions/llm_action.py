@@ -8,7 +8,7 @@ from annotated_agents.models.shapes import shape_of
 from annotated_agents.roles.pipeline.action import Action
 from annotated_agents.roles.pipeline.assembly import Assembly
 from annotated_agents.roles.pipeline.call import Call, Handler
-from annotated_agents.tools.loop import converse
+from annotated_agents.tools.loop import run_tool_loop
 
 
 def model_call(
@@ -24,6 +24,6 @@ def model_call(
         # As JSON, so that an argument cannot pass itself off as part of the task.
         asked = Message("user", as_json(call.arguments))
         request = Request((asked,), system, temperature=temperature)
-        return converse(llm, request, shape=action.shape).value
+        return run_tool_loop(llm, request, shape=action.shape).value
 
     return perform

@@ -55,14 +55,14 @@ class Goal(RoleAnnotation):
         goals, name = assembly.provide(Goals), self.name or self.condition
         if name in goals.pursuits:
             raise site.error(self, f"`{name}` is given twice", "name")
-        goals.pursuits[name] = _Pursuit(self.priority, condition, state, contracts)
+        goals.pursuits[name] = _GoalPlanner(self.priority, condition, state, contracts)
 
 
 class Goals:
     """An agent's goals, by name."""
 
     def __init__(self) -> None:
-        self.pursuits: dict[str, _Pursuit] = {}
+        self.pursuits: dict[str, _GoalPlanner] = {}
 
     def pursue(self, name: str, perform: Callable[[str], Any]) -> list[str]:
         """Plan, perform one action and plan again, until the goal holds; or each goal in turn."""
@@ -81,7 +81,7 @@ class Goals:
         return done
 
 
-class _Pursuit:
+class _GoalPlanner:
     """To the search, each part of an `and` is a condition that is true or false."""
 
     def __init__(

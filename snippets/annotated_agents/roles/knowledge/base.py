@@ -11,7 +11,7 @@ from annotated_agents.core.values import as_text
 from annotated_agents.retrieval.passages import Document, Grounding
 from annotated_agents.retrieval.providers import Providers
 from annotated_agents.roles.knowledge.knowledge import Knowledge, KnowledgeType
-from annotated_agents.roles.knowledge.opened import OpenedSource
+from annotated_agents.roles.knowledge.source import LoadedSource
 from annotated_agents.roles.pipeline.action import Action
 from annotated_agents.roles.pipeline.assembly import Assembly
 from annotated_agents.roles.pipeline.call import Call, Handler
@@ -35,7 +35,7 @@ class KnowledgeBase:
             raise ArgumentError(f"`{name}` is not a MEMORY source")
         opened.add(Document(source or name, text, self._sources.assembly.clock.now()))
 
-    def _named(self, name: str) -> OpenedSource:
+    def _named(self, name: str) -> LoadedSource:
         if name not in (opened := self._sources.opened):
             raise ArgumentError(f"there is no source `{name}`{suggestion(name, opened)}")
         return opened[name]
@@ -72,11 +72,11 @@ class Sources:
             self._has_keyword |= is_keyword
 
     @cached_property
-    def opened(self) -> dict[str, OpenedSource]:
+    def opened(self) -> dict[str, LoadedSource]:
         """The enabled sources that could be read."""
         providers, models = self.assembly.provide(Providers), self.assembly.models
         tried = [
-            OpenedSource(spec, site, providers, models)
+            LoadedSource(spec, site, providers, models)
             for spec, site in self._declared.values()
             if spec.enabled
         ]
@@ -127,11 +127,11 @@ class Sources:
         return Grounding(found for each in sources for found in each.find(question)).as_prompt()
 
 
-def _query_param(source: OpenedSource) -> str:
+def _query_param(source: LoadedSource) -> str:
     return source.spec.search.query_param if source.spec.search else ""
 
 
-def _query(source: OpenedSource, call: Call) -> str:
+def _query(source: LoadedSource, call: Call) -> str:
     if name := _query_param(source):
         return as_text(call.arguments[name])
     return "\n".join(each for each in call.arguments.values() if isinstance(each, str))

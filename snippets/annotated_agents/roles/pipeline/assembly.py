@@ -9,7 +9,7 @@ from annotated_agents.core.clock import Clock
 from annotated_agents.models.shapes import Shape
 from annotated_agents.roles.pipeline.action import Action
 from annotated_agents.roles.pipeline.call import Handler
-from annotated_agents.roles.pipeline.models import Models
+from annotated_agents.roles.pipeline.models import AgentModels
 from annotated_agents.tools.toolbox import Policy
 
 _Service = TypeVar("_Service")
@@ -23,7 +23,7 @@ class Assembly:
     """Only to tell whether an annotation stands on the agent or on a role."""
     name: str
     roles: Sequence[object]
-    models: Models
+    models: AgentModels
     policy: Policy
     clock: Clock
     resources: ExitStack

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from annotated_agents.core.annotation import Annotation, Site
-from annotated_agents.models.budget import WithinBudget
 from annotated_agents.models.configuration import LLMConfig, configured
+from annotated_agents.models.context_limit import WithinBudget
 from annotated_agents.models.llm_spec import LLMSpec, as_client
 from annotated_agents.models.messages import LLM
 
 
 @dataclass
-class Models:
+class AgentModels:
     """The keyword beats every annotation, so that a scripted model replaces them all."""
 
     agent: Site

@@ -50,7 +50,7 @@ class InputGuardrail(RoleAnnotation):
 
     def bind_action(self, action: Action, assembly: Assembly) -> None:
         """Add the stage."""
-        rail = _Rail(
+        rail = _TextFilter(
             _compiled(self, self.block_patterns, action.site), self.max_length, self.on_failure
         )
 
@@ -79,8 +79,8 @@ class OutputGuardrail(RoleAnnotation):
 
     def bind_action(self, action: Action, assembly: Assembly) -> None:
         """Add the stage."""
-        content = _Rail(_compiled(self, self.block_patterns, action.site), 0, self.on_failure)
-        length = _Rail((), self.max_chars, self.on_failure)
+        content = _TextFilter(_compiled(self, self.block_patterns, action.site), 0, self.on_failure)
+        length = _TextFilter((), self.max_chars, self.on_failure)
         subject = f"the result of `{action.name}`"
 
         def screen(call: Call, proceed: Handler) -> Any:
@@ -101,7 +101,7 @@ def _compiled(rail: Annotation, patterns: Sequence[str], site: Site) -> list[re.
 
 
 @dataclass(frozen=True)
-class _Rail:
+class _TextFilter:
     patterns: Sequence[re.Pattern[str]]
     limit: int
     on_failure: FailureAction

@@ -93,7 +93,7 @@ class _Rule:
 
 
 @dataclass
-class _Code:
+class _RoleRules:
     state: RoleState
     rules: list[_Rule]
 
@@ -134,12 +134,12 @@ class _Code:
             raise NormError(f"`{call.action}` is refused: {broken[0].wording}")
 
 
-def _code_of(role: object, assembly: Assembly) -> _Code:
+def _code_of(role: object, assembly: Assembly) -> _RoleRules:
     state = state_of(role, assembly)
     for code in assembly.services:
-        if isinstance(code, _Code) and code.state is state:
+        if isinstance(code, _RoleRules) and code.state is state:
             return code
-    assembly.services.append(code := _Code(state, []))
+    assembly.services.append(code := _RoleRules(state, []))
     for action in assembly.actions_of(role).values():
         action.wrap(Stage.NORMS, code.enforce)
     return code

@@ -8,12 +8,12 @@ from typing import Any
 from annotated_agents.core.annotation import Site
 from annotated_agents.models.llm_spec import LLMSpec
 from annotated_agents.roles.accountability.did import DIDSpec
+from annotated_agents.roles.coordination.groups import GroupMember
 from annotated_agents.roles.knowledge.base import Sources
 from annotated_agents.roles.knowledge.knowledge import Knowledge
 from annotated_agents.roles.memory.memory import MemorySpec
 from annotated_agents.roles.pipeline.assembly import Assembly
 from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
-from annotated_agents.roles.society.groups import GroupMember
 from annotated_agents.roles.specs.role_spec import Role
 
 

@@ -11,13 +11,13 @@ from typing import Any, ClassVar
 
 from annotated_agents.core.annotation import Site
 from annotated_agents.core.calling import resolved
+from annotated_agents.roles.coordination.groups import Memberships
+from annotated_agents.roles.lifecycle.hooks import method_taking
 from annotated_agents.roles.pipeline.action import Action
 from annotated_agents.roles.pipeline.assembly import Assembly
 from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
 from annotated_agents.roles.pipeline.call import Call, Handler, reporting
 from annotated_agents.roles.pipeline.order import Stage
-from annotated_agents.roles.society.groups import Memberships
-from annotated_agents.roles.society.lifecycle import method_taking
 
 MAX_DEPTH = 10
 _BUILT_IN = ("run_start", "run_end", "action_start", "action_end", "tool_call")
@@ -61,7 +61,7 @@ class EventHandler(RoleAnnotation):
             and not fnmatchcase(close[0], self.event)
         ):
             site.warn(self, f"names `{self.event}`; did you mean `{close[0]}`?", "event")
-        Events.of(assembly).listen(self, site, method_taking(1, self, site))
+        EventBus.of(assembly).listen(self, site, method_taking(1, self, site))
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class EventEmitter(RoleAnnotation):
 
     def bind_action(self, action: Action, assembly: Assembly) -> None:
         """Add the stage."""
-        events, memberships = Events.of(assembly), assembly.provide(Memberships)
+        events, memberships = EventBus.of(assembly), assembly.provide(Memberships)
         if self.group:
             action.site.require_known(self, "group", self.group, memberships.names, "its group")
 
@@ -89,7 +89,7 @@ class EventEmitter(RoleAnnotation):
                 details = action.mask.data({"arguments": call.arguments, "result": result})
                 event = Event(self.event or action.name, assembly.name, details)
                 members = memberships.members(self.group) if self.group else ()
-                others = (Events.of(each.assembly) for each in members)
+                others = (EventBus.of(each.assembly) for each in members)
                 for audience in dict.fromkeys([events, *others]):
                     audience.deliver(event)
             return result
@@ -97,7 +97,7 @@ class EventEmitter(RoleAnnotation):
         action.wrap(Stage.EMITTER, emit)
 
 
-class Events:
+class EventBus:
     """The handlers of one agent."""
 
     def __init__(self, assembly: Assembly) -> None:
@@ -105,7 +105,7 @@ class Events:
         self._handlers: list[tuple[EventHandler, Site, Callable[[Event], Any]]] = []
 
     @classmethod
-    def of(cls, assembly: Assembly) -> "Events":
+    def of(cls, assembly: Assembly) -> "EventBus":
         """Return an agent's."""
         return assembly.provide(cls, lambda: cls(assembly))
 

@@ -8,8 +8,8 @@ from typing import ClassVar
 
 from annotated_agents.core.annotation import Annotation, Site, suggestion
 from annotated_agents.core.errors import ArgumentError, BindingError
+from annotated_agents.roles.lifecycle.hooks import AgentState, LifecycleManager
 from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.society.lifecycle import AgentState, Life
 
 
 @dataclass(frozen=True)
@@ -89,5 +89,5 @@ class GroupMember(Annotation):
             assembly.resources.callback(directory._leave, memberships.names, assembly.name)
 
         if not memberships.names:
-            Life.of(assembly).on(AgentState.CREATED, join)
+            LifecycleManager.of(assembly).on(AgentState.CREATED, join)
         memberships.names[self.name] = Member(assembly, self.weight)

@@ -19,7 +19,7 @@ from annotated_agents.core.hints import metadata, signature_of
 from annotated_agents.core.values import as_json
 from annotated_agents.models.messages import Message, Request
 from annotated_agents.models.shapes import shape_of
-from annotated_agents.tools.loop import ask, converse
+from annotated_agents.tools.loop import ask, run_tool_loop
 from annotated_agents.tools.parameters import ToolParam, refuse_markers
 from annotated_agents.tools.toolbox import Execution, Toolbox
 from annotated_agents.workflows.agent import Agent, Prompt
@@ -149,7 +149,7 @@ class BoundAgent:
         if self._prompt:
             asked, system = self._prompt.filled(arguments)
             request = Request((Message("user", self._context(run) + asked),), system)
-            talk = partial(converse, shape=self._shape, after_batch=after_batch)
+            talk = partial(run_tool_loop, shape=self._shape, after_batch=after_batch)
             result = talk(run.client(run.llm), request, toolbox).value
         else:
             supplies = {Scope: run.scope, Tools: Tools(toolbox, after_batch)}

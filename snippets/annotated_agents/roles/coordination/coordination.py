@@ -9,13 +9,13 @@ from annotated_agents.core.annotation import Site
 from annotated_agents.core.calling import in_thread
 from annotated_agents.core.errors import AgentError
 from annotated_agents.models.shapes import Shape
+from annotated_agents.roles.coordination.consensus import Consensus, Tally
+from annotated_agents.roles.coordination.groups import Memberships
+from annotated_agents.roles.coordination.negotiation import Deal, Negotiation, bargain
+from annotated_agents.roles.lifecycle.hooks import LifecycleManager
 from annotated_agents.roles.pipeline.assembly import Assembly
 from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
 from annotated_agents.roles.pipeline.call import Call, Caller
-from annotated_agents.roles.society.consensus import Consensus, Tally
-from annotated_agents.roles.society.groups import Memberships
-from annotated_agents.roles.society.lifecycle import Life
-from annotated_agents.roles.society.negotiation import Deal, Negotiation, bargain
 from annotated_agents.tools.loop import ask
 
 _log = logging.getLogger("annotated_agents")
@@ -104,7 +104,7 @@ class Coordinator:
     def _voting(self, proposal: str, proposer: str) -> Callable[[], bool | None]:
         def vote() -> bool | None:
             try:
-                Life.of(self._assembly).start()
+                LifecycleManager.of(self._assembly).start()
                 answer = self.ballot(proposal, proposer)
             except Exception as error:
                 _log.warning("%s abstains after %s", self._assembly.name, type(error).__name__)

@@ -6,26 +6,28 @@ from collections.abc import Callable
 
 from annotated_agents.core.annotation import Site
 from annotated_agents.core.errors import LimitError
-from annotated_agents.retrieval.assistants import take_notes
 from annotated_agents.retrieval.corpus import Corpus
 from annotated_agents.retrieval.graph import GraphStore, LinkGraph
 from annotated_agents.retrieval.loaders import Source
+from annotated_agents.retrieval.model_tasks import take_notes
 from annotated_agents.retrieval.passages import Document, Passage, packed
 from annotated_agents.retrieval.providers import Providers
 from annotated_agents.retrieval.strategies import Strategy
 from annotated_agents.roles.knowledge.knowledge import Knowledge, KnowledgeType, KnowledgeUse
 from annotated_agents.roles.knowledge.search import Search, Searcher
-from annotated_agents.roles.pipeline.models import Models
+from annotated_agents.roles.pipeline.models import AgentModels
 
 MAX_DIRECT = 200_000
 MAX_PARTS = 100
 _PART = 8000
 
 
-class OpenedSource:
+class LoadedSource:
     """Gives passages for a query. If it could not be read, `fault` says why, and it gives none."""
 
-    def __init__(self, spec: Knowledge, site: Site, providers: Providers, models: Models) -> None:
+    def __init__(
+        self, spec: Knowledge, site: Site, providers: Providers, models: AgentModels
+    ) -> None:
         self.spec, self.site = spec, site
         self.skipped: list[str] = []
         self._corpus = Corpus(spec.name)

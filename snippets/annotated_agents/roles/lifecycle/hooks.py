@@ -38,7 +38,7 @@ class Lifecycle(RoleAnnotation):
 
     def bind(self, assembly: Assembly, site: Site) -> None:
         """Add the hook."""
-        Life.of(assembly).on(self.phase, method_taking(0, self, site))
+        LifecycleManager.of(assembly).on(self.phase, method_taking(0, self, site))
 
 
 def method_taking(count: int, annotation: Annotation, site: Site) -> Callable[..., Any]:
@@ -52,7 +52,7 @@ def method_taking(count: int, annotation: Annotation, site: Site) -> Callable[..
     return method
 
 
-class Life:
+class LifecycleManager:
     """The state of one agent, and what happens as it changes."""
 
     def __init__(self, name: str, resources: ExitStack) -> None:
@@ -63,7 +63,7 @@ class Life:
         self._changes = threading.RLock()
 
     @classmethod
-    def of(cls, assembly: Assembly) -> "Life":
+    def of(cls, assembly: Assembly) -> "LifecycleManager":
         """Return an agent's."""
         return assembly.provide(cls, lambda: cls(assembly.name, assembly.resources))
 

@@ -1,0 +1,1 @@
+"""Groups of agents, and how their members negotiate and vote."""

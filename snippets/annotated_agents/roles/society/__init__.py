@@ -1,1 +1,0 @@
-"""An agent's life, its events, and its dealings with other agents."""
