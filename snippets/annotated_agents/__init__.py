@@ -1,4 +1,4 @@
-"""Agent annotations that all act. The families are in `roles`, `planning` and `workflows`."""
+"""Working agent annotations, in three families: `roles`, `planning` and `workflows`."""
 
 from annotated_agents.core.annotation import Annotation
 from annotated_agents.core.errors import (
@@ -8,7 +8,9 @@ from annotated_agents.core.errors import (
     BindingError,
     BindingWarning,
     FormatError,
+    IncompleteAnswerError,
     LimitError,
+    NoReplyError,
     RefusalError,
     ServiceError,
     ToolTimeoutError,
@@ -24,7 +26,9 @@ __all__ = [
     "BindingError",
     "BindingWarning",
     "FormatError",
+    "IncompleteAnswerError",
     "LimitError",
+    "NoReplyError",
     "RefusalError",
     "ServiceError",
     "ToolTimeoutError",

@@ -1,1 +1,1 @@
-"""What all three families stand on. Nothing here imports from the rest of the package."""
+"""The code that the rest of the package builds on. It imports nothing from the other folders."""

@@ -20,7 +20,10 @@ _Kind = TypeVar("_Kind")
 
 @dataclass(frozen=True)
 class Annotation:
-    """The base of every annotation. A direct subclass is valid only nested, or in `Annotated`."""
+    """The base class of every annotation.
+
+    A direct subclass is not a decorator: it is passed to another annotation, or put in `Annotated`.
+    """
 
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = {}
     """The least and greatest value of a numeric member, where that is not zero and up."""
@@ -45,12 +48,12 @@ class Annotation:
 
 @dataclass(frozen=True)
 class Decorator(Annotation):
-    """An annotation that can stand above a class or function, with or without parentheses."""
+    """An annotation that decorates a class or function, with or without parentheses."""
 
     repeatable: ClassVar[bool] = False
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
-        """Used bare, attach an instance with the defaults and give the decorated object back."""
+        """Create the annotation or, without parentheses, attach one that has the defaults."""
         if len(args) == 1 and not kwargs and _can_be_decorated(args[0]):
             return cls()(args[0])
         return super().__new__(cls)
@@ -64,7 +67,7 @@ class Decorator(Annotation):
 
 @dataclass(frozen=True)
 class Site:
-    """Where an annotation stands, so that an error can name the place."""
+    """The place where an annotation was written, so that an error can name it."""
 
     owner: Any
     """The instance or plain function that is being bound, or a workflow's name."""
@@ -77,11 +80,11 @@ class Site:
 
     def error(self, annotation: Annotation, problem: str, member: str = "") -> BindingError:
         """Return an error that names the class, the method, the annotation and its member."""
-        subject = f"@{type(annotation).__name__}{'.' * bool(member)}{member}"
+        subject = ".".join(filter(None, (f"@{type(annotation).__name__}", member)))
         return BindingError(f"{self}: {subject} {problem}")
 
     def warn(self, annotation: Annotation, problem: str, member: str = "") -> None:
-        """Warn, in the same words as `error`."""
+        """Issue a `BindingWarning` that names the same things as `error`."""
         warnings.warn(str(self.error(annotation, problem, member)), BindingWarning, stacklevel=2)
 
     def require_known(
@@ -129,7 +132,7 @@ def annotated_methods(owner: object) -> Iterator[tuple[Site, Callable[..., Any]]
 
 
 def check_attached(target: Any, site: Site, allowed: tuple[type, ...], place: str) -> None:
-    """Check each annotation on a target, and raise for one that could not act there."""
+    """Check each annotation on a target, and raise for one that would have no effect there."""
     seen = set()
     for each in attached(target, Decorator):
         if not isinstance(each, allowed):

@@ -1,17 +1,17 @@
-"""Time, behind a protocol so that a test need not wait for it."""
+"""The clock, behind a protocol so that a test need not wait for real time."""
 
 import time
 from typing import Protocol
 
 
 class Clock(Protocol):
-    """Tells the time and waits."""
+    """A source of the time, and a way to wait."""
 
     def now(self) -> float:
         """Return the seconds since the Unix epoch."""
 
     def sleep(self, seconds: float) -> None:
-        """Wait."""
+        """Wait for a number of seconds."""
 
 
 class SystemClock:
@@ -25,5 +25,5 @@ class SystemClock:
         return self._offset + time.monotonic()
 
     def sleep(self, seconds: float) -> None:
-        """Wait."""
+        """Wait for a number of seconds."""
         time.sleep(seconds)

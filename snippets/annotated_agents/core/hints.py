@@ -1,4 +1,4 @@
-"""Read type hints, and hold values against them."""
+"""Read type hints, and check values against them."""
 
 import inspect
 import typing
@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection, Mapping
 from enum import StrEnum
 from types import UnionType
 from typing import Annotated, Any, TypeVar
+
+from typing_extensions import is_typeddict
 
 from annotated_agents.core.errors import BindingError
 
@@ -55,7 +57,7 @@ def alternatives(hint: Any) -> list[Any]:
 
 
 def fits(value: Any, hint: Any) -> bool:
-    """Whether a value already has a type. Text is not taken for a collection of letters."""
+    """Return whether a value already has a type. Text does not count as a collection."""
     return any(_fits(value, each) for each in alternatives(hint))
 
 
@@ -78,14 +80,17 @@ def _fits(value: Any, hint: Any) -> bool:
     kind, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
     if kind is typing.Literal:
         return value in arguments
+    if isinstance(kind, typing.NewType):
+        return fits(value, kind.__supertype__)
     if kind is Any or not inspect.isclass(kind) or getattr(kind, "_is_protocol", False):
         return True
     if kind in (int, float):
         return isinstance(value, int | kind) and not isinstance(value, bool)
     if issubclass(kind, StrEnum):
         return value in list(kind)
-    is_instance = isinstance(value, dict if typing.is_typeddict(kind) else kind)
-    return is_instance and _contents_fit(value, kind, arguments)
+    if is_typeddict(kind):
+        return isinstance(value, dict) and vars(kind)["__required_keys__"] <= value.keys()
+    return isinstance(value, kind) and _contents_fit(value, kind, arguments)
 
 
 def _contents_fit(value: Any, kind: type, arguments: tuple[Any, ...]) -> bool:

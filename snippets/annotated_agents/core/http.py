@@ -2,19 +2,22 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import httpx2
 
-from annotated_agents.core.errors import ServiceError
+from annotated_agents.core.errors import NoReplyError, ServiceError
 from annotated_agents.core.secrets import redact
 
 MAX_BYTES = 10_000_000
+_NOT_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.InvalidURL)
 
 
 class Reply(NamedTuple):
-    """A successful answer."""
+    """The body of a successful response."""
 
     body: bytes
     media_type: str
@@ -22,7 +25,7 @@ class Reply(NamedTuple):
 
 
 def is_url(text: str) -> bool:
-    """Whether text is an HTTP address."""
+    """Return whether text is an HTTP address."""
     return text.lower().startswith(("http://", "https://"))
 
 
@@ -30,6 +33,15 @@ def public_url(url: str) -> str:
     """Return an address without the parts that can hold a key."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """Return the seconds that a `Retry-After` header asks for, as a number or as a date."""
+    if (text := headers.get("retry-after", "").strip()).replace(".", "", 1).isdecimal():
+        return float(text)
+    with suppress(ValueError, OverflowError):
+        return max(parsedate_to_datetime(text).timestamp() - time.time(), 0)
+    return None
 
 
 def exchange(
@@ -42,7 +54,7 @@ def exchange(
     **options: Any,
 ) -> Reply:
     """Send a request. `secret` is kept out of the error, even if the server echoes it."""
-    deadline, status = time.monotonic() + timeout_ms / 1000, None
+    deadline, kind, status, wait = time.monotonic() + timeout_ms / 1000, ServiceError, None, None
     try:
         address = httpx2.URL(url).copy_merge_params(query) if query else url
         with httpx2.stream(method, address, timeout=timeout_ms / 1000, **options) as response:
@@ -55,12 +67,17 @@ def exchange(
         else:
             said = redact(body.decode(errors="replace"), [secret])[:200]
             status, problem = response.status_code, f"answered {response.status_code} {said}"
-    except httpx2.TimeoutException:
-        problem = f"took more than {timeout_ms} ms"
+            wait = retry_after(response.headers)
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        problem = f"failed: {redact(str(error), [secret])}"
+        kind = ServiceError if isinstance(error, _NOT_SENT) else NoReplyError
+        if isinstance(error, httpx2.TimeoutException):
+            problem = f"took more than {timeout_ms} ms"
+        else:
+            problem = f"failed: {redact(str(error), [secret])}"
     # Raised out here, so that the library's error, which holds the headers, is not chained.
-    raise ServiceError(f"{method} {public_url(url)} {problem}".rstrip(), status)
+    failure = kind(f"{method} {public_url(url)} {problem}".rstrip(), status)
+    failure.retry_after = wait
+    raise failure
 
 
 def _read(response: httpx2.Response, deadline: float) -> bytes:

@@ -1,6 +1,24 @@
-"""The model client that the three families share."""
+"""The model client that roles, planning and workflows share."""
 
 from annotated_agents.models.llm_spec import LLMSpec, Provider
-from annotated_agents.models.messages import LLM, Message, Request, ToolCall, ToolSpec
+from annotated_agents.models.messages import (
+    LLM,
+    Attachment,
+    Message,
+    Request,
+    ToolCall,
+    ToolSpec,
+    Usage,
+)
 
-__all__ = ["LLM", "LLMSpec", "Message", "Provider", "Request", "ToolCall", "ToolSpec"]
+__all__ = [
+    "LLM",
+    "Attachment",
+    "LLMSpec",
+    "Message",
+    "Provider",
+    "Request",
+    "ToolCall",
+    "ToolSpec",
+    "Usage",
+]

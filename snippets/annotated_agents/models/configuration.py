@@ -9,6 +9,7 @@ from typing import Any
 
 from annotated_agents.core.annotation import suggestion
 from annotated_agents.core.errors import BindingError
+from annotated_agents.core.retry import Retry
 from annotated_agents.models.llm_spec import LLMSpec
 
 LLMConfig = Mapping[str, Mapping[str, Any]] | str | os.PathLike[str]
@@ -16,7 +17,7 @@ LLMConfig = Mapping[str, Mapping[str, Any]] | str | os.PathLike[str]
 
 
 def configured(spec: LLMSpec | None, config: LLMConfig, agent: str) -> LLMSpec | None:
-    """Return `spec` with what the configuration says of an agent."""
+    """Return `spec` with the overrides that the configuration has for an agent."""
     origin = "llm_config" if isinstance(config, Mapping) else os.fspath(config)
     tables = config if isinstance(config, Mapping) else _read(Path(config))
     for name, table in tables.items():
@@ -31,6 +32,11 @@ def configured(spec: LLMSpec | None, config: LLMConfig, agent: str) -> LLMSpec |
         )
     if "provider" in given:
         given["provider"] = str(given["provider"]).lower()
+    if isinstance(retry := given.get("retry"), Mapping):
+        try:
+            given["retry"] = Retry(**retry)
+        except TypeError as error:
+            raise BindingError(f"{origin}: [{agent}.retry] is not valid: {error}") from None
     if spec is not None:
         return dataclasses.replace(spec, **given)
     if "model" not in given:

@@ -2,22 +2,22 @@
 
 import math
 from collections.abc import Mapping
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any, ClassVar
+from urllib.parse import urlsplit
 
 from annotated_agents.core.annotation import Annotation, Site
-from annotated_agents.core.errors import BindingError, ServiceError
 from annotated_agents.core.http import is_url
-from annotated_agents.core.secrets import redact, secret_from
+from annotated_agents.core.retry import Retry
+from annotated_agents.core.secrets import secret_from
 from annotated_agents.models.anthropic_api import AnthropicAPI
-from annotated_agents.models.messages import LLM, Message, Request
+from annotated_agents.models.client import Client
 from annotated_agents.models.openai_api import OpenAIAPI
 
 
 class Provider(StrEnum):
-    """Who serves a model."""
+    """The service, or the kind of server, that runs a model."""
 
     OPENAI = auto()
     ANTHROPIC = auto()
@@ -44,19 +44,19 @@ class LLMSpec(Annotation):
     }
 
     provider: Provider = Provider.OPENAI
-    """Whose API is spoken."""
+    """The service whose API is used."""
     model: str
     """The provider's name for the model."""
     temperature: float | None = None
-    """How freely the model samples."""
+    """How random the answers are, from 0 to 2."""
     max_tokens: int | None = None
-    """The longest answer. Anthropic requires one, so there it defaults to 4096."""
+    """The most tokens in an answer. Anthropic requires a limit, so there it defaults to 4096."""
     top_p: float | None = None
-    """The share of probability that is sampled from."""
+    """The share of the probability mass that tokens are sampled from."""
     frequency_penalty: float | None = None
-    """Discourages a token by how often it has appeared. Anthropic has none."""
+    """Discourages a token by how often it has appeared. Anthropic does not support it."""
     presence_penalty: float | None = None
-    """Discourages a token that has appeared at all. Anthropic has none."""
+    """Discourages a token that has appeared at all. Anthropic does not support it."""
     api_key_env: str = ""
     """The environment variable that holds the key; by default the provider's usual one."""
     endpoint: str = ""
@@ -66,11 +66,13 @@ class LLMSpec(Annotation):
     streaming: bool = False
     """Receives the answer piece by piece."""
     fallback_model: str = ""
-    """Is asked, at the same provider, when `model` fails."""
+    """Another model of the same provider, which is asked when `model` fails."""
     system_prompt: str = ""
-    """Goes ahead of every system prompt."""
+    """Text that goes ahead of every system prompt."""
+    retry: Retry | None = None
+    """Repeats a model call that failed. No tool runs again because of it."""
 
-    def connect(self, site: Site | None = None) -> "Client":
+    def connect(self, site: Site | None = None) -> Client:
         """Return a client. Nothing is sent until it is used."""
         site = site or Site(self)
         self.check(site)
@@ -84,8 +86,22 @@ class LLMSpec(Annotation):
         key = secret_from(variable, self, site, "api_key_env") if variable else ""
         # The SDKs would try three times, unseen; retrying is left to the caller.
         options = {"api_key": key or "unused", "timeout": self.timeout_ms / 1000, "max_retries": 0}
+        # The provider's other variables go only where its usual key goes, or to its own endpoint.
+        usual_variable = _KEY_VARIABLES.get(self.provider)
+        is_other_server = usual_variable is None or (
+            bool(endpoint) and variable != usual_variable and not _is_providers_own(endpoint)
+        )
         api = AnthropicAPI if self.provider == Provider.ANTHROPIC else OpenAIAPI
-        return Client(self, api(base_url=endpoint or None, **options), self._sampling(site), key)
+        return Client(
+            provider=str(self.provider),
+            models=tuple(filter(None, (self.model, self.fallback_model))),
+            api=api(base_url=endpoint or None, is_other_server=is_other_server, **options),
+            sampling=self._sampling(site),
+            system_prompt=self.system_prompt,
+            is_streaming=self.streaming,
+            retry=self.retry,
+            key=key,
+        )
 
     def _sampling(self, site: Site) -> dict[str, Any]:
         names = ("temperature", "top_p", "max_tokens", *_PENALTIES)
@@ -100,52 +116,5 @@ class LLMSpec(Annotation):
         return sampling
 
 
-class Client:
-    """A provider's API, used as an `LLMSpec` says."""
-
-    def __init__(
-        self, spec: LLMSpec, api: OpenAIAPI | AnthropicAPI, sampling: dict[str, Any], key: str
-    ) -> None:
-        self.spec = spec
-        self._api = api
-        self._sampling = sampling
-        self._key = key
-
-    def complete(self, request: Request) -> Message:
-        """Return the assistant's next message."""
-        spec, heard = self.spec, []
-
-        def on_text(piece: str) -> None:
-            heard.append(piece)
-            if request.on_text:
-                request.on_text(piece)
-
-        system = "\n\n".join(filter(None, (spec.system_prompt, request.system)))
-        sent = replace(request, system=system, on_text=on_text if spec.streaming else None)
-        sampling = dict(self._sampling)
-        if request.temperature is not None:
-            sampling["temperature"] = request.temperature
-        failures, status = [], None
-        for model in filter(None, (spec.model, spec.fallback_model)):
-            try:
-                return self._api.complete(sent, model, sampling)
-            except self._api.errors as error:
-                failures.append(f"`{model}` failed: {error}")
-                status = getattr(error, "status_code", None)
-            if heard and request.on_text:
-                break  # The user has seen half an answer, which another cannot continue.
-        # Raised out here, so that the SDK's error, which holds the headers, is not chained.
-        raise ServiceError(redact("; ".join(failures), [self._key]), status)
-
-    def close(self) -> None:
-        """Close the connections."""
-        self._api.client.close()
-
-
-def as_client(llm: LLM | LLMSpec, site: Site, resources: ExitStack) -> LLM:
-    """Return a client for what a user passed as `llm`. One that we connect, we close."""
-    if isinstance(llm, LLMSpec):
-        return resources.enter_context(closing(llm.connect(site)))
-    if not callable(getattr(llm, "complete", None)):
-        raise BindingError(f"{site}: `llm` must be an LLMSpec, or have a `complete` method")
-    return llm
+def _is_providers_own(endpoint: str) -> bool:
+    return f".{urlsplit(endpoint).hostname}".endswith((".api.openai.com", ".api.anthropic.com"))

@@ -1,18 +1,22 @@
 """What an action can reach beside its inputs: the blackboard, flags and a model."""
 
+import copy
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from dataclasses import dataclass, field
+from typing import TypeVar
 
 from annotated_agents.core.annotation import suggestion
 from annotated_agents.core.errors import AgentError, ArgumentError
-from annotated_agents.core.hints import fits
-from annotated_agents.models.messages import LLM, Message, Request
+from annotated_agents.core.execution import run_async, run_sync
+from annotated_agents.models.messages import Listener, Message, Model, Request
 from annotated_agents.models.shapes import shape_of
-from annotated_agents.tools.loop import run_tool_loop
+from annotated_agents.pipeline.action import Action
+from annotated_agents.planning.blackboard import Blackboard
+from annotated_agents.tools.loop import MAX_TURNS, ToolLoop
+from annotated_agents.tools.policy import Policy
 from annotated_agents.tools.tool import tools_of
-from annotated_agents.tools.toolbox import Function, Toolbox
+from annotated_agents.tools.toolbox import Toolbox
 
 _log = logging.getLogger("annotated_agents")
 _Value = TypeVar("_Value")
@@ -23,67 +27,108 @@ class ToolGroupError(AgentError):
 
 
 @dataclass(frozen=True)
-class PromptRunner:
-    """Asks the model. Each `with_` method returns a new runner."""
+class PromptSettings:
+    """What a run was given for its prompts."""
 
-    _llm: LLM | None
-    _groups: Mapping[str, Sequence[Function]]
-    _system: str
-    _tools: tuple[Function, ...] = ()
-    _from_groups: tuple[Function, ...] = ()
+    model: Model | None = None
+    system: str = ""
+    groups: Mapping[str, Sequence[Action]] = field(default_factory=dict)
+    policy: Policy = field(default_factory=Policy)
+    max_turns: int = MAX_TURNS
+    listener: Listener | None = None
+
+
+class PromptRunner:
+    """Asks the run's model, as `Context.ai`. Each `with_` method returns a new runner."""
+
+    def __init__(self, settings: PromptSettings) -> None:
+        self._settings = settings
+        self._tools: tuple[Action, ...] = ()
+        self._from_groups: tuple[Action, ...] = ()
 
     def with_tools(self, *tools: object) -> "PromptRunner":
-        """Offer tools."""
-        return replace(self, _tools=(*self._tools, *tools_of(tools)))
+        """Return a runner that also offers these tools to the model."""
+        runner = copy.copy(self)
+        runner._tools += tuple(tools_of(tools))
+        return runner
 
     def with_tool_group(self, role: str, *, required: Sequence[str] = ()) -> "PromptRunner":
-        """Offer one of the run's `tool_groups`. A missing one is logged, unless it is required."""
-        group = self._groups.get(role, ())
-        if lacking := sorted(set(required) - {each.spec.name for each in group}):
+        """Return a runner that also offers one of the run's `tool_groups`.
+
+        Args:
+            role: The name of the group. A missing group is only logged.
+            required: The names of tools that the group must have, or `ToolGroupError` is raised.
+        """
+        groups = self._settings.groups
+        group = groups.get(role, ())
+        if lacking := sorted(set(required) - {each.name for each in group}):
             raise ToolGroupError(f"the tool group `{role}` lacks {', '.join(lacking)}")
         if not group:
-            _log.warning("there is no tool group `%s`%s", role, suggestion(role, self._groups))
-        return replace(self, _from_groups=(*self._from_groups, *group))
+            _log.warning("there is no tool group `%s`%s", role, suggestion(role, groups))
+        runner = copy.copy(self)
+        runner._from_groups += tuple(group)
+        return runner
 
     def generate(self, prompt: str) -> str:
-        """Return the model's answer."""
+        """Return the model's answer as text."""
         return self.create(prompt, str)
 
     def create(self, prompt: str, kind: type[_Value]) -> _Value:
-        """Return the model's answer, as a value of a type."""
-        if self._llm is None:
+        """Return the model's answer as a value of the given type."""
+        return run_sync(self._create(prompt, kind))
+
+    async def agenerate(self, prompt: str) -> str:
+        """Do what `generate` does, without blocking the event loop."""
+        return await self.acreate(prompt, str)
+
+    async def acreate(self, prompt: str, kind: type[_Value]) -> _Value:
+        """Do what `create` does, without blocking the event loop."""
+        return await run_async(self._create(prompt, kind))
+
+    async def _create(self, prompt: str, kind: type[_Value]) -> _Value:
+        settings = self._settings
+        if settings.model is None:
             raise AgentError("an action asks for a model; pass `llm` to `run`")
-        by_name: dict[str, Function] = {}
+        by_name: dict[str, Action] = {}
         for tool in (*self._tools, *self._from_groups):
-            by_name.setdefault(tool.spec.name, tool)
-        toolbox = Toolbox(by_name[name] for name in sorted(by_name))
-        request = Request((Message("user", prompt),), self._system)
-        value: _Value = run_tool_loop(
-            self._llm, request, toolbox, shape=shape_of(kind, "create")
-        ).value
+            by_name.setdefault(tool.name, tool)
+        loop = ToolLoop(
+            model=settings.model,
+            toolbox=Toolbox((by_name[name] for name in sorted(by_name)), settings.policy),
+            shape=shape_of(kind, "create"),
+            max_turns=settings.max_turns,
+            listener=settings.listener,
+        )
+        value: _Value = await loop.run(Request((Message("user", prompt),), settings.system))
         return value
 
 
-@dataclass
 class Context:
-    """One run. An action or a condition gets it by having a parameter of this type."""
+    """The state of one run. An action or a condition gets it through a parameter of this type."""
 
-    ai: PromptRunner
-    _flags: dict[str, bool]
-    values: list[Any] = field(default_factory=list)
-    """The blackboard: the inputs and then each result. It only grows."""
+    def __init__(self, ai: PromptRunner, flags: dict[str, bool], blackboard: Blackboard) -> None:
+        self.ai = ai
+        """Asks the model."""
+        self.values = blackboard.values
+        """The blackboard, which holds the inputs and then each result. It only grows."""
+        self._flags, self._blackboard = flags, blackboard
 
     def last(self, kind: type[_Value]) -> _Value | None:
-        """Return the newest value of a type, or of a subtype."""
-        return next((each for each in reversed(self.values) if fits(each, kind)), None)
+        """Return the newest value of a type or of a subtype, or None if there is none."""
+        value: _Value | None = self._blackboard.newest([kind])
+        return value
 
     def add(self, value: object) -> None:
         """Put a value on the blackboard."""
-        if value is not None:
-            self.values.append(value)
+        self._blackboard.add(value)
 
     def set_condition(self, name: str, value: bool = True) -> None:
-        """Set a condition that has no `@Condition` method."""
+        """Set a condition that has no `@Condition` method.
+
+        Args:
+            name: The condition, which must be in the `post` of some action.
+            value: Whether the condition is now true.
+        """
         if name not in self._flags:
             raise ArgumentError(
                 f"`{name}` is not a condition to set{suggestion(name, self._flags)}"
@@ -91,5 +136,5 @@ class Context:
         self._flags[name] = bool(value)
 
     def is_set(self, name: str) -> bool:
-        """Whether such a condition is true."""
+        """Return whether a condition has been set to true with `set_condition`."""
         return self._flags.get(name, False)

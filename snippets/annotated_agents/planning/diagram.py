@@ -3,16 +3,18 @@
 import re
 
 from annotated_agents.core.errors import AgentError
-from annotated_agents.planning.context import PromptRunner
+from annotated_agents.core.execution import run_sync
+from annotated_agents.planning.budget import Budget, Spending
+from annotated_agents.planning.context import PromptSettings
 from annotated_agents.planning.domain import Domain
 from annotated_agents.planning.process import Process
 
 
 def draw(agent: object, *inputs: object) -> str:
-    """Return the plan that a run would start with. No action runs, but conditions may."""
+    """Return a run's first plan as a Mermaid flowchart. No action runs, but conditions may."""
     domain = Domain(agent)
-    process = Process(domain, inputs, PromptRunner(None, {}, ""))
-    if (steps := process.plan()) is None:
+    process = Process(domain, inputs, PromptSettings(), Spending(Budget()))
+    if (steps := run_sync(process.plan())) is None:
         raise AgentError(f"{domain.name} has no plan to draw: {process.lacking()}")
     names = {fact: str(need) for need, fact in domain.facts.items()}
     lines = [f"start([{_label(domain.name)}])"]

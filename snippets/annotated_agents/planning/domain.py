@@ -1,17 +1,19 @@
 """Bind an agent: turn its types and named conditions into steps for the search."""
 
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from annotated_agents.core.annotation import Site, annotated_methods, check_attached, only
 from annotated_agents.core.errors import BindingError
 from annotated_agents.core.goap import Step
-from annotated_agents.core.hints import alternatives, fits, signature_of, type_name
+from annotated_agents.core.hints import alternatives, signature_of, type_name
+from annotated_agents.pipeline.parameters import default_of, is_required, refuse_markers
+from annotated_agents.planning.blackboard import Blackboard
 from annotated_agents.planning.context import Context
 from annotated_agents.planning.declarations import AchievesGoal, Action, Agent, Condition
-from annotated_agents.tools.parameters import refuse_markers
+from annotated_agents.planning.subtypes import may_be
 
 _NONE = type(None)
 
@@ -25,16 +27,9 @@ class Need:
     def __str__(self) -> str:
         return " | ".join(map(type_name, self.kinds))
 
-    def newest(self, values: Sequence[Any]) -> Any:
-        """Return the latest value that meets it, or None."""
-        return next(
-            (value for value in reversed(values) if any(fits(value, kind) for kind in self.kinds)),
-            None,
-        )
-
     def may_be_met_by(self, made: "Need") -> bool:
         """A base class may turn out to be the subclass that is needed, so the plan hopes."""
-        return any(_is_subtype(a, b) or _is_subtype(b, a) for a in made.kinds for b in self.kinds)
+        return any(may_be(a, b) for a in made.kinds for b in self.kinds)
 
 
 class Method:
@@ -49,22 +44,26 @@ class Method:
         self._parameters = list(signature.parameters.values())
         for each in self._parameters:
             if each.annotation is Any:
-                raise BindingError(f"{site}: `{each.name}` needs a type, by which it is found")
-            is_optional = each.default is not each.empty or _NONE in alternatives(each.annotation)
+                raise BindingError(
+                    f"{site}: `{each.name}` needs a type, by which its value is found"
+                )
+            is_optional = not is_required(each) or _NONE in alternatives(each.annotation)
             if each.annotation is not Context and not is_optional:
                 self.required.append(_need(each.annotation))
 
-    def arguments(self, context: Context) -> dict[str, Any]:
+    @property
+    def kinds(self) -> list[Any]:
+        """The types of its parameters, whether they are required or not."""
+        return [kind for each in self._parameters for kind in _need(each.annotation).kinds]
+
+    def arguments(self, context: Context, blackboard: Blackboard) -> dict[str, Any]:
         """Return the newest value for each parameter."""
         arguments = {}
         for each in self._parameters:
-            value = (
-                context
-                if each.annotation is Context
-                else _need(each.annotation).newest(context.values)
-            )
+            kinds = _need(each.annotation).kinds
+            value = context if each.annotation is Context else blackboard.newest(kinds)
             arguments[each.name] = (
-                each.default if value is None and each.default is not each.empty else value
+                value if value is not None or is_required(each) else default_of(each)
             )
         return arguments
 
@@ -118,12 +117,21 @@ class Domain:
         """Return what `unreachable` found, in words."""
         return "; ".join(f"`{action}` needs {self.label(fact)}" for action, fact in missing)
 
-    def check_reachable(self, inputs: Sequence[Any]) -> None:
+    def new_blackboard(self) -> Blackboard:
+        """Return an empty blackboard that knows this agent's types."""
+        actions = [method for _, method in self.actions.values()]
+        methods = [*actions, *(method for _, method in self.conditions.values())]
+        return Blackboard(
+            dict.fromkeys(kind for method in methods for kind in method.kinds),
+            [kind for method in actions for kind in method.makes.kinds if kind not in method.kinds],
+        )
+
+    def check_reachable(self, inputs: Blackboard) -> None:
         """Raise unless the goal could be reached, given whatever no action makes."""
         outside = [
             fact
             for need, fact in self.facts.items()
-            if need.newest(inputs) is not None
+            if inputs.newest(need.kinds) is not None
             or not any(
                 need.may_be_met_by(method.makes) and need not in method.required
                 for _, method in self.actions.values()
@@ -156,7 +164,10 @@ class Domain:
             self.conditions[name] = condition, method
         elif action:
             if Any in method.makes.kinds or (goal and not method.makes.kinds):
-                raise site.error(goal or action, "needs a return type, by which it is wired")
+                raise site.error(
+                    goal or action,
+                    "needs a return type, by which the planner connects it to other actions",
+                )
             self.actions[site.method] = action, method
         return (site.method, goal.description) if goal else None
 
@@ -196,7 +207,3 @@ def ran(action: str) -> str:
 
 def _need(hint: Any) -> Need:
     return Need(tuple(each for each in alternatives(hint) if each is not _NONE))
-
-
-def _is_subtype(kind: Any, base: Any) -> bool:
-    return bool(kind == base) or base in getattr(kind, "__mro__", ())[:-1]

@@ -1,19 +1,16 @@
 """Plan, run one step, and plan again."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from annotated_agents.core.calling import offload, resolved
+from annotated_agents.core.execution import invoke, invoke_abandonable, run_sync
 from annotated_agents.core.goap import Step, plan
-from annotated_agents.models.llm_spec import LLMSpec, as_client
-from annotated_agents.models.messages import LLM
-from annotated_agents.planning.context import Context, PromptRunner
-from annotated_agents.planning.domain import Domain, ran
-from annotated_agents.tools.tool import tools_of
+from annotated_agents.models.messages import Usage
+from annotated_agents.planning.budget import BudgetSpentError, Spending
+from annotated_agents.planning.context import Context, PromptRunner, PromptSettings
+from annotated_agents.planning.domain import Domain, Method, ran
 
 _log = logging.getLogger("annotated_agents")
 
@@ -22,83 +19,70 @@ Status = Literal["completed", "stuck", "terminated"]
 
 @dataclass(frozen=True)
 class Result:
-    """How a run ended."""
+    """How a planning run ended."""
 
     status: Status
+    """`completed` at the goal, `stuck` with no plan left, or `terminated` by a limit."""
     steps: list[str]
-    """The actions that ran, in order."""
+    """The names of the actions that ran, in order."""
     output: Any
-    """What the goal's action returned; None unless the run completed."""
+    """What the goal's action returned, or None if the run did not complete."""
     report: str
-    """The ending in words. For a stuck run it says what was lacking."""
+    """A sentence on how the run ended. For a stuck run, it says what was missing."""
     log: list[str]
-    """The agent, each plan, each condition that was evaluated, and the report."""
+    """A line for the agent, for each plan, for each evaluated condition and for the report."""
     values: list[Any]
-    """The blackboard."""
-
-
-def run(
-    agent: object,
-    *inputs: object,
-    llm: LLM | LLMSpec | None = None,
-    tool_groups: Mapping[str, Sequence[object]] | None = None,
-    max_steps: int = 50,
-    on_stuck: Callable[[Context], Any] | None = None,
-) -> Result:
-    """Bind an agent, and work from the inputs to its goal. An action's error is raised as it is.
-
-    `on_stuck` may add values or set conditions. If it does, planning goes on.
-    """
-    domain = Domain(agent)
-    with ExitStack() as resources:
-        client = None if llm is None else as_client(llm, domain.site, resources)
-        groups = {role: list(tools_of(tools)) for role, tools in (tool_groups or {}).items()}
-        process = Process(domain, inputs, PromptRunner(client, groups, domain.description))
-        return process.run(max_steps, on_stuck)
-
-
-async def arun(agent: object, *inputs: object, **options: Any) -> Result:
-    """`run`, without blocking the event loop. `async def` actions run on that loop."""
-    return await offload(partial(run, agent, *inputs, **options))
+    """The blackboard, which holds the inputs and then each result."""
+    usage: Usage = field(default_factory=Usage)
+    """The tokens that the run used. They are estimated where the provider reported none."""
+    cost: float = 0.0
+    """The money that the run spent, at the prices in its `Budget`."""
 
 
 class Process:
     """One run of an agent."""
 
-    def __init__(self, domain: Domain, inputs: Sequence[object], runner: PromptRunner) -> None:
-        domain.check_reachable(inputs)
-        self._domain = domain
-        self._context = Context(runner, dict.fromkeys(domain.flags, False))
+    def __init__(
+        self, domain: Domain, inputs: Sequence[object], prompts: PromptSettings, spending: Spending
+    ) -> None:
+        self._domain, self._spending = domain, spending
+        self._blackboard = domain.new_blackboard()
         for each in inputs:
-            self._context.add(each)
+            self._blackboard.add(each)
+        domain.check_reachable(self._blackboard)
+        flags = dict.fromkeys(domain.flags, False)
+        self._context = Context(PromptRunner(prompts), flags, self._blackboard)
         self._steps: list[str] = []
         self._lines: list[str] = []
         self._state: dict[str, bool | None] = {}
         self._faults: dict[str, str] = {}
 
-    def run(self, max_steps: int, on_stuck: Callable[[Context], Any] | None) -> Result:
-        """Go on until the goal's action returns a value, no plan is left, or the steps run out."""
-        domain, context = self._domain, self._context
+    async def run(self, max_steps: int, on_stuck: Callable[[Context], Any] | None) -> Result:
+        """Go on until the goal's action returns a value, no plan is left, or a limit is reached."""
+        domain = self._domain
         self._note(f"{domain.name}: {domain.description}".removesuffix(": "))
-        while len(self._steps) < max_steps:
-            if (steps := self.plan()) is None and on_stuck:
-                resolved(on_stuck(context))
-                steps = self.plan()
-            if steps is None:
-                return self._end("stuck", f"is stuck short of {self._goal}: {self.lacking()}")
-            self._note(f"plan: {' -> '.join(step.name for step in steps)}")
-            _, method = domain.actions[steps[0].name]
-            context.add(output := resolved(method.function(**method.arguments(context))))
-            self._steps.append(method.name)
-            if method.name == domain.goal and output is not None:
-                return self._end("completed", f"reached {self._goal}", output)
+        try:
+            while len(self._steps) < max_steps:
+                if (steps := await self.plan()) is None and on_stuck:
+                    await invoke(on_stuck, self._context)
+                    steps = await self.plan()
+                if steps is None:
+                    return self._end("stuck", f"is stuck short of {self._goal}: {self.lacking()}")
+                self._note(f"plan: {' -> '.join(step.name for step in steps)}")
+                _, method = domain.actions[steps[0].name]
+                self._blackboard.add(output := await self._call(method), method.makes.kinds)
+                self._steps.append(method.name)
+                if method.name == domain.goal and output is not None:
+                    return self._end("completed", f"reached {self._goal}", output)
+        except BudgetSpentError as error:
+            return self._end("terminated", f"{error}, and stopped short of {self._goal}")
         return self._end("terminated", f"stopped after {max_steps} steps, short of {self._goal}")
 
-    def plan(self) -> list[Step] | None:
+    async def plan(self) -> list[Step] | None:
         """Return the cheapest plan from the present. No earlier promise is taken on trust."""
-        domain, values = self._domain, self._context.values
+        domain, newest = self._domain, self._blackboard.newest
         state: dict[str, bool | None] = {
-            **{fact: need.newest(values) is not None for need, fact in domain.facts.items()},
+            **{fact: newest(need.kinds) is not None for need, fact in domain.facts.items()},
             **{ran(name): name in self._steps for name in domain.actions},
             **{name: self._context.is_set(name) for name in domain.flags},
         }
@@ -110,10 +94,14 @@ class Process:
             )
         self._state, self._faults = state, {}
         # The goal's action may have run and returned nothing, which does not reach the goal.
-        is_spent = state[ran(domain.goal)] and not domain.actions[domain.goal][0].can_rerun
-        start = {**state, ran(domain.goal): False}
-        goal = {ran(domain.goal): True}
-        return None if is_spent else plan(start, goal, domain.steps, resolve=self._evaluate)
+        if state[ran(domain.goal)] and not domain.actions[domain.goal][0].can_rerun:
+            return None
+        start, goal = {**state, ran(domain.goal): False}, {ran(domain.goal): True}
+        # The search can take long, so an asynchronous run leaves it to a thread.
+        found: list[Step] | None = await invoke_abandonable(
+            lambda: plan(start, goal, domain.steps, resolve=lambda c: run_sync(self._evaluate(c)))
+        )
+        return found
 
     def lacking(self) -> str:
         """Say why there is no plan."""
@@ -142,10 +130,15 @@ class Process:
     def _goal(self) -> str:
         return f"its goal ({self._domain.goal_description or self._domain.goal})"
 
-    def _evaluate(self, name: str) -> bool:
+    async def _call(self, method: Method) -> Any:
+        return await invoke(method.function, **method.arguments(self._context, self._blackboard))
+
+    async def _evaluate(self, name: str) -> bool:
         _, method = self._domain.conditions[name]
         try:
-            value = bool(resolved(method.function(**method.arguments(self._context))))
+            value = bool(await self._call(method))
+        except BudgetSpentError:
+            raise
         except Exception as error:
             value, self._faults[name] = False, f"the condition `{name}` raised {error!r}"
             _log.warning("%s: %s, and counts as false", self._domain.name, self._faults[name])
@@ -159,4 +152,7 @@ class Process:
 
     def _end(self, status: Status, ending: str, output: Any = None) -> Result:
         self._note(report := f"{self._domain.name} {ending}")
-        return Result(status, self._steps, output, report, self._lines, self._context.values)
+        values, spent = self._context.values, self._spending
+        return Result(
+            status, self._steps, output, report, self._lines, values, spent.usage, spent.cost
+        )

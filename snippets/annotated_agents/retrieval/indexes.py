@@ -75,18 +75,27 @@ class VectorIndex:
         self._embedder = embedder
         self._min_similarity = min_similarity
         self._vectors: Any = None
+        self._count = 0
 
     def add(self, texts: Sequence[str]) -> None:
         """Add texts."""
-        if texts:
-            new = self._embedded(texts)
-            self._vectors = new if self._vectors is None else np.concatenate([self._vectors, new])
+        if not texts:
+            return
+        new, total = self._embedded(texts), self._count + len(texts)
+        if self._vectors is None:
+            self._vectors = new
+        else:
+            if total > len(self._vectors):  # Doubling keeps the cost of an addition constant.
+                spare = np.empty((total, new.shape[1]), dtype=np.float32)
+                self._vectors = np.concatenate([self._vectors[: self._count], spare])
+            self._vectors[self._count : total] = new
+        self._count = total
 
     def search(self, query: str, top_k: int) -> list[int]:
         """Return the nearest texts, but none that is less similar than the minimum."""
-        if self._vectors is None:
+        if not (count := self._count):
             return []
-        similarity = self._vectors @ self._embedded([query])[0]
+        similarity = self._vectors[:count] @ self._embedded([query])[0]
         near = np.flatnonzero((similarity >= self._min_similarity) & (similarity > 0))
         return list(map(int, near[np.argsort(-similarity[near], kind="stable")[:top_k]]))
 

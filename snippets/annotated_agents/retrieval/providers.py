@@ -8,7 +8,7 @@ from typing import Any
 
 from annotated_agents.core.annotation import suggestion
 from annotated_agents.core.errors import BindingError
-from annotated_agents.models.messages import LLM
+from annotated_agents.models.messages import Model
 from annotated_agents.retrieval import model_tasks
 from annotated_agents.retrieval.graph import GraphStore
 from annotated_agents.retrieval.indexes import Embedder, Index, KeywordIndex, VectorIndex
@@ -25,28 +25,31 @@ _BY_MODEL: dict[str, Callable[..., Any]] = {
 
 @dataclass(frozen=True, kw_only=True)
 class Providers:
-    """A name is looked for here, then among the built-in ones, then among the entry points."""
+    """The parts of search and memory that an application supplies.
+
+    A name is looked for here, then among the built-in providers, then among the entry points.
+    """
 
     embedder: Embedder | None = None
-    """By default `MiniLM`."""
+    """Turns texts into vectors; by default `MiniLM`."""
     graph: Callable[[Source], GraphStore] | None = None
     """Opens a graph; by default, that of the links between a source's documents."""
     loaders: Mapping[str, Loader] = field(default_factory=dict)
-    """By `file`, `url`, or the scheme of a database's location."""
+    """Functions that read a source, by `file`, `url`, or the scheme of a database's location."""
     rerankers: Mapping[str, Callable[[str, Sequence[str]], Sequence[float]]] = field(
         default_factory=dict
     )
-    """Each scores texts for a query."""
+    """Functions that score texts for a query, by name."""
     expanders: Mapping[str, Callable[[str], Sequence[str]]] = field(default_factory=dict)
-    """Each puts a query in other ways."""
+    """Functions that rephrase a query, by name."""
     navigators: Mapping[str, Callable[[str, Sequence[str]], Sequence[int]]] = field(
         default_factory=dict
     )
-    """Each picks, by position, the entries of a table of contents to open for a query."""
+    """Functions that pick the positions in a table of contents to open for a query, by name."""
     indexes: Mapping[str, Callable[[], Index]] = field(default_factory=dict)
-    """Each makes an empty index for `VectorMemory`."""
+    """Functions that create an empty index for `VectorMemory`, by name."""
 
-    def find(self, kind: str, name: str, llm: Callable[[], LLM | None] = lambda: None) -> Any:
+    def find(self, kind: str, name: str, llm: Callable[[], Model | None] = lambda: None) -> Any:
         """Return a provider of one of the kinds above, or raise `LookupError` with the reason."""
         if name in (given := getattr(self, kind)):
             return given[name]

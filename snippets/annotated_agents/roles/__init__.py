@@ -2,7 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from annotated_agents.core.errors import UnavailableError
+from annotated_agents.core.retry import Retry
 from annotated_agents.models import LLMSpec, Provider
+from annotated_agents.pipeline.call import Caller
 from annotated_agents.removed import refuse_removed
 from annotated_agents.retrieval import Grounding, Providers
 from annotated_agents.retrieval.strategies import Strategy
@@ -19,6 +22,8 @@ from annotated_agents.roles.actions.mcp_tool import MCPTool
 from annotated_agents.roles.actions.output_format import OutputFormatSpec
 from annotated_agents.roles.actions.web_service import HttpMethod, WebService
 from annotated_agents.roles.agent import Agent
+from annotated_agents.roles.binding.annotation import Role
+from annotated_agents.roles.chat import Answer
 from annotated_agents.roles.coordination.consensus import Consensus
 from annotated_agents.roles.coordination.coordination import Coordination
 from annotated_agents.roles.coordination.groups import Directory, GroupMember
@@ -40,15 +45,13 @@ from annotated_agents.roles.observability.evaluation import (
     QualityGateError,
 )
 from annotated_agents.roles.observability.telemetry import Metered, Traced
-from annotated_agents.roles.pipeline.call import Caller
 from annotated_agents.roles.resilience.circuit_breaker import CircuitBreaker
-from annotated_agents.roles.resilience.errors import UnavailableError
 from annotated_agents.roles.resilience.fallback import Fallback
 from annotated_agents.roles.resilience.idempotent import Idempotent
 from annotated_agents.roles.resilience.rate_limit import RateLimit
 from annotated_agents.roles.resilience.resilience import Resilience
-from annotated_agents.roles.resilience.retry import Retry
 from annotated_agents.roles.safety.approval import ApprovalRequired, ApprovalRequiredError
+from annotated_agents.roles.safety.approvals import Approval, Approvals
 from annotated_agents.roles.safety.guardrails import (
     FailureAction,
     GuardrailError,
@@ -60,7 +63,7 @@ from annotated_agents.roles.safety.security import Security
 from annotated_agents.roles.specs.action_spec import ActionResult, ActionSpec, ActionType
 from annotated_agents.roles.specs.agent_spec import AgentSpec
 from annotated_agents.roles.specs.communication import Communication, CommunicationStyle
-from annotated_agents.roles.specs.role_spec import Role, RoleSpec
+from annotated_agents.roles.specs.role_spec import RoleSpec
 from annotated_agents.tools import BuiltInTool, Tool, ToolExample, ToolParam
 
 __all__ = [
@@ -71,8 +74,11 @@ __all__ = [
     "AgentDescriptor",
     "AgentSpec",
     "AgentState",
+    "Answer",
+    "Approval",
     "ApprovalRequired",
     "ApprovalRequiredError",
+    "Approvals",
     "AuditLog",
     "AuthorityScope",
     "BuiltInTool",

@@ -1,43 +1,41 @@
-"""Turn an agent's actions, servers and tools into what its model can call."""
+"""Everything that an agent's model can call: its actions, its servers' tools and its tools."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+import threading
+from collections.abc import Iterable, Mapping, Sequence
 
 from annotated_agents.models.messages import ToolSpec
-from annotated_agents.roles.pipeline.action import Action
-from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.pipeline.call import Call, Caller
-from annotated_agents.tools.toolbox import Function, Toolbox
+from annotated_agents.pipeline.action import Action
+from annotated_agents.tools.policy import Policy
+from annotated_agents.tools.toolbox import Toolbox
 
 
-def toolbox_for(
-    caller: Caller, assembly: Assembly, tools: Sequence[Function], *, with_servers: bool = True
-) -> Toolbox:
-    """Return the dispatcher for one caller's chat. A repeated name is an error."""
-    functions = (
-        function
-        for action in assembly.actions.values()
-        if not action.is_hidden and (with_servers or not action.served_tools)
-        for function in _functions(action, caller, assembly)
-    )
-    return Toolbox([*functions, *tools], assembly.policy)
+class ModelTools:
+    """Keeps one dispatcher, and builds another when a tool is added or a server's tools change."""
 
+    def __init__(self, actions: Iterable[Action], policy: Policy) -> None:
+        self.functions = [each for each in actions if not each.is_hidden]
+        self._policy = policy
+        self._served: Mapping[Action, Sequence[ToolSpec]] = {}
+        self._toolbox = Toolbox()
+        self._lock = threading.Lock()
 
-def _functions(action: Action, caller: Caller, assembly: Assembly) -> Iterator[Function]:
-    def function(spec: ToolSpec) -> Function:
-        def call(arguments: Mapping[str, Any]) -> Call:
-            given = (
-                {"tool": spec.name, "arguments": arguments} if action.served_tools else arguments
-            )
-            return Call(action.name, given, caller)
+    def add(self, tools: Iterable[Action]) -> None:
+        """Add tools. If a name is taken, raise `BindingError` and add none of them."""
+        with self._lock:
+            functions = [*self.functions, *tools]
+            self._toolbox = Toolbox(functions, self._policy, self._served)
+            self.functions = functions
 
-        return Function(
-            spec,
-            str(action.site),
-            lambda arguments: assembly.pipelines[action.name](call(arguments)),
-            lambda: all(gate(call({})) for gate in action.gates),
-        )
+    async def toolbox(self) -> Toolbox:
+        """Return the dispatcher, after connecting to any server that is not connected."""
+        served = {each: await each.server.list_tools() for each in self.functions if each.server}
+        with self._lock:
+            if served != self._served:
+                self._toolbox = Toolbox(self.functions, self._policy, served)
+                self._served = served
+            return self._toolbox
 
-    if action.served_tools:
-        return map(function, action.served_tools())
-    return iter([function(ToolSpec(action.name, action.description, action.parameters.schema))])
+    @property
+    def latest(self) -> Toolbox:
+        """The dispatcher as it is now, without contacting any server."""
+        return self._toolbox

@@ -8,7 +8,7 @@ from annotated_agents.core.annotation import Annotation, Site
 from annotated_agents.core.errors import ArgumentError
 from annotated_agents.core.values import as_json, as_text
 from annotated_agents.models.messages import parse_arguments
-from annotated_agents.tools.parameters import Parameters
+from annotated_agents.pipeline.parameters import Parameters
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,9 +18,9 @@ class ToolExample(Annotation):
     input: Mapping[str, Any] | str
     """The arguments, as a mapping or as JSON. They must fit the parameters."""
     output: Any = None
-    """What the call returns."""
+    """What the sample call returns."""
     description: str = ""
-    """When such a call is right."""
+    """The situation in which such a call is right."""
 
     def line(self, parameters: Parameters, site: Site) -> str:
         """Return the example as the model reads it."""

@@ -1,82 +1,171 @@
-"""The tool-call loop."""
+"""The tool loop: call the model, and the tools that it asks for, until it answers."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, NamedTuple
+import asyncio
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 from annotated_agents.core.errors import FormatError, LimitError
-from annotated_agents.models.messages import LLM, Message, Request
+from annotated_agents.core.execution import check_cancelled, gather, shielded
+from annotated_agents.models.messages import Listener, Message, Model, Request, ToolCall, Usage
 from annotated_agents.models.shapes import Shape
-from annotated_agents.tools.toolbox import Execution, Toolbox
+from annotated_agents.pipeline.call import Caller
+from annotated_agents.tools.toolbox import ANONYMOUS, Execution, Toolbox
 
 MAX_TURNS = 10
 
 
-class Answer(NamedTuple):
-    """How a conversation ended."""
+@dataclass(kw_only=True)
+class ToolLoop:
+    """The work of answering one question. Subclasses observe it through the hook methods."""
 
-    value: Any
-    """The model's text or, if a shape was asked for, the value in it."""
-    messages: list[Message]
-    """The tool calls, their results and the answer."""
+    model: Model
+    toolbox: Toolbox = field(default_factory=Toolbox)
+    shape: Shape | None = None
+    """The shape of the answer. An answer that does not fit is sent back once, with the reason."""
+    max_turns: int = MAX_TURNS
+    listener: Listener | None = None
+    is_parallel: bool = False
+    caller: Caller = ANONYMOUS
+    conversation: str = ""
+    messages: list[Message] = field(default_factory=list)
+    """The model's messages and the tools' results. A resumed loop starts with some."""
+    executions: list[Execution] = field(default_factory=list)
+    waiting: list[Execution] = field(default_factory=list)
+    """The calls that the loop has paused for."""
+    usage: Usage = field(default_factory=Usage)
+
+    async def run(self, request: Request) -> Any:
+        """Return the answer's text or, with a shape, its value. Return None on a pause."""
+        if self.shape:
+            system = "\n\n".join(filter(None, (request.system, self.shape.instruction)))
+            request = replace(request, system=system, answer_schema=self.shape.schema)
+        await self._run_calls(unanswered_calls(self.messages))
+        correction: list[Message] = []
+        may_correct = True
+        for _ in range(self.max_turns):
+            if self.waiting:
+                break
+            messages = (*request.messages, *in_call_order(self.messages), *correction)
+            tools = self.toolbox.offered(self.caller)
+            reply = await self._ask(replace(request, messages=messages, tools=tools))
+            correction = []
+            if reply.tool_calls:
+                self.messages.append(_with_distinct_ids(reply))
+                await self._run_calls(unanswered_calls(self.messages))
+                continue
+            try:
+                value = self.shape.parse(reply.content) if self.shape else reply.content
+            except FormatError as error:
+                if not may_correct:
+                    raise FormatError(f"the model's answer does not fit: {error}") from None
+                may_correct = False
+                correction = [reply, Message("user", f"That does not fit: {error}. Answer again.")]
+            else:
+                self.messages.append(reply)
+                return value
+        if self.waiting:
+            return None
+        raise LimitError(f"the model had not answered after {self.max_turns} turns")
+
+    async def before_batch(self) -> None:
+        """Hook: the model has asked for some calls, and none of them has begun."""
+
+    async def after_call(self, execution: Execution) -> None:
+        """Hook: a call has ended. This runs even if the loop is being cancelled."""
+
+    async def after_batch(self, batch: Sequence[Execution]) -> None:
+        """Hook: all the calls of one message have ended."""
+
+    def must_wait(self, execution: Execution) -> bool:
+        """Hook: return whether to pause the loop, and leave a refused call to be made again."""
+        return False
+
+    async def _ask(self, request: Request) -> Message:
+        check_cancelled()
+        has_streamed = False
+
+        async def deliver(piece: str) -> None:
+            nonlocal has_streamed
+            has_streamed = True
+            assert self.listener is not None
+            await self.listener(piece)
+
+        reply = await self.model(request, deliver if self.listener else None)
+        self.usage += reply.usage or Usage()
+        if self.listener and reply.content and not has_streamed:
+            await self.listener(reply.content)
+        return reply
+
+    async def _run_calls(self, calls: Sequence[ToolCall]) -> None:
+        if not calls:
+            return
+        await self.before_batch()
+        first = len(self.executions)
+        if self.is_parallel and len(calls) > 1:
+            futures = await gather(partial(self._run_call, each) for each in calls)
+            order = [each.id for each in calls]
+            self.executions[first:] = sorted(
+                self.executions[first:], key=lambda each: order.index(each.call.id)
+            )
+            self.waiting.sort(key=lambda each: order.index(each.call.id))
+            for future in futures:
+                future.result()
+        else:
+            for each in calls:
+                if not self.waiting:
+                    await self._run_call(each)
+        await self.after_batch(self.executions[first:])
+
+    async def _run_call(self, call: ToolCall) -> None:
+        check_cancelled()
+        execution = await self.toolbox.execute(call, self.caller, self.conversation)
+        error = execution.error
+        if self.must_wait(execution):
+            self.waiting.append(execution)
+            return
+        if execution.has_begun or not isinstance(error, asyncio.CancelledError):
+            self.executions.append(execution)
+            self.messages.append(execution.message)
+            await shielded(partial(self.after_call, execution))
+        if error is not None and not isinstance(error, Exception):
+            raise error
 
 
-def run_tool_loop(
-    llm: LLM,
-    request: Request,
-    toolbox: Toolbox | None = None,
-    *,
-    shape: Shape | None = None,
-    max_turns: int = MAX_TURNS,
-    after_batch: Callable[[list[Execution]], None] | None = None,
-) -> Answer:
-    """Call the model, and the tools that it asks for, until it answers.
-
-    An answer of the wrong shape is sent back once, with the fault.
-    """
-    toolbox = toolbox or Toolbox()
-    if shape:
-        system = "\n\n".join(filter(None, (request.system, shape.instruction)))
-        request = replace(request, system=system, answer_schema=shape.schema)
-    added: list[Message] = []
-    correction: list[Message] = []
-    may_correct = True
-    for _ in range(max_turns):
-        messages = (*request.messages, *added, *correction)
-        reply = _complete(llm, replace(request, messages=messages, tools=toolbox.offered()))
-        correction = []
-        if reply.tool_calls:
-            batch = [toolbox.execute(call) for call in reply.tool_calls]
-            if after_batch:
-                after_batch(batch)
-            added += (reply, *(execution.message for execution in batch))
-            continue
-        try:
-            return Answer(shape.parse(reply.content) if shape else reply.content, [*added, reply])
-        except FormatError as error:
-            if not may_correct:
-                raise FormatError(f"the model's answer does not fit: {error}") from None
-            may_correct = False
-            correction = [reply, Message("user", f"That does not fit: {error}. Answer again.")]
-    raise LimitError(f"the model had not answered after {max_turns} turns")
+async def ask(model: Model, question: str, *, system: str = "", shape: Shape | None = None) -> Any:
+    """Return the model's answer to one question, with no tools."""
+    request = Request((Message("user", question),), system)
+    return await ToolLoop(model=model, shape=shape).run(request)
 
 
-def ask(llm: LLM, question: str, *, system: str = "", shape: Shape | None = None) -> Any:
-    """Return the answer to one question, with no tools."""
-    return run_tool_loop(llm, Request((Message("user", question),), system), shape=shape).value
+def unanswered_calls(messages: Sequence[Message]) -> list[ToolCall]:
+    """Return the calls in the model's last message that have no result yet."""
+    answered = set()
+    for message in reversed(messages):
+        if message.role != "tool":
+            return [each for each in message.tool_calls if each.id not in answered]
+        answered.add(message.tool_call_id)
+    return []
 
 
-def _complete(llm: LLM, request: Request) -> Message:
-    """Give `on_text` the whole text, if the client did not stream it."""
-    if not (listener := request.on_text):
-        return llm.complete(request)
-    pieces = []
+def in_call_order(messages: Sequence[Message]) -> list[Message]:
+    """Return messages in which each batch of results is in the order of its calls."""
+    ranked, batch, positions = [], 0, {}
+    for message in messages:
+        if message.role != "tool":
+            batch += 1
+            positions = {call.id: position for position, call in enumerate(message.tool_calls)}
+        rank = positions.get(message.tool_call_id, 0) if message.role == "tool" else -1
+        ranked.append((batch, rank, message))
+    return [entry[-1] for entry in sorted(ranked, key=lambda entry: entry[:2])]
 
-    def on_text(piece: str) -> None:
-        pieces.append(piece)
-        listener(piece)
 
-    reply = llm.complete(replace(request, on_text=on_text))
-    if reply.content and not pieces:
-        listener(reply.content)
-    return reply
+def _with_distinct_ids(reply: Message) -> Message:
+    """Some servers give calls no id, or the same one, and then results could not be matched."""
+    calls: list[ToolCall] = []
+    for call in reply.tool_calls:
+        is_distinct = call.id and all(call.id != earlier.id for earlier in calls)
+        calls.append(call if is_distinct else replace(call, id=f"call_{uuid.uuid4().hex[:24]}"))
+    return replace(reply, tool_calls=tuple(calls))

@@ -1,116 +1,163 @@
-"""The one dispatcher: every function that a model may call, by name."""
+"""The dispatcher, which holds everything that a model may call, by name."""
 
-import re
-from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from annotated_agents.core.calling import resolved, within
-from annotated_agents.core.errors import AccessDeniedError, ArgumentError, BindingError
+from annotated_agents.core.errors import ArgumentError, BindingError
+from annotated_agents.core.execution import invoke
 from annotated_agents.core.values import as_text
-from annotated_agents.models.messages import Message, ToolCall, ToolSpec
+from annotated_agents.models.messages import Attachment, Message, ToolCall, ToolSpec
+from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.call import Call, Caller, Handler, Progress
+from annotated_agents.tools.names import is_valid_name, portable_schema, valid_name
+from annotated_agents.tools.policy import Policy
 
-ToolCallFilter = Callable[[ToolCall], Any]
-"""Returns True to let a call through. Text blocks it, and tells the model why."""
+ANONYMOUS = Caller("")
+"""The caller in planning runs and workflows, which do not tell callers apart."""
 
-_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+INTERRUPTED = "This call was interrupted, so it may or may not have taken effect."
 
 
-@dataclass(frozen=True, slots=True)
-class Function:
-    """Something that a model can call."""
+class RichText(str):
+    """The text of an MCP tool's result, with the other content that came with it."""
 
-    spec: ToolSpec
-    origin: str
-    """Where it was declared."""
-    run: Callable[[Mapping[str, Any]], Any]
-    """Validates the model's arguments and does the work, or refuses if it is not offered."""
-    is_offered: Callable[[], bool] = lambda: True
-    validate: Callable[[Mapping[str, Any]], Mapping[str, Any]] = dict
-    parameter_names: tuple[str, ...] = ()
-    """The keys of what `validate` returns."""
-    timeout_ms: int | None = None
-    """0 defers to the policy. None is for an action, which has limits of its own."""
-    requires_confirmation: bool = False
-    keywords: frozenset[str] = frozenset()
+    structured: Any = None
+    """The result's structured content, or None if it has none."""
+    attachments: tuple[Attachment, ...] = ()
+    """The result's images, sounds and binary resources."""
+
+    def __repr__(self) -> str:
+        extras = f"structured={self.structured!r}, attachments={self.attachments!r}"
+        return f"RichText({super().__repr__()}, {extras})"
 
 
 @dataclass(frozen=True, slots=True)
 class Execution:
-    """A tool call, and what came of it."""
+    """A call that the model made, and what came of it."""
 
     call: ToolCall
+    """The name and the arguments, as the model sent them."""
     message: Message
-    """What the model is told."""
+    """What the model was told."""
     result: Any = None
-    error: Exception | None = None
+    """What the function returned."""
+    error: BaseException | None = None
+    """What the function or a guard raised, or None if the call succeeded."""
+    progress: Progress = field(default_factory=Progress, compare=False, repr=False)
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether the function was entered. It is not when a guard refuses the call."""
+        return self.progress.arguments is not None
 
 
 @dataclass(frozen=True, slots=True)
-class Policy:
-    """What an agent asks of every call from its model."""
+class _Entry:
+    spec: ToolSpec
+    """What the model is told."""
+    name: str
+    """The real name, which for a server's tool may differ from the one that the model is told."""
+    parameter_names: Mapping[str, str]
+    """The real name of each parameter that the model is told of under another."""
+    action: Action
+    run: Handler
 
-    filter: ToolCallFilter | None = None
-    confirm: Callable[[ToolCall], Any] | None = None
-    confirm_keywords: Collection[str] = ()
-    timeout_ms: int = 0
+    def call(self, asked: ToolCall, caller: Caller, conversation: str) -> Call:
+        sent = asked.arguments
+        if not isinstance(sent, str):
+            sent = {self.parameter_names.get(name, name): each for name, each in sent.items()}
+        arguments = {} if isinstance(sent, str) else sent
+        if self.action.server:
+            arguments = {"tool": self.name, "arguments": arguments}
+        real = ToolCall(self.name, sent, asked.id)
+        return Call(self.action.name, arguments, caller, real, conversation)
 
 
 class Toolbox:
-    """Functions by name."""
+    """Actions and tools, by the names that the model calls them.
 
-    def __init__(self, functions: Iterable[Function] = (), policy: Policy | None = None) -> None:
-        self._policy = policy or Policy()
-        self._functions: dict[str, Function] = {}
-        for function in functions:
-            name = function.spec.name
-            if not _NAME.fullmatch(name):
+    Args:
+        actions: What the model may call. A repeated name raises `BindingError`.
+        policy: What is required of each call.
+        served: The tools of each action that stands for a server.
+    """
+
+    def __init__(
+        self,
+        actions: Iterable[Action] = (),
+        policy: Policy | None = None,
+        served: Mapping[Action, Sequence[ToolSpec]] | None = None,
+    ) -> None:
+        self._entries: dict[str, _Entry] = {}
+        for action, spec, name in _named(list(actions), served or {}):
+            if not is_valid_name(name):
                 problem = "must be 1 to 64 ASCII letters, digits, `_` or `-`"
-                raise BindingError(f"{function.origin}: the name `{name}` {problem}")
-            if (first := self._functions.setdefault(name, function)) is not function:
-                raise BindingError(
-                    f"{function.origin}: the name `{name}` is taken by {first.origin}"
-                )
+                raise BindingError(f"{action.site}: the name `{name}` {problem}")
+            if first := self._entries.get(name):
+                problem = f"is taken by {first.action.site}"
+                raise BindingError(f"{action.site}: the name `{name}` {problem}")
+            schema, parameter_names = portable_schema(spec.parameters)
+            offered = replace(spec, name=name, parameters=schema)
+            run = action.pipeline((policy or Policy()).stages(action))
+            self._entries[name] = _Entry(offered, spec.name, parameter_names, action, run)
 
-    def offered(self) -> tuple[ToolSpec, ...]:
-        """Return what the model may call at this moment."""
-        return tuple(each.spec for each in self._functions.values() if each.is_offered())
+    def offered(self, caller: Caller = ANONYMOUS) -> tuple[ToolSpec, ...]:
+        """Return what the model may call on a caller's behalf at this moment."""
 
-    def execute(self, call: ToolCall) -> Execution:
-        """Run a call from the model. An error is returned, so that the model can be told."""
+        def is_open(entry: _Entry) -> bool:
+            gates, asked = entry.action.gates, ToolCall(entry.name, {})
+            return all(gate(entry.call(asked, caller, "")) for gate in gates)
+
+        return tuple(entry.spec for entry in self._entries.values() if is_open(entry))
+
+    async def execute(
+        self, asked: ToolCall, caller: Caller = ANONYMOUS, conversation: str = ""
+    ) -> Execution:
+        """Run a call from the model. Any error, even a cancellation, is returned to be recorded."""
+        progress = Progress()
         try:
-            result, text = self._dispatch(call)
-        except Exception as error:
-            text = f"{type(error).__name__}: {error}"
-            told = Message("tool", text, tool_call_id=call.id, is_error=True)
-            return Execution(call, told, error=error)
-        return Execution(call, Message("tool", text, tool_call_id=call.id), result)
-
-    def _dispatch(self, call: ToolCall) -> tuple[Any, str]:
-        function, arguments, policy = self._functions.get(call.name), call.arguments, self._policy
-        if function is None:
-            raise ArgumentError(f"there is no tool `{call.name}`")
-        if isinstance(arguments, str):
-            raise ArgumentError("the arguments must be a JSON object")
-        if policy.filter:
-            _demand(policy.filter(call), f"`{call.name}` was blocked")
-        sensitive = function.keywords.intersection(map(str.casefold, policy.confirm_keywords))
-        if function.requires_confirmation or sensitive:
-            _demand(function.is_offered(), f"`{call.name}` is not available")
-            if policy.confirm is None:
-                raise AccessDeniedError(f"`{call.name}` needs confirmation, and no one can give it")
-            checked = replace(call, arguments=function.validate(arguments))
-            _demand(policy.confirm(checked), f"`{call.name}` was not confirmed")
-
-        def work() -> tuple[Any, str]:
-            result = function.run(arguments)
-            return result, as_text(result)
-
-        limit = 0 if function.timeout_ms is None else function.timeout_ms or policy.timeout_ms
-        return within(limit, call.name, work)
+            if (entry := self._entries.get(asked.name)) is None:
+                raise ArgumentError(f"there is no tool `{asked.name}`")
+            call = entry.call(asked, caller, conversation)
+            progress = call.progress
+            result = await entry.run(call)
+            if isinstance(result, Iterator):  # A fallback has returned it.
+                result = await invoke(list, result)
+        except BaseException as error:
+            text = (
+                f"{type(error).__name__}: {error}" if isinstance(error, Exception) else INTERRUPTED
+            )
+            told = Message("tool", text, tool_call_id=asked.id, is_error=True)
+            return Execution(asked, told, error=error, progress=progress)
+        attachments = result.attachments if isinstance(result, RichText) else ()
+        told = Message("tool", _text_of(result), tool_call_id=asked.id, attachments=attachments)
+        return Execution(asked, told, result, progress=progress)
 
 
-def _demand(answer: Any, refusal: str) -> None:
-    """Only True is consent, so a check that forgets to return blocks the call."""
-    if (answer := resolved(answer)) is not True:
-        raise AccessDeniedError(f"{refusal}: {answer}" if isinstance(answer, str) else refusal)
+def _named(
+    actions: Sequence[Action], served: Mapping[Action, Sequence[ToolSpec]]
+) -> Iterator[tuple[Action, ToolSpec, str]]:
+    """Yield each function with its name. A server's tool is renamed where it has to be."""
+    counts = Counter(spec.name for specs in served.values() for spec in specs)
+    taken = {*counts, *(action.name for action in actions if not action.server)}
+    for action in actions:
+        if not action.server:
+            yield (
+                action,
+                ToolSpec(action.name, action.description, action.parameters.schema),
+                action.name,
+            )
+        for spec in served.get(action, ()):
+            name = spec.name if counts[spec.name] == 1 else f"{action.name}_{spec.name}"
+            if name != spec.name or not is_valid_name(name):
+                taken.add(name := valid_name(name, taken))
+            yield action, spec, name
+
+
+def _text_of(result: Any) -> str:
+    try:
+        return str.__str__(as_text(result))
+    except Exception as error:  # An error here would make the model repeat a call that succeeded.
+        return f"The call succeeded, but its result cannot be shown: {type(error).__name__}"

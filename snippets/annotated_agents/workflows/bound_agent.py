@@ -2,9 +2,10 @@
 
 import inspect
 from collections.abc import Callable, Iterator
-from concurrent.futures import wait
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic.fields import FieldInfo
 
 from annotated_agents.core.annotation import (
     Site,
@@ -13,28 +14,32 @@ from annotated_agents.core.annotation import (
     only,
     suggestion,
 )
-from annotated_agents.core.calling import in_thread, resolved
-from annotated_agents.core.errors import BindingError
+from annotated_agents.core.errors import AgentError, ArgumentError, BindingError
+from annotated_agents.core.execution import check_cancelled, invoke, is_async, join, wait
 from annotated_agents.core.hints import metadata, signature_of
 from annotated_agents.core.values import as_json
 from annotated_agents.models.messages import Message, Request
 from annotated_agents.models.shapes import shape_of
-from annotated_agents.tools.loop import ask, run_tool_loop
-from annotated_agents.tools.parameters import ToolParam, refuse_markers
-from annotated_agents.tools.toolbox import Execution, Toolbox
+from annotated_agents.pipeline.parameters import ToolParam, default_of, is_required, refuse_markers
+from annotated_agents.tools.loop import ToolLoop, ask
+from annotated_agents.tools.tool import class_of
+from annotated_agents.tools.toolbox import Toolbox
 from annotated_agents.workflows.agent import Agent, Prompt
-from annotated_agents.workflows.compensation import Tools
 from annotated_agents.workflows.errors import AgentInvocationError, MissingArgumentError
 from annotated_agents.workflows.recovery import Failure, Recovery
-from annotated_agents.workflows.run import Invocation, Reader, Run
+from annotated_agents.workflows.run import Invocation, Reader, Run, ready
 from annotated_agents.workflows.scope import (
     Key,
     Scope,
-    awaited_under,
+    checked,
     converted,
     is_typed,
     key_name,
+    read,
+    ready_for,
+    start_supplying,
 )
+from annotated_agents.workflows.tool_calls import CompensatingLoop, Tools
 
 MAX_ATTEMPTS = 100
 _SUPPLIED = (Scope, Tools)
@@ -46,13 +51,14 @@ class BoundAgent:
 
     def __init__(self, source: Any) -> None:
         self._site, self._function = site, function = _agent_method(source)
+        check_attached(class_of(site), Site(site.owner), (), "the class of a workflow's agent")
         check_attached(function, site, (Agent, Prompt), "a workflow's agent")
         self._spec = spec = only(function, Agent) or Agent()
         self._prompt = only(function, Prompt)
         self.name = spec.name.strip() or function.__name__
         self.description = spec.description.strip() or spec.value or inspect.getdoc(function) or ""
         if spec.output_key and spec.typed_output_key:
-            raise site.error(spec, "cannot stand beside `output_key`", "typed_output_key")
+            raise site.error(spec, "cannot be given together with `output_key`", "typed_output_key")
         self._key: Key = spec.typed_output_key or spec.output_key
         signature = signature_of(function, site)
         refuse_markers(signature, site, (ToolParam,))
@@ -60,7 +66,9 @@ class BoundAgent:
         self._supplied = {
             each.name: each.annotation for each in every if each.annotation in _SUPPLIED
         }
-        self._parameters = [each for each in every if each.name not in self._supplied]
+        self._parameters = [
+            _with_constraints(each) for each in every if each.name not in self._supplied
+        ]
         if self._prompt:
             self._shape = shape_of(signature.return_annotation, site)
             self._prompt.check_names([each.name for each in self._parameters], site)
@@ -84,91 +92,136 @@ class BoundAgent:
         if self._prompt:
             if run.llm is None:
                 raise self._site.error(self._prompt, "needs a model; give the workflow `llm`")
-            run.client(run.llm)
+            run.open_model(run.llm)
         for name in self._spec.summarized_context:
             if name not in names:
                 problem = f"names `{name}`, which is not in the workflow{suggestion(name, names)}"
                 self._site.warn(self._spec, problem, "summarized_context")
 
-    def invoke(self, run: Run) -> Reader:
+    async def invoke(self, run: Run) -> Reader:
         """Run the agent, or start it."""
-        arguments = self._arguments(run.scope)
+        check_cancelled()
+        arguments = await self._arguments(run.scope)
         if self._spec.optional and isinstance(arguments, MissingArgumentError):
-            return lambda: None
-        summarised = self._spec.summarized_context
-        wait([future for name, future in list(run.pending) if name in summarised])
+            return ready(None)
+        for name, earlier in list(run.pending):
+            if name in self._spec.summarized_context:
+                await wait(earlier.future)
+        if Scope in self._supplied.values():
+            await ready_for(run.scope, self._function)
         work = partial(self._recovering, run, arguments)
         if self._spec.async_:
-            future = in_thread(awaited_under(self._key, run.scope, work) if self._key else work)
-            run.pending.append((self.name, future))
-            return future.result
-        result = work()
+            needs_loop = is_async(self._function) and not self._prompt
+            job = start_supplying(run.scope, self._key, work, needs_loop=needs_loop)
+            run.pending.append((self.name, job))
+            return partial(join, job)
+        result = await work()
         if self._key:
             run.scope[self._key] = result
-        return lambda: result
+        return ready(result)
 
-    def _arguments(self, scope: Scope) -> dict[str, Any] | MissingArgumentError:
-        arguments = {}
+    async def _arguments(self, scope: Scope) -> dict[str, Any] | AgentError:
+        """Return the arguments, or the error that an error handler may yet put right."""
+        found = {each.name: await read(scope, _key_of(each)) for each in self._parameters}
         for each in self._parameters:
-            if (value := scope.get(key := _key_of(each))) is not None:
-                subject = f"the argument `{each.name}` of `{self.name}`"
-                arguments[each.name] = converted(value, each.annotation, subject)
-            elif each.default is not each.empty:
-                arguments[each.name] = each.default
-            else:
-                return MissingArgumentError(
-                    self.name, f"needs `{key_name(key)}`, which the scope lacks"
-                )
-        return arguments
+            if found[each.name] is None and is_required(each):
+                problem = f"needs `{key_name(_key_of(each))}`, which the scope lacks"
+                return MissingArgumentError(self.name, problem)
+        try:
+            return {each.name: self._argument(each, found[each.name]) for each in self._parameters}
+        except ArgumentError as error:
+            return error
 
-    def _recovering(self, run: Run, arguments: dict[str, Any] | MissingArgumentError) -> Any:
+    def _argument(self, parameter: inspect.Parameter, value: Any) -> Any:
+        if value is None:
+            return default_of(parameter)
+        subject = f"the argument `{parameter.name}` of `{self.name}`"
+        return converted(value, parameter.annotation, subject)
+
+    async def _recovering(self, run: Run, arguments: dict[str, Any] | AgentError) -> Any:
+        # A further attempt sees the tool calls of the earlier ones, unless they have been undone.
+        history: list[Message] = []
+        unwindings = run.undo_log.unwindings
         for attempt in range(1, MAX_ATTEMPTS + 1):
-            if isinstance(arguments, MissingArgumentError):
+            is_about_a_value = True
+            if isinstance(arguments, AgentError):
                 error: Exception = arguments
             else:
                 try:
-                    return self._perform(run, arguments)
+                    result = await self._perform(run, arguments, history)
                 except Exception as raised:
-                    error = raised
-            failure = Failure(self.name, error, run.scope, attempt)
-            answers = (resolved(handler(failure)) for handler in run.handlers)
-            if (recovery := next((each for each in answers if each is not None), None)) is None:
+                    error, is_about_a_value = raised, False
+                else:
+                    try:
+                        return checked(self._key, result)
+                    except ArgumentError as raised:
+                        error = raised
+            recovery = await _handled(run, Failure(self.name, error, run.scope, attempt))
+            if recovery is None:
                 break
-            if not isinstance(recovery, Recovery):
-                raise TypeError("`on_error` must return a Recovery or None") from error
             if not recovery.is_retry:
                 return recovery.value
-            arguments = self._arguments(run.scope)
-        if isinstance(error, MissingArgumentError):
+            if self._compensates(run) and unwindings != run.undo_log.unwindings:
+                history, unwindings = [], run.undo_log.unwindings
+            arguments = await self._arguments(run.scope)
+        if is_about_a_value or isinstance(error, MissingArgumentError):
             raise error
         raise AgentInvocationError(self.name, f"failed: {type(error).__name__}: {error}") from error
 
-    def _perform(self, run: Run, arguments: dict[str, Any]) -> Any:
-        toolbox, after_batch = Toolbox(run.kit.functions), partial(self._after_batch, run)
-        asked: Any
+    async def _perform(self, run: Run, arguments: dict[str, Any], history: list[Message]) -> Any:
+        asked: Any = arguments
         if self._prompt:
             asked, system = self._prompt.filled(arguments)
-            request = Request((Message("user", self._context(run) + asked),), system)
-            talk = partial(run_tool_loop, shape=self._shape, after_batch=after_batch)
-            result = talk(run.client(run.llm), request, toolbox).value
+            request = Request((Message("user", await self._context(run) + asked),), system)
+            kind: Callable[..., ToolLoop] = (
+                partial(CompensatingLoop, workflow_run=run) if self._compensates(run) else ToolLoop
+            )
+            loop = kind(
+                model=run.open_model(run.llm),
+                toolbox=Toolbox(run.tools.actions, run.policy),
+                shape=self._shape,
+                max_turns=run.max_turns,
+                listener=run.listener,
+                messages=history,
+            )
+            result = await loop.run(request)
         else:
-            supplies = {Scope: run.scope, Tools: Tools(toolbox, after_batch)}
-            extra = {name: supplies[kind] for name, kind in self._supplied.items()}
-            asked, result = arguments, resolved(self._function(**arguments, **extra))
+            extra = {
+                name: run.scope if kind is Scope else Tools(run, self._compensates(run))
+                for name, kind in self._supplied.items()
+            }
+            result = await invoke(self._function, **arguments, **extra)
         run.invocations.append(Invocation(self.name, asked, result))
         return result
 
-    def _after_batch(self, run: Run, batch: list[Execution]) -> None:
-        if self._spec.compensate_on_error or run.compensates:
-            run.undo_log.note(batch, run.kit)
+    def _compensates(self, run: Run) -> bool:
+        return self._spec.compensate_on_error or run.compensates
 
-    def _context(self, run: Run) -> str:
+    async def _context(self, run: Run) -> str:
         names = self._spec.summarized_context
         entries = [each._asdict() for each in list(run.invocations) if each.agent in names]
         if not entries:
             return ""
-        summary = ask(run.client(run.llm), as_json(entries), system=_SUMMARISE)
+        summary = await ask(run.open_model(run.llm), as_json(entries), system=_SUMMARISE)
         return f"What has happened so far: {summary}\n\n"
+
+
+async def _handled(run: Run, failure: Failure) -> Recovery | None:
+    for handler in run.handlers:
+        if isinstance(recovery := await invoke(handler, failure), Recovery):
+            return recovery
+        if recovery is not None:
+            raise TypeError("`on_error` must return a Recovery or None") from failure.error
+    return None
+
+
+def _with_constraints(parameter: inspect.Parameter) -> inspect.Parameter:
+    """Move the limits in a default such as `Field(gt=0)` to the type, which checks them."""
+    if not (isinstance(parameter.default, FieldInfo) and parameter.default.metadata):
+        return parameter
+    return parameter.replace(
+        annotation=Annotated[parameter.annotation, *parameter.default.metadata]
+    )
 
 
 def _agent_method(source: Any) -> tuple[Site, Callable[..., Any]]:

@@ -2,21 +2,24 @@
 
 import inspect
 import logging
-import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
-from annotated_agents.core.annotation import Decorator, Site, attached
-from annotated_agents.core.calling import resolved
+from annotated_agents.core.annotation import Decorator, Site, attached, only
+from annotated_agents.core.execution import CallLock, Runner, invoke, shielded
 from annotated_agents.core.hints import signature_of
-from annotated_agents.models.messages import ToolCall
-from annotated_agents.tools.tool import instantiated, methods_of, tools_of
-from annotated_agents.tools.toolbox import Execution, Function, Toolbox
+from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.call import report_overrun
+from annotated_agents.pipeline.iterators import unlisted
+from annotated_agents.tools.tool import Tool, instantiated, methods_of, tools_of
+from annotated_agents.tools.toolbox import Execution, Toolbox
 
 _log = logging.getLogger("annotated_agents")
 
-Undo = Callable[[Execution], Any]
+Undo = Callable[[Execution], Awaitable[Any]]
 
 
 @dataclass(frozen=True)
@@ -26,24 +29,23 @@ class CompensateFor(Decorator):
     repeatable = True
 
     tool: str = ""
-    """The tool, by the name that the model uses. By default it is each of the object's tools."""
+    """The name of the tool to undo. By default the method undoes each of the object's tools."""
 
-    def undo(self, method: Callable[..., Any], site: Site, tool: Function) -> Undo:
-        """Return how to undo one call of a tool."""
-        name, signature = tool.spec.name, signature_of(method, site)
+    def undo(self, method: Callable[..., Any], site: Site, tool: Action) -> Undo:
+        """Return the function that undoes one call of a tool."""
+        signature = signature_of(method, site)
         if [each.annotation for each in signature.parameters.values()] == [Execution]:
-            return method
-        wanted = [each for each in signature.parameters if each in tool.parameter_names]
+            return partial(invoke, method)
+        wanted = [each for each in signature.parameters if each in tool.signature.parameters]
         try:
             inspect.signature(method).bind(**dict.fromkeys(wanted))
         except TypeError as error:
-            problem = f"needs parameters of `{name}`, or one Execution: {error}"
+            problem = f"needs parameters of `{tool.name}`, or one Execution: {error}"
             raise site.error(self, problem) from None
 
-        def undo(execution: Execution) -> Any:
-            assert not isinstance(execution.call.arguments, str)
-            arguments = tool.validate(execution.call.arguments)
-            return method(**{each: arguments[each] for each in wanted})
+        async def undo(execution: Execution) -> Any:
+            arguments = execution.progress.arguments or {}
+            return await invoke(method, **{each: unlisted(arguments[each]) for each in wanted})
 
         return undo
 
@@ -52,72 +54,80 @@ class CompensateFor(Decorator):
 class ToolSet:
     """Tools, and the ways to undo them."""
 
-    functions: tuple[Function, ...] = ()
+    actions: tuple[Action, ...] = ()
     undos: Mapping[str, Undo] = field(default_factory=dict)
 
     @classmethod
     def of(cls, sources: Sequence[object]) -> "ToolSet":
         """Bind the objects that a workflow was given."""
-        functions: list[Function] = []
+        actions: list[Action] = []
         undos: dict[str, Undo] = {}
         for source in map(instantiated, sources):
-            functions += (bound := list(tools_of([source], (CompensateFor,))))
-            own = {each.spec.name: each for each in bound}
-            for site, method in methods_of(source):
-                for mark in attached(method, CompensateFor):
-                    for name in [mark.tool] if mark.tool else own:
-                        site.require_known(mark, "tool", name, own, "a tool of this object")
-                        if name in undos:
-                            raise site.error(mark, f"is the second for `{name}`")
-                        undos[name] = mark.undo(method, site, own[name])
-        Toolbox(functions)  # A repeated name fails now.
-        return cls(tuple(functions), undos)
+            actions += (bound := list(tools_of([source], on_other_methods=(CompensateFor,))))
+            undos |= _undos(source, {each.name: each for each in bound})
+        Toolbox(actions)  # A repeated name fails now.
+        return cls(tuple(actions), undos)
 
     def __add__(self, inner: "ToolSet") -> "ToolSet":
         """An inner workflow's tool hides an outer one of the same name, and its compensator too."""
-        names = {each.spec.name for each in inner.functions}
-        outer = (each for each in self.functions if each.spec.name not in names)
+        names = {each.name for each in inner.actions}
+        outer = (each for each in self.actions if each.name not in names)
         undos = {name: undo for name, undo in self.undos.items() if name not in names}
-        return replace(inner, functions=(*outer, *inner.functions), undos={**undos, **inner.undos})
+        return ToolSet((*outer, *inner.actions), {**undos, **inner.undos})
+
+
+def _undos(source: object, tools: Mapping[str, Action]) -> dict[str, Undo]:
+    # A tool that is passed as a bound method keeps the compensator that its object has for it.
+    methods = methods_of(source.__self__ if inspect.ismethod(source) else source)
+    known = [tool.name or method.__name__ for _, method in methods if (tool := only(method, Tool))]
+    undos: dict[str, Undo] = {}
+    for site, method in methods:
+        for mark in attached(method, CompensateFor):
+            for name in [mark.tool] if mark.tool else tools:
+                site.require_known(mark, "tool", name, known, "a tool of this object")
+                if name in undos:
+                    raise site.error(mark, f"is the second for `{name}`")
+                if name in tools:
+                    undos[name] = mark.undo(method, site, tools[name])
+    return undos
 
 
 class UndoLog:
-    """One for each run, shared by all of its agents."""
+    """The calls to undo if something fails. Each run has one, which all of its agents share."""
 
     def __init__(self) -> None:
+        self.unwindings = 0
+        """How often calls have been undone."""
         self._entries: list[tuple[Undo, Execution]] = []
-        self._lock = threading.RLock()
+        self._lock = CallLock()
 
-    def note(self, batch: Sequence[Execution], kit: ToolSet) -> None:
-        """Log the calls that succeeded. If one did not, undo everything."""
-        with self._lock:
-            done = (each for each in batch if not each.error and each.call.name in kit.undos)
-            self._entries += ((kit.undos[each.call.name], each) for each in done)
-            if any(each.error for each in batch):
-                self.unwind()
+    def note(self, execution: Execution, tools: ToolSet) -> None:
+        """Log a call that succeeded. One that timed out is undone if it succeeds later."""
+        if (undo := tools.undos.get(execution.call.name)) is None:
+            return
 
-    def unwind(self) -> None:
-        """Undo each logged call once, newest first."""
-        with self._lock:
+        def undo_late(result: Any, error: BaseException | None) -> None:
+            if error is None:
+                with closing(Runner()) as runner:
+                    runner.run_detached(_undo(undo, replace(execution, result=result, error=None)))
+
+        if execution.error is None:
+            self._entries.append((undo, execution))
+        report_overrun(execution.progress, undo_late)
+
+    async def unwind(self) -> None:
+        """Undo each logged call once, newest first, even if the run has been cancelled."""
+        await shielded(self._unwind)
+
+    async def _unwind(self) -> None:
+        async with self._lock.hold():
+            self.unwindings += bool(self._entries)
             while self._entries:
-                undo, execution = self._entries.pop()
-                try:
-                    resolved(undo(execution))
-                except Exception:
-                    _log.exception("`%s` could not be undone", execution.call.name)
+                await _undo(*self._entries.pop())
 
 
-class Tools:
-    """The workflow's tools, for an agent that is plain code. It takes a parameter of this type."""
-
-    def __init__(self, toolbox: Toolbox, after_batch: Callable[[list[Execution]], None]) -> None:
-        self._toolbox = toolbox
-        self._after_batch = after_batch
-
-    def call(self, tool: str, /, **arguments: Any) -> Any:
-        """Return what a tool does, or raise its error."""
-        execution = self._toolbox.execute(ToolCall(tool, arguments))
-        self._after_batch([execution])
-        if execution.error:
-            raise execution.error
-        return execution.result
+async def _undo(undo: Undo, execution: Execution) -> None:
+    try:
+        await undo(execution)
+    except Exception:
+        _log.exception("`%s` could not be undone", execution.call.name)

@@ -4,27 +4,27 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Unpack
 
-from annotated_agents.core.calling import in_thread, resolved
 from annotated_agents.core.errors import BindingError
+from annotated_agents.core.execution import gather, invoke
 from annotated_agents.workflows.run import Node, Run, raise_first
-from annotated_agents.workflows.scope import Scope
+from annotated_agents.workflows.scope import Scope, UnwrittenKeyError, ready_for
 from annotated_agents.workflows.workflow import Options, Workflow
 
 Predicate = Callable[[Scope], Any]
 
 
 def sequence(*agents: Any, **options: Unpack[Options]) -> Workflow:
-    """Run agents one after another."""
+    """Return a workflow that runs agents one after another."""
 
-    def perform(nodes: Sequence[Node], run: Run) -> None:
+    async def perform(nodes: Sequence[Node], run: Run) -> None:
         for node in nodes:
-            node.invoke(run)
+            await node.invoke(run)
 
     return Workflow("sequence", agents, perform, options)
 
 
 def parallel(*agents: Any, **options: Unpack[Options]) -> Workflow:
-    """Run agents at once. All of them end before a failure is raised."""
+    """Return a workflow that runs agents at once. All of them end before a failure is raised."""
     return Workflow("parallel", agents, _at_once, options)
 
 
@@ -35,40 +35,59 @@ def loop(
     test_at_end: bool = False,
     **options: Unpack[Options],
 ) -> Workflow:
-    """Repeat agents. `until` is tested after each one or, with `test_at_end`, after each pass."""
+    """Return a workflow that runs agents again and again.
+
+    Args:
+        *agents: The agents of one pass, in order.
+        until: A function of the scope that ends the loop when it returns true.
+        max_iterations: The most passes. Reaching this limit is a normal end.
+        test_at_end: Tests `until` only after each whole pass, and not after each agent.
+        **options: The keywords that every workflow takes.
+    """
     if max_iterations < 1:
         raise BindingError(f"loop: `max_iterations` must be at least 1, not {max_iterations}")
 
-    def perform(nodes: Sequence[Node], run: Run) -> None:
+    async def perform(nodes: Sequence[Node], run: Run) -> None:
         for _ in range(max_iterations):
             for number, node in enumerate(nodes, 1):
-                node.invoke(run)
-                if (
-                    until
-                    and (number == len(nodes) or not test_at_end)
-                    and resolved(until(run.scope))
-                ):
-                    return
+                await node.invoke(run)
+                is_last = number == len(nodes)
+                try:
+                    if until and (is_last or not test_at_end) and await _holds(until, run):
+                        return
+                except UnwrittenKeyError:
+                    if is_last:  # Otherwise a later agent of this pass may yet write the key.
+                        raise
 
     return Workflow("loop", agents, perform, options)
 
 
 def conditional(*branches: tuple[Predicate, Any], **options: Unpack[Options]) -> Workflow:
-    """Test every predicate, and then run the agents of all that hold, at once."""
+    """Return a workflow that runs, at once, each agent whose predicate is true.
+
+    Args:
+        *branches: Pairs of a function of the scope and an agent. All are tested before any runs.
+        **options: The keywords that every workflow takes.
+    """
     if not all(
         isinstance(each, tuple) and len(each) == 2 and callable(each[0]) for each in branches
     ):
-        raise BindingError("conditional: each branch is a pair of a predicate and an agent")
+        raise BindingError("conditional: each branch must be a pair of a predicate and an agent")
 
-    def perform(nodes: Sequence[Node], run: Run) -> None:
+    async def perform(nodes: Sequence[Node], run: Run) -> None:
         pairs = zip(branches, nodes, strict=True)
-        _at_once([node for (holds, _), node in pairs if resolved(holds(run.scope))], run)
+        await _at_once([node for (test, _), node in pairs if await _holds(test, run)], run)
 
     return Workflow("conditional", [agent for _, agent in branches], perform, options)
 
 
-def _at_once(nodes: Sequence[Node], run: Run) -> None:
+async def _holds(predicate: Predicate, run: Run) -> bool:
+    await ready_for(run.scope, predicate)
+    return bool(await invoke(predicate, run.scope))
+
+
+async def _at_once(nodes: Sequence[Node], run: Run) -> None:
     if len(nodes) == 1:
-        nodes[0].invoke(run)
-        return
-    raise_first([in_thread(partial(node.invoke, run)) for node in nodes])
+        await nodes[0].invoke(run)
+    else:
+        raise_first(await gather(partial(node.invoke, run) for node in nodes))

@@ -1,27 +1,32 @@
 """The state of one run, and what a workflow hands down to its agents."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from annotated_agents.models.messages import LLM
+from annotated_agents.core.execution import Job
+from annotated_agents.models.messages import Listener, Model
+from annotated_agents.tools.loop import MAX_TURNS
+from annotated_agents.tools.policy import Policy
 from annotated_agents.workflows.compensation import ToolSet, UndoLog
 from annotated_agents.workflows.recovery import Handler
 from annotated_agents.workflows.scope import Scope
 
-Reader = Callable[[], Any]
+Reader = Callable[[], Awaitable[Any]]
 """Returns a result, waiting for it if need be. Until it is called, nothing waits."""
 
 
 class Invocation(NamedTuple):
-    """An agent that ran to its end."""
+    """One run of an agent that ended without an error."""
 
     agent: str
+    """The agent's name."""
     request: Any
     """Its prompt or, for plain code, its arguments."""
     output: Any
+    """What the agent returned."""
 
 
 @dataclass(frozen=True)
@@ -29,16 +34,21 @@ class Run:
     """A nested workflow passes on a copy with its own settings. The containers are shared."""
 
     scope: Scope
-    client: Callable[[Any], LLM]
+    open_model: Callable[[Any], Model]
     """Returns the model for what a workflow was given as `llm`."""
     llm: Any = None
-    kit: ToolSet = field(default_factory=ToolSet)
+    tools: ToolSet = field(default_factory=ToolSet)
     handlers: tuple[Handler, ...] = ()
     """The nearest first."""
     compensates: bool = False
+    policy: Policy = field(default_factory=Policy)
+    max_turns: int = MAX_TURNS
+    listener: Listener | None = None
+    model_written: set[str] = field(default_factory=set)
+    """The keys that a supervisor's model has written, and so may write again."""
     undo_log: UndoLog = field(default_factory=UndoLog)
     invocations: list[Invocation] = field(default_factory=list)
-    pending: list[tuple[str, Future[Any]]] = field(default_factory=list)
+    pending: list[tuple[str, Job]] = field(default_factory=list)
 
 
 class Node(Protocol):
@@ -47,7 +57,7 @@ class Node(Protocol):
     name: str
     description: str
 
-    def invoke(self, run: Run) -> Reader:
+    async def invoke(self, run: Run) -> Reader:
         """Do the work or start it, and store the result."""
 
     def inputs(self) -> Iterator[inspect.Parameter]:
@@ -60,9 +70,19 @@ class Node(Protocol):
         """Raise for what only the enclosing workflows can show, before anything runs."""
 
 
+def ready(value: Any) -> Reader:
+    """Return the reader of a result that is already there."""
+
+    async def reader() -> Any:
+        return value
+
+    return reader
+
+
 def raise_first(futures: Iterable[Future[Any]], first: BaseException | None = None) -> None:
-    """Wait for all, and raise the first error, with a note of each of the others."""
+    """Raise the first error of some finished work, with a note of each of the others."""
     errors = list(dict.fromkeys(filter(None, [first, *(each.exception() for each in futures)])))
+    errors.sort(key=lambda error: isinstance(error, Exception))  # A cancellation comes first.
     for other in errors[1:]:
         errors[0].add_note(f"Also: {other}")
     if errors:

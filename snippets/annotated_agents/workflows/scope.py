@@ -3,26 +3,37 @@
 import inspect
 import threading
 import typing
-from collections.abc import Callable, Iterator, MutableMapping
+from collections.abc import Awaitable, Callable, Iterator, MutableMapping
 from concurrent.futures import Future
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar, overload
 
 import pydantic
 
-from annotated_agents.core.errors import ArgumentError
-from annotated_agents.core.hints import fits, type_name
-from annotated_agents.models.shapes import describe_errors
+from annotated_agents.core.errors import AgentError, ArgumentError
+from annotated_agents.core.execution import (
+    Job,
+    complete,
+    is_async,
+    is_blocking_a_loop,
+    run_async,
+    run_sync,
+    spawn,
+    wait,
+)
+from annotated_agents.core.hints import fits, metadata, type_name
+from annotated_agents.models.shapes import describe_errors, validate_data
 
 _Value = TypeVar("_Value")
 
 
 class TypedKey(Generic[_Value]):
-    """Subclass it to name a value and its type. The class itself is the key."""
+    """The base class of a key that declares its value's type. The subclass itself is the key."""
 
     default: ClassVar[Any] = None
-    """What is read while nothing has been written."""
+    """The value that is read while nothing has been written under the key."""
 
 
 Key = str | type[TypedKey[Any]]
@@ -48,36 +59,61 @@ def value_type(key: Key) -> Any:
 
 def converted(value: Any, hint: Any, subject: str) -> Any:
     """Return a value as a type: text as a number, a flag or JSON, or a mapping as a record."""
-    if fits(value, hint):
+    if fits(value, hint) and not any(map(_is_constraint, metadata(hint))):
         return value
     problem = f"{subject} must be {type_name(hint)}"
     try:
         adapter = pydantic.TypeAdapter(list[hint], config={"coerce_numbers_to_str": True})
         with suppress(pydantic.ValidationError):
-            if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+            if (
+                isinstance(value, str)
+                and value.lstrip().startswith(("{", "["))
+                and not fits(value, hint)
+            ):
                 return pydantic.TypeAdapter(hint).validate_json(value)
-        return adapter.validate_python([value])[0]
+        return validate_data(adapter, [value])[0]
     except pydantic.ValidationError as error:
         raise ArgumentError(f"{problem}: {describe_errors(error, skip=1)}") from None
     except pydantic.PydanticUserError:
+        if fits(value, hint):
+            return value
         raise ArgumentError(f"{problem}, not {type(value).__name__}") from None
 
 
-@dataclass
+def _is_constraint(extra: object) -> bool:
+    return type(extra).__module__.startswith(("pydantic", "annotated_types"))
+
+
+class UnwrittenKeyError(KeyError):
+    """Nothing has been written under a key of the scope."""
+
+
+@dataclass(eq=False)
 class _Pending:
-    """Stands under a key while an asynchronous agent works on its value."""
+    """Stands under a key while a background agent works on its value."""
 
     earlier: Any
+    needs_loop: bool
+    """The agent is `async def`, so it cannot finish while the event loop is blocked."""
     future: Future[Any] = field(default_factory=Future)
-    worker: int | None = None
+
+
+_supplying: ContextVar[tuple[_Pending, ...]] = ContextVar("supplying", default=())
 
 
 class Scope(MutableMapping[Any, Any]):
-    """A mapping by text or `TypedKey`. Reading waits for a value that is on its way."""
+    """The values that a run's agents share, by text or by `TypedKey`.
+
+    Reading a key waits until the background agent that writes it has finished.
+    """
 
     def __init__(self) -> None:
         self._values: dict[Key, Any] = {}
         self._lock = threading.Lock()
+
+    async def aget(self, key: Key) -> Any:
+        """Return the value under a key, or None, without blocking the event loop."""
+        return await run_async(read(self, key))
 
     @overload
     def __getitem__(self, key: type[TypedKey[_Value]]) -> _Value: ...
@@ -87,18 +123,15 @@ class Scope(MutableMapping[Any, Any]):
 
     def __getitem__(self, key: Any) -> Any:
         value = self._values.get(key)
-        while isinstance(value, _Pending):
-            # The agent itself, or its error handler, would wait for ever.
-            value = (
-                value.earlier if value.worker == threading.get_ident() else value.future.result()
-            )
+        if isinstance(value, _Pending):
+            value = run_sync(read(self, key))
         if value is None and (value := getattr(key, "default", None)) is None:
-            raise KeyError(key)
+            raise UnwrittenKeyError(key)
         return value
 
     def __setitem__(self, key: Key, value: Any) -> None:
         """Write a value. None deletes the key."""
-        value = _checked(key, value)
+        value = checked(key, value)
         with self._lock:
             self._values[key] = value
 
@@ -106,7 +139,7 @@ class Scope(MutableMapping[Any, Any]):
         self[key] = None
 
     def __contains__(self, key: Any) -> bool:
-        """Whether a value has been written, or is on its way. This does not wait."""
+        """Return whether a value has been written, or is on its way. This does not wait."""
         value = self._values.get(key)
         if isinstance(value, _Pending) and value.future.done() and not value.future.exception():
             value = value.future.result()
@@ -121,25 +154,51 @@ class Scope(MutableMapping[Any, Any]):
         return sum(1 for _ in self)
 
 
-def awaited_under(key: Key, scope: Scope, work: Callable[[], Any]) -> Callable[[], Any]:
-    """Make readers of a key wait from now on. Return the job that supplies its value."""
+async def read(scope: Scope, key: Key) -> Any:
+    """Return the value under a key, or None, once it is no longer on its way."""
+    value = scope._values.get(key)
+    while isinstance(value, _Pending):
+        if value in _supplying.get():  # The agent, or its error handler, would wait for itself.
+            value = value.earlier
+            continue
+        if value.needs_loop and not value.future.done() and is_blocking_a_loop():
+            raise AgentError(
+                f"reading `{key_name(key)}` here would block the event loop that its agent needs; "
+                "use `await scope.aget(key)`"
+            )
+        await wait(value.future)
+        value = value.future.result()
+    return getattr(key, "default", None) if value is None else value
+
+
+async def ready_for(scope: Scope, function: Callable[..., Any]) -> None:
+    """Before a coroutine gets the scope, wait for the values that it could not block on."""
+    for value in list(scope._values.values()) if is_async(function) else ():
+        if isinstance(value, _Pending) and value.needs_loop and value not in _supplying.get():
+            await wait(value.future)
+
+
+def start_supplying(
+    scope: Scope, key: Key, work: Callable[[], Awaitable[Any]], *, needs_loop: bool
+) -> Job:
+    """Start a background agent. From now on, readers of its key wait for its result."""
     with scope._lock:
-        pending = scope._values[key] = _Pending(scope._values.get(key))
+        pending = _Pending(scope._values.get(key), needs_loop)
+        if key:
+            scope._values[key] = pending
 
-    def job() -> Any:
-        pending.worker = threading.get_ident()
-        try:
-            pending.future.set_result(_checked(key, work()))
-        except BaseException as error:
-            pending.future.set_exception(error)
-        finally:
-            pending.worker = None  # A later thread may be given the same number.
-        return pending.future.result()
+    async def supply() -> Any:
+        _supplying.set((*_supplying.get(), pending))
+        return checked(key, await work())
 
+    # On a thread, an agent can finish even while a coroutine blocks on its key.
+    job = spawn(supply, in_thread=not needs_loop)
+    job.future.add_done_callback(lambda ended: complete(pending.future, ended.result))
     return job
 
 
-def _checked(key: Key, value: Any) -> Any:
+def checked(key: Key, value: Any) -> Any:
+    """Return a value as the type that its key declares."""
     if not isinstance(key, str) and not is_typed(key):
         raise TypeError(f"a key is text or a subclass of TypedKey, not {key!r}")
     return None if value is None else converted(value, value_type(key), f"`{key_name(key)}`")

@@ -1,20 +1,25 @@
 """A workflow whose order a model decides, by calling its agents as tools."""
 
-from collections.abc import Callable, Mapping, Sequence
+import inspect
+from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, Unpack, get_args
 
 from annotated_agents.core.annotation import Site
 from annotated_agents.core.errors import ArgumentError, BindingError
 from annotated_agents.core.values import as_json, as_text
-from annotated_agents.models.messages import Message, Request, ToolSpec
+from annotated_agents.models.messages import Message, Request
 from annotated_agents.models.shapes import Shape
-from annotated_agents.tools.loop import MAX_TURNS, ask, run_tool_loop
-from annotated_agents.tools.parameters import Parameters
-from annotated_agents.tools.toolbox import Execution, Function, Toolbox
+from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.call import Call
+from annotated_agents.pipeline.parameters import Parameters
+from annotated_agents.tools.loop import ToolLoop, ask
+from annotated_agents.tools.toolbox import Execution, Toolbox
 from annotated_agents.workflows.errors import MissingArgumentError
 from annotated_agents.workflows.run import Node, Run
+from annotated_agents.workflows.scope import read
 from annotated_agents.workflows.workflow import Options, Workflow
 
 Response = Literal["last", "summary", "scored"]
@@ -26,19 +31,33 @@ _SCORE = "Score each response from 0 to 10 for how well it meets the request, in
 def supervisor(
     *agents: Any, max_invocations: int = 10, response: Response = "last", **options: Unpack[Options]
 ) -> Workflow:
-    """Let a model meet the scope's `request`.
+    """Return a workflow in which a model calls the agents, to meet the scope's `request`.
 
-    The result is the last agent's, the model's summary, or whichever of the two it scores higher.
+    Args:
+        *agents: The agents, which the model is offered as tools.
+        max_invocations: The most agents to run. Reaching this limit is a normal end.
+        response: The result: the `last` agent's, the model's `summary`, or the better `scored`.
+        **options: The keywords that every workflow takes.
     """
     if response not in get_args(Response) or max_invocations < 1:
         problem = "`response` is last, summary or scored, and `max_invocations` is at least 1"
         raise BindingError(f"supervisor: {problem}")
 
-    def perform(nodes: Sequence[Node], run: Run) -> Any:
-        return _Supervision(workflow.name, run, max_invocations).lead(nodes, response)
+    async def perform(nodes: Sequence[Node], run: Run) -> Any:
+        if (request := await read(run.scope, "request")) is None:
+            raise MissingArgumentError(workflow.name, "needs `request`, which the scope lacks")
+        supervision = _Supervision(
+            model=run.open_model(run.llm),
+            max_turns=max_invocations + run.max_turns,
+            listener=run.listener,
+            workflow_run=run,
+            invocations_left=max_invocations,
+            fixed=set(run.scope) - run.model_written,
+        )
+        return await supervision.lead(as_text(request), nodes, response)
 
     workflow = Workflow("supervisor", agents, perform, options, needs_model=True)
-    Toolbox(_function(node, lambda _arguments: None) for node in workflow._children)
+    Toolbox(_as_tool(node, ()) for node in workflow._children)  # A bad name fails now.
     return workflow
 
 
@@ -46,61 +65,66 @@ class _OutOfInvocationsError(Exception):
     """Ends the conversation, which is a normal end for the workflow."""
 
 
-class _Supervision:
-    def __init__(self, name: str, run: Run, max_invocations: int) -> None:
-        if (request := run.scope.get("request")) is None:
-            raise MissingArgumentError(name, "needs `request`, which the scope lacks")
-        self._request, self._run, self._left = as_text(request), run, max_invocations
-        self._last: Any = None
-        self._failure: Exception | None = None
+@dataclass(kw_only=True)
+class _Supervision(ToolLoop):
+    workflow_run: Run
+    invocations_left: int
+    fixed: Collection[Any]
+    """The keys that the application or an earlier agent wrote, which the model may not change."""
+    last: Any = None
+    failure: Exception | None = None
 
-    def lead(self, nodes: Sequence[Node], response: Response) -> Any:
-        llm, summary = self._run.client(self._run.llm), ""
-        toolbox = Toolbox(_function(node, partial(self._invoke, node)) for node in nodes)
-        request = Request((Message("user", self._request),), _LEAD)
+    async def lead(self, request: str, nodes: Sequence[Node], response: Response) -> Any:
+        tools = [_as_tool(node, self.fixed) for node in nodes]
+        for tool, node in zip(tools, nodes, strict=True):
+            tool.body = partial(self._invoke, node)
+        self.toolbox, summary = Toolbox(tools), ""
         with suppress(_OutOfInvocationsError):
-            turns = self._left + MAX_TURNS
-            summary = run_tool_loop(
-                llm, request, toolbox, max_turns=turns, after_batch=self._check
-            ).value
-        if response == "scored" and summary and self._last is not None:
-            material = as_json({"request": self._request, "responses": [self._last, summary]})
-            scores = ask(llm, material, system=_SCORE, shape=Shape(tuple[float, float], "scores"))
-            return summary if scores[1] > scores[0] else self._last
-        if response == "summary" or self._last is None:
-            return summary or self._last
-        return self._last
+            summary = await self.run(Request((Message("user", request),), _LEAD))
+        if response == "scored" and summary and self.last is not None:
+            material = as_json({"request": request, "responses": [self.last, summary]})
+            shape = Shape(tuple[float, float], "scores")
+            scores = await ask(self.model, material, system=_SCORE, shape=shape)
+            return summary if scores[1] > scores[0] else self.last
+        if response == "summary" or self.last is None:
+            return summary or self.last
+        return self.last
 
-    def _invoke(self, node: Node, arguments: Mapping[str, Any]) -> Any:
-        if self._failure or not self._left:
+    async def after_batch(self, batch: Sequence[Execution]) -> None:
+        if self.failure:
+            raise self.failure
+        if not self.invocations_left:
+            raise _OutOfInvocationsError
+
+    async def _invoke(self, node: Node, call: Call) -> Any:
+        run = self.workflow_run
+        if self.failure or not self.invocations_left:
             raise ArgumentError("no further agent may run")
-        self._left -= 1
-        self._run.scope.update({name: each for name, each in arguments.items() if each is not None})
+        given = {name: each for name, each in call.arguments.items() if each is not None}
+        for name in [name for name in given if name in self.fixed]:
+            if given.pop(name) != await read(run.scope, name):
+                raise ArgumentError(f"`{name}` is already set and cannot be changed; leave it out")
+        self.invocations_left -= 1
+        run.scope.update(given)
+        run.model_written.update(given)
         try:
-            self._last = node.invoke(self._run)()
+            self.last = await (await node.invoke(run))()
         except MissingArgumentError:
             raise  # The model is told, and can supply it.
         except Exception as error:
-            self._failure = error
+            self.failure = error
             raise
-        return self._last
-
-    def _check(self, _batch: list[Execution]) -> None:
-        if self._failure:
-            raise self._failure
-        if not self._left:
-            raise _OutOfInvocationsError
+        return self.last
 
 
-def _function(node: Node, invoke: Callable[[Mapping[str, Any]], Any]) -> Function:
+def _as_tool(node: Node, fixed: Collection[Any]) -> Action:
     """Every argument is optional to the model, since an earlier agent may have supplied it."""
     site, inputs = Site(node.name), {each.name: each for each in node.inputs()}
     listed = [each.replace(default=None) for each in inputs.values() if _has_schema(each, site)]
-    parameters = Parameters(listed, site)
+    parameters = Parameters(listed, site, unlisted=fixed)
     for each in parameters.schema["properties"].values():
         each.pop("default", None)
-    spec = ToolSpec(node.name, node.description, parameters.schema)
-    return Function(spec, node.name, lambda arguments: invoke(parameters.validate(arguments)))
+    return Action(node.name, site, node.invoke, inspect.Signature(), parameters, node.description)
 
 
 def _has_schema(parameter: Any, site: Site) -> bool:

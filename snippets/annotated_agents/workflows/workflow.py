@@ -1,57 +1,85 @@
 """What every workflow does around its own order of agents."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypedDict
 
 from annotated_agents.core.annotation import Site
-from annotated_agents.core.calling import offload, resolved
 from annotated_agents.core.errors import BindingError
-from annotated_agents.models.llm_spec import LLMSpec, as_client
-from annotated_agents.models.messages import LLM
+from annotated_agents.core.execution import (
+    check_cancelled,
+    invoke,
+    run_async,
+    run_sync,
+    settle,
+    shielded,
+)
+from annotated_agents.models.adapter import open_model
+from annotated_agents.models.llm_spec import LLMSpec
+from annotated_agents.models.messages import LLM, Model, ToolCall
+from annotated_agents.tools.policy import Policy
 from annotated_agents.workflows.bound_agent import BoundAgent
 from annotated_agents.workflows.compensation import ToolSet
 from annotated_agents.workflows.recovery import Handler
-from annotated_agents.workflows.run import Invocation, Node, Reader, Run, raise_first
-from annotated_agents.workflows.scope import Key, Scope, TypedKey, is_typed
+from annotated_agents.workflows.run import Invocation, Node, Reader, Run, raise_first, ready
+from annotated_agents.workflows.scope import Key, Scope, TypedKey, is_typed, read, ready_for
 
 
 class Options(TypedDict, total=False):
-    """The keywords of every workflow. The last four also hold for those inside it."""
+    """The keywords of every workflow. From `llm` on, they also apply to the workflows inside it."""
 
     name: str
+    """The name by which a supervisor calls the workflow."""
     description: str
+    """Tells a supervisor what the workflow is for."""
     output_key: str
+    """The key of the scope that holds the workflow's result."""
     typed_output_key: type[TypedKey[Any]]
+    """A typed key that holds the result, in place of `output_key`."""
     output: Callable[[Scope], Any]
+    """A function that computes the result from the scope."""
     llm: LLM | LLMSpec
+    """The model for `@Prompt` agents and supervisors."""
     tools: Sequence[object]
+    """The tools that the agents can call."""
     on_error: Handler
+    """Is given a `Failure` when an agent fails, and returns a `Recovery` or None."""
     compensate_on_error: bool
+    """Undoes the tool calls of every agent if a tool or the run fails."""
+    confirm: Callable[[ToolCall], Any]
+    """Is given each tool call that needs confirmation, and returns True to allow it."""
+    max_turns: int
+    """The most model calls for one prompt; by default 10."""
+    on_text: Callable[[str], Any]
+    """A function, plain or async, that is given the model's text as it arrives."""
 
 
 @dataclass(frozen=True)
 class Result:
-    """How a run ended."""
+    """How a workflow's run ended."""
 
     output: Any
-    """What `output` returned, else the value under the output key, else None."""
+    """What `output` returned, or else the value under the output key, or else None."""
     scope: Scope
+    """All the values that the run was given or wrote."""
     invocations: list[Invocation]
     """The agents that ran to their end, in that order."""
 
 
 class Workflow:
-    """Agents in some order. `sequence` and its like make one, and one can stand for an agent."""
+    """Agents that run in some order. A workflow can itself be an agent of another workflow.
+
+    Create one with `sequence`, `parallel`, `loop`, `conditional` or `supervisor`.
+    """
 
     def __init__(
         self,
         kind: str,
         agents: Iterable[Any],
-        perform: Callable[[Sequence[Node], Run], Any],
+        perform: Callable[[Sequence[Node], Run], Awaitable[Any]],
         options: Options,
         *,
         needs_model: bool = False,
@@ -62,7 +90,9 @@ class Workflow:
             raise TypeError(f"{kind}() got an unexpected keyword argument {key!r}")
         typed = options.get("typed_output_key")
         if typed and (options.get("output_key") or not is_typed(typed)):
-            problem = "must be a subclass of TypedKey, and cannot stand beside `output_key`"
+            problem = (
+                "must be a subclass of TypedKey, and cannot be given together with `output_key`"
+            )
             raise BindingError(f"{self.name}: `typed_output_key` {problem}")
         self._children: list[Node] = [
             each if isinstance(each, Workflow) else BoundAgent(each) for each in agents
@@ -70,45 +100,35 @@ class Workflow:
         if not self._children:
             raise BindingError(f"{self.name}: needs at least one agent")
         self._key: Key = typed or options.get("output_key", "")
-        self._kit = ToolSet.of(options.get("tools", ()))
+        self._tools = ToolSet.of(options.get("tools", ()))
         self._perform = perform
         self._options = options
         self._needs_model = needs_model
 
     def run(self, values: Mapping[Key, Any] | None = None, /, **named: Any) -> Result:
-        """Run with a fresh scope that holds the given values. Typed keys go in `values`."""
-        scope = Scope()
-        scope.update(values or {}, **named)
-        with ExitStack() as resources:
-            clients: dict[int, LLM] = {}
+        """Run the workflow with a new scope.
 
-            def client(llm: Any) -> LLM:
-                if id(llm) not in clients:
-                    clients[id(llm)] = as_client(llm, Site(self.name), resources)
-                return clients[id(llm)]
-
-            run = Run(scope, client)
-            self.check(run, list(self.names()))
-            try:
-                return self._to_the_end(run)
-            except BaseException:
-                run.undo_log.unwind()
-                raise
+        Args:
+            values: The scope's first values, as a mapping. A typed key can be given only here.
+            **named: More values, by name.
+        """
+        return run_sync(self._run(values, named))
 
     async def arun(self, values: Mapping[Key, Any] | None = None, /, **named: Any) -> Result:
-        """`run`, without blocking the event loop. `async def` agents run on that loop."""
-        return await offload(partial(self.run, values, **named))
+        """Do what `run` does, without blocking the event loop."""
+        return await run_async(self._run(values, named))
 
-    def invoke(self, run: Run) -> Reader:
+    async def invoke(self, run: Run) -> Reader:
         """Run as a part of another workflow."""
-        answer = self._perform(self._children, self._inside(run))
+        answer = await self._perform(self._children, self._inside(run))
         if answer is not None and self._key:
             run.scope[self._key] = answer
         if compute := self._options.get("output"):
-            answer = resolved(compute(run.scope))
+            await ready_for(run.scope, compute)
+            answer = await invoke(compute, run.scope)
             if self._key:
                 run.scope[self._key] = answer
-        return partial(run.scope.get, self._key) if self._key else lambda: answer
+        return partial(read, run.scope, self._key) if self._key else ready(answer)
 
     def inputs(self) -> Iterator[inspect.Parameter]:
         """Yield the arguments that its agents read from the scope by name."""
@@ -128,22 +148,58 @@ class Workflow:
         for child in self._children:
             child.check(run, names)
 
-    def _to_the_end(self, run: Run) -> Result:
+    async def _run(self, values: Mapping[Key, Any] | None, named: Mapping[str, Any]) -> Result:
+        scope, resources = Scope(), ExitStack()
+        scope.update(values or {}, **named)
+        models: dict[int, Model] = {}
+
+        def model_for(llm: Any) -> Model:
+            if id(llm) not in models:
+                models[id(llm)] = open_model(llm, Site(self.name), resources)
+            return models[id(llm)]
+
+        run = Run(scope, model_for)
+        try:
+            self.check(run, list(self.names()))
+            return await self._to_the_end(run)
+        except BaseException:
+            await run.undo_log.unwind()
+            raise
+        finally:
+            if models:
+                await shielded(partial(invoke, resources.close))
+
+    async def _to_the_end(self, run: Run) -> Result:
         """Wait for the agents in the background, even after a failure, so all can be undone."""
+
+        def cancel_all() -> None:
+            for _, job in run.pending:
+                job.cancel()
+
         output, failure = None, None
         try:
-            output = self.invoke(run)()
-        except Exception as error:
+            output = await (await self.invoke(run))()
+        except BaseException as error:
             failure = error
-        raise_first((future for _, future in run.pending), failure)
+            if not isinstance(error, Exception):
+                cancel_all()
+        for _, job in run.pending:
+            await settle(job.future, cancel_all)
+        raise_first((job.future for _, job in run.pending), failure)
+        check_cancelled()
         return Result(output, run.scope, run.invocations)
 
     def _inside(self, run: Run) -> Run:
-        handler = self._options.get("on_error")
+        options = self._options
+        handler, confirm = options.get("on_error"), options.get("confirm")
+        on_text = options.get("on_text")
         return replace(
             run,
-            llm=self._options.get("llm", run.llm),
-            kit=run.kit + self._kit,
+            llm=options.get("llm", run.llm),
+            tools=run.tools + self._tools,
             handlers=(handler, *run.handlers) if handler else run.handlers,
-            compensates=run.compensates or self._options.get("compensate_on_error", False),
+            compensates=run.compensates or options.get("compensate_on_error", False),
+            policy=Policy(confirm=confirm) if confirm else run.policy,
+            max_turns=options.get("max_turns", run.max_turns),
+            listener=partial(invoke, on_text) if on_text else run.listener,
         )

@@ -4,6 +4,7 @@ import os
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,6 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 
 from annotated_agents.core.annotation import Annotation, Site
 from annotated_agents.core.secrets import secret_from
-from annotated_agents.roles.pipeline.assembly import Assembly
 
 _PREFIX = "did:key:z"
 _ED25519_MULTICODEC = b"\xed\x01"
@@ -22,7 +22,11 @@ _RELATIONS = ("authentication", "assertionMethod", "capabilityDelegation", "capa
 
 
 class Identity:
-    """A key pair, and the identifier that holds its public half."""
+    """An Ed25519 key pair. Its `did` is an identifier that contains the public key.
+
+    Args:
+        key: The private key. By default a new one is generated.
+    """
 
     def __init__(self, key: Ed25519PrivateKey | None = None) -> None:
         self._key = key or Ed25519PrivateKey.generate()
@@ -46,7 +50,7 @@ class Identity:
 
     @staticmethod
     def verify(did: str, message: bytes, signature: bytes) -> bool:
-        """Whether the holder of a `did:key` signed a message. False for any other identifier."""
+        """Return whether the holder of a `did:key` signed a message. Other identifiers fail."""
         with suppress(ValueError, InvalidSignature):
             public = base58.b58decode(did.removeprefix(_PREFIX))
             if did.startswith(_PREFIX) and public.startswith(_ED25519_MULTICODEC):
@@ -55,21 +59,29 @@ class Identity:
         return False
 
 
+class Keyring:
+    """Holds an agent's identity. A `DIDSpec` sets it, and otherwise it is created on first use."""
+
+    @cached_property
+    def identity(self) -> Identity:
+        """The agent's key pair."""
+        return Identity()
+
+
 @dataclass(frozen=True, kw_only=True)
 class DIDSpec(Annotation):
     """Gives an agent the same identifier each time it is built."""
 
     key_file: str | os.PathLike[str] = ""
-    """A PEM file with the private key. If there is none, it is made, for its owner alone."""
+    """A PEM file with the private key. A missing one is created, readable only by its owner."""
     seed_env: str = ""
-    """Or else the environment variable that holds the key's 32 bytes, in hexadecimal."""
+    """In place of a file, the environment variable that holds the key as 64 hexadecimal digits."""
 
-    def bind(self, assembly: Assembly, site: Site) -> None:
-        """Load the key."""
+    def load(self, site: Site) -> Identity:
+        """Return the identity whose key this names."""
         if self.key_file and self.seed_env:
             raise site.error(self, "takes `key_file` or `seed_env`, not both")
-        key = self._from_file(site) if self.key_file else self._from_seed(site)
-        assembly.services.append(Identity(key))
+        return Identity(self._from_file(site) if self.key_file else self._from_seed(site))
 
     def _from_seed(self, site: Site) -> Ed25519PrivateKey | None:
         if not self.seed_env:

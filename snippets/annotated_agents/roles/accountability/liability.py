@@ -1,4 +1,4 @@
-"""A record of every dispatch, and of who answers for it."""
+"""A record of every call, and of who is responsible for it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,22 +6,34 @@ from datetime import UTC, datetime
 from typing import Any, Protocol
 
 from annotated_agents.core.clock import Clock
+from annotated_agents.core.execution import invoke
+from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.call import (
+    Call,
+    Handler,
+    Outcome,
+    notifying,
+    outcome_of,
+    report_overrun,
+)
+from annotated_agents.pipeline.order import Stage
 from annotated_agents.roles.accountability.principal import Principal
-from annotated_agents.roles.pipeline.action import Action
-from annotated_agents.roles.pipeline.call import Call, Caller, Outcome, outcome_of, reporting
-from annotated_agents.roles.pipeline.order import Stage
-from annotated_agents.tools.toolbox import Execution
 
 
 @dataclass(frozen=True)
 class LiabilityRecord:
-    """One call of an action or tool. It holds no arguments; for those, see `AuditLog`."""
+    """One call of an action or a tool. It holds no arguments; `AuditLog` records those."""
 
     time: datetime
+    """When the call ended."""
     principal: Principal
+    """Who is responsible for the agent."""
     caller: str
+    """The id of the caller."""
     name: str
+    """The name of the action or the tool."""
     outcome: Outcome
+    """How the call ended: `ok`, `replayed`, `fallback`, `refused` or `failed`."""
 
 
 class LiabilitySink(Protocol):
@@ -31,28 +43,20 @@ class LiabilitySink(Protocol):
         """Keep a record."""
 
 
-@dataclass(frozen=True)
-class LiabilityRecorder:
-    """Writes an agent's records, if it has a sink."""
+def record_calls(
+    action: Action, sink: LiabilitySink, principal: Callable[[], Principal], clock: Clock
+) -> None:
+    """Give a sink a record of each call of an action or a tool."""
 
-    sink: LiabilitySink | None
-    principal: Callable[[], Principal]
-    clock: Clock
+    async def record(call: Call, proceed: Handler) -> Any:
+        def write(outcome: Outcome) -> None:
+            time = datetime.fromtimestamp(clock.now(), UTC)
+            sink.append(LiabilityRecord(time, principal(), call.caller.id, call.action, outcome))
 
-    def watch(self, action: Action) -> None:
-        """Record each call of an action."""
+        async def notify(_result: Any, error: BaseException | None) -> None:
+            await invoke(write, call.outcome(error))
+            report_overrun(call.progress, lambda _result, late: write(outcome_of(late)))
 
-        def report(call: Call, _result: Any, error: BaseException | None) -> None:
-            self._write(call.caller, call.action, call.outcome(error))
+        return await notifying(call, proceed, notify)
 
-        if self.sink is not None:
-            action.wrap(Stage.LIABILITY, lambda call, proceed: reporting(call, proceed, report))
-
-    def record_tool(self, execution: Execution, caller: Caller) -> None:
-        """Record a call of a tool."""
-        self._write(caller, execution.call.name, outcome_of(execution.error))
-
-    def _write(self, caller: Caller, name: str, outcome: Outcome) -> None:
-        if self.sink is not None:
-            time = datetime.fromtimestamp(self.clock.now(), UTC)
-            self.sink.append(LiabilityRecord(time, self.principal(), caller.id, name, outcome))
+    action.wrap(Stage.LIABILITY, record)

@@ -10,12 +10,16 @@ from annotated_agents.roles.accountability.did import Identity
 
 @dataclass(frozen=True, kw_only=True)
 class AgentDescriptor:
-    """What an agent is made of. Change any of it, and it is another agent."""
+    """The parts that identify an agent. Changing any of them changes its fingerprint."""
 
     agent_class: str
+    """The module and the name of the agent's class."""
     system_prompt: str = ""
+    """The fixed paragraphs of the system prompt."""
     tool_names: Sequence[str] = ()
+    """The names of the actions and the tools, in any order."""
     model: str = ""
+    """The provider and the model, as in `openai:gpt-4o-mini`."""
 
     def fingerprint(self) -> str:
         """Return the SHA-256 of the parts."""
@@ -25,22 +29,28 @@ class AgentDescriptor:
 
 @dataclass(frozen=True)
 class Principal:
-    """Who answers for an agent."""
+    """The person or organisation that is responsible for an agent."""
 
     id: str
+    """The principal's identifier, which is a `did:key` if it has signed the fingerprint."""
     fingerprint: str = ""
+    """The fingerprint of the agent's `AgentDescriptor`."""
     attestation: bytes = b""
     """The signature of the fingerprint, by the key that `id` names."""
 
     def attests(self, descriptor: AgentDescriptor) -> bool:
-        """Whether this was issued, by the holder of `id`, for such an agent."""
+        """Return whether the holder of `id` issued this principal for the described agent."""
         return self.fingerprint == descriptor.fingerprint() and Identity.verify(
             self.id, self.fingerprint.encode(), self.attestation
         )
 
 
 class LocalIdentityProvider:
-    """Issues principals with a key of its own, and no outside authority."""
+    """Issues principals by signing them with a key, without any outside authority.
+
+    Args:
+        identity: The key that signs. By default a new one is generated.
+    """
 
     def __init__(self, identity: Identity | None = None) -> None:
         self._identity = identity or Identity()

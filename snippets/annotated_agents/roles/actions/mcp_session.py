@@ -1,9 +1,9 @@
-"""One connection to an MCP server, which synchronous code can use from any thread."""
+"""The connection to an MCP server, which any thread and any event loop can use."""
 
+import asyncio
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from typing import Any
 
 from annotated_agents.core.annotation import suggestion
@@ -11,91 +11,164 @@ from annotated_agents.core.errors import (
     AgentError,
     ArgumentError,
     FormatError,
+    NoReplyError,
     ServiceError,
     ToolTimeoutError,
 )
+from annotated_agents.core.execution import LoopThread, check_cancelled, join, start_task, wait
 from annotated_agents.core.extras import import_extra
 from annotated_agents.core.secrets import redact
+from annotated_agents.core.values import as_data, valid_unicode
 from annotated_agents.models.messages import ToolSpec
 from annotated_agents.models.shapes import Shape
+from annotated_agents.pipeline.call import Call
+from annotated_agents.roles.actions.mcp_results import value_of
 
 _CONNECT_SECONDS = 30
 _MAX_PAGES = 100
+_BAD_REQUEST_CODES = (-32700, -32600, -32601, -32602)
+"""The errors of JSON-RPC that the same request would get again."""
+
+
+class _Connection:
+    """One session. A single task opens and closes it, as the SDK requires."""
+
+    def __init__(self) -> None:
+        self.ready: Future[None] = Future()
+        self.closing = asyncio.Event()
+        self.is_lost = False
+        self.client: Any = None
+        self.tools: dict[str, ToolSpec] = {}
 
 
 class MCPSession:
-    """Connects on first use, and again after the connection is lost."""
+    """Connects on first use, and again once the connection is lost or the session has expired."""
 
     def __init__(
-        self, target: Callable[[], Any], place: str, wanted: Sequence[str], secrets: Sequence[str]
+        self,
+        target: Callable[[], Any],
+        place: str,
+        *,
+        wanted: Sequence[str],
+        note: str,
+        secrets: Sequence[str],
     ) -> None:
         self._sdk = import_extra("mcp", "mcp")
-        self._target = target
-        self._place = place
-        self._wanted = wanted
-        self._secrets = secrets
-        self._lock = threading.RLock()
-        self._stack: ExitStack | None = None
-        self._listed: dict[str, Any] = {}
+        self._target, self._place = target, place
+        self._wanted, self._note, self._secrets = wanted, note, secrets
+        self._lock = threading.Lock()
+        self._thread: LoopThread | None = None
+        self._connection: _Connection | None = None
+        self._tasks: dict[asyncio.Task[Any], _Connection] = {}
 
-    def tools(self, note: str) -> list[ToolSpec]:
-        """Return the server's tools, each with `note` after its own description."""
-        self._connect()
-        return [
-            ToolSpec(name, f"{tool.description or ''}\n{note}".strip(), tool.input_schema)
-            for name, tool in self._listed.items()
-        ]
+    async def list_tools(self) -> Sequence[ToolSpec]:
+        """Return the server's tools, connecting to it if need be."""
+        return list((await self._connect())[0].tools.values())
 
-    def call(self, name: str, arguments: Mapping[str, Any], timeout_ms: int) -> Any:
-        """Return what a tool gives: its text or, if it has none, its structured content."""
-        self._connect()
-        if name not in self._listed:
-            raise ArgumentError(f"there is no tool `{name}`{suggestion(name, self._listed)}")
+    async def call(self, call: Call, timeout_ms: int) -> Any:
+        """Call the tool that an action's arguments name, and return its result."""
         try:
-            Shape(self._listed[name].input_schema, self._place).validate(arguments)
-        except FormatError as error:
-            raise ArgumentError(f"bad arguments: {error}") from None
-        work = partial(self._client.call_tool, name, dict(arguments), timeout_ms / 1000)
-        with self._translating(f"`{name}` took more than {timeout_ms} ms; it may be tried again"):
-            result = self._portal.call(work)
-        parts = (getattr(each, "text", f"[{each.type}]") for each in result.content)
-        text = redact("\n".join(parts), self._secrets)
+            result = await self._send(call, timeout_ms)
+        except _SessionExpiredError:  # The server did not look at the request.
+            result = await self._send(call, timeout_ms)
+        value = value_of(result, self._secrets)
         if result.is_error:
-            raise ServiceError(f"`{name}` failed: {text}", status=400)
-        return text or result.structured_content
+            raise ServiceError(f"`{call.arguments['tool']}` failed: {value or ''}", status=400)
+        call.progress.is_committed = True
+        return value
 
     def close(self) -> None:
-        """Disconnect, and end a server that we started."""
+        """Disconnect, and end the server if it was started for this session."""
         with self._lock:
-            stack, self._stack = self._stack, None
-            if stack:
-                with suppress(Exception):  # A broken connection has been reported by its call.
-                    stack.close()
+            thread, self._thread, self._connection = self._thread, None, None
+        if thread:
+            thread.close()
 
-    def _connect(self) -> None:
+    async def _send(self, call: Call, timeout_ms: int) -> Any:
+        name, arguments = call.arguments["tool"], call.arguments["arguments"]
+        connection, loop = await self._connect()
+        if name not in connection.tools:
+            raise ArgumentError(f"there is no tool `{name}`{suggestion(name, connection.tools)}")
+        try:
+            Shape(connection.tools[name].parameters, self._place).validate(arguments)
+        except FormatError as error:
+            raise ArgumentError(f"bad arguments: {error}") from None
+        check_cancelled()
+        call.progress.arguments = call.arguments
+        sent = valid_unicode(as_data(arguments))
+        try:
+            return await join(
+                start_task(loop, connection.client.call_tool(name, sent, timeout_ms / 1000))
+            )
+        except Exception as error:
+            cause = _first_cause(error)
+        code, problem = getattr(cause, "code", None), self._describe(cause)
+        is_expired = isinstance(cause, self._sdk.SessionNotFoundError)
+        is_lost = code == self._sdk.types.CONNECTION_CLOSED
+        if is_expired or is_lost:
+            connection.is_lost = True
+            loop.call_soon_threadsafe(connection.closing.set)
+        if is_expired:
+            raise _SessionExpiredError(problem)
+        if code in _BAD_REQUEST_CODES:
+            raise ServiceError(problem, status=400)
+        if code == self._sdk.types.REQUEST_TIMEOUT:
+            call.progress.is_in_doubt = True
+            raise ToolTimeoutError(f"`{name}` took more than {timeout_ms} ms, and may still finish")
+        if is_lost or code is None:
+            call.progress.is_in_doubt = True
+            raise NoReplyError(problem)
+        raise ServiceError(problem)
+
+    async def _connect(self) -> tuple[_Connection, asyncio.AbstractEventLoop]:
         with self._lock:
-            if self._stack:
-                return
-            self._stack = stack = ExitStack()
-            try:
-                with self._translating(f"{self._place}: the MCP server did not answer"):
-                    portals = import_extra("anyio.from_thread", "mcp")
-                    self._portal = stack.enter_context(portals.start_blocking_portal())
-                    client = self._sdk.Client(self._target(), read_timeout_seconds=_CONNECT_SECONDS)
-                    self._client = stack.enter_context(
-                        self._portal.wrap_async_context_manager(client)
-                    )
-                    self._listed = self._list()
-            except BaseException:
-                self.close()
-                raise
+            if self._thread is None or not self._thread.is_alive:
+                self._thread, self._connection = LoopThread(self._disconnect), None
+            loop = self._thread.loop
+            if self._connection is None or self._connection.is_lost:
+                self._connection = _Connection()
+                start_task(loop, self._serve(self._connection))
+            connection = self._connection
+        await wait(connection.ready)
+        connection.ready.result()
+        return connection, loop
 
-    def _list(self) -> dict[str, Any]:
-        tools: dict[str, Any] = {}
+    async def _serve(self, connection: _Connection) -> None:
+        task = asyncio.current_task()
+        assert task is not None
+        self._tasks[task] = connection
+        cause: BaseException = ConnectionError("the agent has stopped")
+        try:
+            client = self._sdk.Client(self._target(), read_timeout_seconds=_CONNECT_SECONDS)
+            async with client as connection.client:
+                connection.tools = await self._list(connection.client)
+                connection.ready.set_result(None)
+                await connection.closing.wait()
+        except Exception as error:  # Once it was ready, the call that it broke reports this.
+            cause = _first_cause(error)
+        finally:
+            connection.is_lost = True
+            del self._tasks[task]
+            if not connection.ready.done():
+                is_ours = isinstance(cause, AgentError)
+                connection.ready.set_exception(
+                    cause if is_ours else ServiceError(self._describe(cause))
+                )
+
+    async def _disconnect(self) -> None:
+        for task, connection in list(self._tasks.items()):
+            connection.closing.set()
+            if connection.ready.done():
+                await task
+
+    async def _list(self, client: Any) -> dict[str, ToolSpec]:
+        tools: dict[str, ToolSpec] = {}
         cursor = None
         for _ in range(_MAX_PAGES):
-            page = self._portal.call(partial(self._client.list_tools, cursor=cursor))
-            tools |= {tool.name: tool for tool in page.tools}
+            page = await client.list_tools(cursor=cursor)
+            for tool in page.tools:
+                description = f"{tool.description or ''}\n{self._note}".strip()
+                tools[tool.name] = ToolSpec(tool.name, description, tool.input_schema)
             if not (cursor := page.next_cursor):
                 break
         else:
@@ -106,20 +179,16 @@ class MCPSession:
                 raise ServiceError(f"{self._place}: @MCPTool.tools {problem}", status=404)
         return {name: tools[name] for name in self._wanted or tools}
 
-    @contextmanager
-    def _translating(self, on_timeout: str) -> Iterator[None]:
-        try:
-            yield
-        except AgentError:
-            raise
-        except Exception as error:
-            cause: BaseException = error
-            while isinstance(cause, BaseExceptionGroup):
-                cause = cause.exceptions[0]
-            code = getattr(cause, "code", None)
-            if code == self._sdk.types.REQUEST_TIMEOUT:
-                raise ToolTimeoutError(on_timeout) from None
-            if code in (None, self._sdk.types.CONNECTION_CLOSED):
-                self.close()
-            problem = redact(f"{type(cause).__name__}: {cause}", self._secrets)
-            raise ServiceError(f"{self._place}: the MCP server failed: {problem}") from None
+    def _describe(self, cause: BaseException) -> str:
+        problem = redact(f"{type(cause).__name__}: {cause}", self._secrets)
+        return f"{self._place}: the MCP server failed: {problem}"
+
+
+class _SessionExpiredError(ServiceError):
+    """The server no longer knows the session."""
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error

@@ -5,6 +5,7 @@ import os
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from inspect import Parameter, Signature
 from typing import Any, ClassVar
@@ -13,10 +14,9 @@ from annotated_agents.core.annotation import Annotation, Site
 from annotated_agents.core.extras import import_extra
 from annotated_agents.core.http import is_url
 from annotated_agents.core.secrets import secret_from
+from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.call import Handler
 from annotated_agents.roles.actions.mcp_session import MCPSession
-from annotated_agents.roles.pipeline.action import Action
-from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.pipeline.call import Handler
 
 MCP_SIGNATURE = Signature(
     [
@@ -34,27 +34,28 @@ class MCPTool(Annotation):
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = {"timeout_ms": (1, math.inf)}
 
     server: Any
-    """A URL, a command line or list of words to start, or a server object of the `mcp` SDK."""
+    """The server's URL, the command that starts it, or a server object of the `mcp` SDK."""
     tools: Sequence[str] = ()
     """The tools to offer; by default all."""
     pass_env: Sequence[str] = ()
-    """The environment variables that a command inherits, beside `PATH`, `HOME` and the like."""
+    """The environment variables to pass to a command, which otherwise gets only basic ones."""
     timeout_ms: int = 30_000
     """How long a tool may take."""
 
-    def performer(self, action: Action, assembly: Assembly) -> Handler:
+    def performer(self, action: Action, resources: ExitStack) -> Handler:
         """Return a body that calls the server, which is not contacted until the agent starts."""
         site = action.site
         secrets = {name: secret_from(name, self, site, "pass_env") for name in self.pass_env}
-        session = MCPSession(
-            lambda: self._target(site, secrets), str(site), self.tools, list(secrets.values())
-        )
         self._target(site, secrets)
-        assembly.resources.callback(session.close)
-        action.served_tools = lambda: session.tools(action.description)
-        return lambda call: session.call(
-            call.arguments["tool"], call.arguments["arguments"], self.timeout_ms
+        action.server = session = MCPSession(
+            lambda: self._target(site, secrets),
+            str(site),
+            wanted=self.tools,
+            note=action.description,
+            secrets=list(secrets.values()),
         )
+        resources.callback(session.close)
+        return lambda call: session.call(call, self.timeout_ms)
 
     def _target(self, site: Site, env: dict[str, str]) -> Any:
         """Return what the SDK's client takes."""

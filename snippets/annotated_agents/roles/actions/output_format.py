@@ -8,11 +8,11 @@ from annotated_agents.core.annotation import Site
 from annotated_agents.core.errors import FormatError
 from annotated_agents.core.values import as_json
 from annotated_agents.models.shapes import Shape
-from annotated_agents.roles.pipeline.action import Action
-from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
-from annotated_agents.roles.pipeline.call import Call, Handler
-from annotated_agents.roles.pipeline.order import Stage
+from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.call import Call, Handler
+from annotated_agents.pipeline.order import Stage
+from annotated_agents.roles.binding.annotation import Place, RoleAnnotation, is_on_role
+from annotated_agents.roles.binding.chat_settings import ChatSettings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,23 +22,23 @@ class OutputFormatSpec(RoleAnnotation):
     places = Place.AGENT | Place.ROLE | Place.ACTION
 
     schema: Any = None
-    """A type or a JSON Schema. A model is told of it, and may correct itself once."""
+    """The type or JSON Schema to match. The model is shown it, and may correct itself once."""
     pretty_print: bool = False
     """Indents the JSON."""
 
-    def bind(self, assembly: Assembly, site: Site) -> None:
+    def bind(self, site: Site, chat: ChatSettings) -> None:
         """On an agent, shape the answers of `chat`."""
-        if site.owner is assembly.agent:
-            assembly.answer_shape, assembly.format_answer = self._shape(site), self._writer()
+        if not is_on_role(site):
+            chat.answer_shape, chat.format_answer = self._shape(site), self._writer()
 
-    def bind_action(self, action: Action, assembly: Assembly) -> None:
+    def bind_action(self, action: Action) -> None:
         """Shape an action's result."""
         shape, write = self._shape(action.site), self._writer()
         if self.schema is not None:
             action.shape = shape
 
-        def formatted(call: Call, proceed: Handler) -> str:
-            result = proceed(call)
+        async def formatted(call: Call, proceed: Handler) -> str:
+            result = await proceed(call)
             try:
                 return write(
                     shape.parse(result) if isinstance(result, str) else shape.validate(result)
@@ -46,6 +46,7 @@ class OutputFormatSpec(RoleAnnotation):
             except FormatError as error:
                 raise FormatError(f"the result of `{call.action}` does not fit: {error}") from None
 
+        action.lists_iterators = True
         action.wrap(Stage.OUTPUT_FORMAT, formatted)
 
     def _shape(self, site: Site) -> Shape:

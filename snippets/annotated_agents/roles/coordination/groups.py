@@ -3,25 +3,28 @@
 import math
 import threading
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field
-from typing import ClassVar
+from contextlib import ExitStack
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
 
 from annotated_agents.core.annotation import Annotation, Site, suggestion
 from annotated_agents.core.errors import ArgumentError, BindingError
-from annotated_agents.roles.lifecycle.hooks import AgentState, LifecycleManager
-from annotated_agents.roles.pipeline.assembly import Assembly
 
 
 @dataclass(frozen=True)
 class Member:
     """An agent in a group."""
 
-    assembly: Assembly
+    name: str
     weight: float
+    events: Any
+    """Its `EventBus`, whose module imports this one."""
+    coordinator: Any
+    """Its `Coordinator`, whose module imports this one."""
 
 
 class Directory:
-    """The groups of the agents that are given it. They are all in this process."""
+    """Holds the groups of all the agents that are given it, which must be in one process."""
 
     def __init__(self) -> None:
         self._groups: dict[str, dict[str, Member]] = {}
@@ -29,7 +32,7 @@ class Directory:
 
     def members(self, group: str) -> list[str]:
         """Return the names of a group's agents, in the order in which they joined."""
-        return [member.assembly.name for member in self._members(group)]
+        return [member.name for member in self._members(group)]
 
     def _members(self, group: str) -> list[Member]:
         with self._lock:
@@ -49,20 +52,6 @@ class Directory:
                 del self._groups[group][name]
 
 
-@dataclass
-class Memberships:
-    """The groups of one agent."""
-
-    directory: Directory = field(default_factory=Directory)
-    names: dict[str, Member] = field(default_factory=dict)
-
-    def members(self, group: str) -> list[Member]:
-        """Return all the members of one of them."""
-        if group not in self.names:
-            raise ArgumentError(f"the agent is not in `{group}`{suggestion(group, self.names)}")
-        return self.directory._members(group)
-
-
 @dataclass(frozen=True)
 class GroupMember(Annotation):
     """Makes an agent a member of a group, from when it is built until it stops."""
@@ -70,24 +59,40 @@ class GroupMember(Annotation):
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = {"weight": (0.001, math.inf)}
 
     name: str
-    """The group."""
+    """The name of the group."""
     _: KW_ONLY
     weight: float = 1
-    """What the agent's vote counts for."""
+    """How much the agent's vote counts."""
 
-    def bind(self, assembly: Assembly, site: Site) -> None:
-        """Join, once the rest of the agent is known to be sound."""
-        directory = assembly.find(Directory)
-        if directory is None:
-            raise site.error(self, "needs the agent's keyword `directory`, which the group shares")
-        memberships = assembly.provide(Memberships, lambda: Memberships(directory))
-        if self.name in memberships.names:
-            raise site.error(self, f"`{self.name}` is given twice", "name")
 
-        def join() -> None:
-            directory._join(memberships.names, assembly.name)
-            assembly.resources.callback(directory._leave, memberships.names, assembly.name)
+class Memberships:
+    """The groups of one agent."""
 
-        if not memberships.names:
-            LifecycleManager.of(assembly).on(AgentState.CREATED, join)
-        memberships.names[self.name] = Member(assembly, self.weight)
+    def __init__(self, agent_name: str, directory: Directory | None) -> None:
+        self.weights: dict[str, float] = {}
+        self._agent_name, self._directory = agent_name, directory
+
+    def add(self, group: GroupMember, site: Site) -> None:
+        """Note a group, to be joined once the rest of the agent is known to be sound."""
+        if self._directory is None:
+            raise site.error(group, "needs the agent's keyword `directory`, which the group shares")
+        if group.name in self.weights:
+            raise site.error(group, f"`{group.name}` is given twice", "name")
+        self.weights[group.name] = group.weight
+
+    def join(self, events: Any, coordinator: Any, resources: ExitStack) -> None:
+        """Join every group, until `resources` is closed."""
+        name = self._agent_name
+        groups = {
+            group: Member(name, weight, events, coordinator)
+            for group, weight in self.weights.items()
+        }
+        if self._directory:
+            self._directory._join(groups, name)
+            resources.callback(self._directory._leave, groups, name)
+
+    def members(self, group: str) -> list[Member]:
+        """Return all the members of one of the agent's groups."""
+        if self._directory is None or group not in self.weights:
+            raise ArgumentError(f"the agent is not in `{group}`{suggestion(group, self.weights)}")
+        return self._directory._members(group)

@@ -1,33 +1,31 @@
 """`@Contract`: conditions before and after an action."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
 from annotated_agents.core.expressions import Expression
+from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.call import Call, Handler
+from annotated_agents.pipeline.order import Stage
+from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
 from annotated_agents.roles.correctness.conditions import attributes_of, demand, parse
-from annotated_agents.roles.correctness.state import RoleState, state_of
-from annotated_agents.roles.pipeline.action import Action
-from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
-from annotated_agents.roles.pipeline.call import Call, Handler
-from annotated_agents.roles.pipeline.order import Stage
+from annotated_agents.roles.correctness.state import RoleState, RoleStates
 
 
 @dataclass(frozen=True, kw_only=True)
 class Contract(RoleAnnotation):
-    """Holds an action to conditions over its arguments and its role's `State`."""
+    """Checks conditions on an action's arguments and its role's `State`, before and after it."""
 
     places = Place.ACTION
 
     preconditions: Sequence[str] = ()
-    """Must hold, or the action does not run."""
+    """Conditions that must hold, or else the action does not run."""
     postconditions: Sequence[str] = ()
-    """Must hold afterwards. They also see `result`, and the earlier state as `old`."""
+    """Conditions that must hold afterwards. They can use `result`, and `old` for earlier state."""
     invariants: Sequence[str] = ()
-    """Must hold both before and afterwards."""
+    """Conditions that must hold both before and afterwards."""
 
     def parsed(self, member: str, action: Action, state: RoleState) -> list[Expression]:
         """Return the conditions of one member."""
@@ -44,28 +42,40 @@ class Contract(RoleAnnotation):
                 action.site.require_known(self, member, name, state.fields, "a State field")
         return conditions
 
-    def bind_action(self, action: Action, assembly: Assembly) -> None:
+    def bind_action(self, action: Action, states: RoleStates) -> None:
         """Add the stage."""
-        state = state_of(action.site.owner, assembly)
+        state = states.of(action.site.owner)
         before, after, always = (
             self.parsed(member, action, state)
             for member in ("preconditions", "postconditions", "invariants")
         )
         earlier = {name for condition in after for name in attributes_of("old", condition)}
         sees_state = any(each.names & state.fields.keys() for each in (*before, *after, *always))
-        lock = state.lock if sees_state or earlier else nullcontext()
 
-        def guard(call: Call, proceed: Handler) -> Any:
-            with lock:
-                names = {**call.arguments, **state.now()}
-                demand(before, names, f"before `{call.action}`, the precondition")
-                demand(always, names, f"before `{call.action}`, the invariant")
-                old = SimpleNamespace(**state.snapshot(earlier))
-                result = proceed(call)
-                names |= state.now()
-                outcome = {**names, "result": result, "old": old}
+        async def guard(call: Call, proceed: Handler) -> Any:
+            names = {**call.arguments, **state.now()}
+            demand(before, names, f"before `{call.action}`, the precondition")
+            demand(always, names, f"before `{call.action}`, the invariant")
+            old = SimpleNamespace(**state.snapshot(earlier))
+
+            def verified(result: Any) -> Any:
+                now = {**names, **state.now()}
+                outcome = {**now, "result": result, "old": old}
                 demand(after, outcome, f"after `{call.action}`, the postcondition")
-                demand(always, names, f"after `{call.action}`, the invariant")
+                demand(always, now, f"after `{call.action}`, the invariant")
                 return result
 
-        action.wrap(Stage.CONTRACT, guard)
+            try:
+                return verified(await proceed(call))
+            finally:
+                call.progress.after_overrun(lambda ended: verified(ended.result()))
+
+        async def exclusive(call: Call, proceed: Handler) -> Any:
+            async with state.lock.hold() as hold:
+                try:
+                    return await guard(call, proceed)
+                finally:
+                    hold.keep_until(call.progress.overrun)
+
+        action.lists_iterators = True
+        action.wrap(Stage.CONTRACT, exclusive if sees_state or earlier else guard)

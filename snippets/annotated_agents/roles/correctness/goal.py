@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
@@ -10,11 +10,12 @@ from annotated_agents.core.annotation import Site, only, suggestion
 from annotated_agents.core.errors import AgentError, ArgumentError
 from annotated_agents.core.expressions import Expression
 from annotated_agents.core.goap import Step, plan
+from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.parameters import is_required
+from annotated_agents.roles.binding.annotation import Place, RoleAnnotation, actions_of
 from annotated_agents.roles.correctness.conditions import holds, parse
 from annotated_agents.roles.correctness.contract import Contract
-from annotated_agents.roles.correctness.state import RoleState, state_of
-from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
+from annotated_agents.roles.correctness.state import RoleState, RoleStates
 
 MAX_STEPS = 50
 
@@ -35,24 +36,26 @@ class Goal(RoleAnnotation):
     """An expression over the role's `State`."""
     _: KW_ONLY
     name: str = ""
-    """What `pursue` calls it; by default the condition."""
+    """The name to pass to `pursue`; by default the condition."""
     priority: int = 0
-    """Of several goals, the highest is pursued first."""
+    """Of several goals, the one with the highest priority is pursued first."""
 
-    def bind(self, assembly: Assembly, site: Site) -> None:
+    def bind(
+        self, site: Site, actions: Mapping[str, Action], states: RoleStates, goals: "Goals"
+    ) -> None:
         """Work out what each action can do for the goal."""
-        state = state_of(site.owner, assembly)
+        state = states.of(site.owner)
         condition = parse(self.condition, state.fields, self, site, "condition")
         contracts = {
             name: [
                 contract.parsed(member, action, state)
                 for member in ("preconditions", "postconditions")
             ]
-            for name, action in assembly.actions_of(site.owner).items()
+            for name, action in actions_of(site.owner, actions).items()
             if (contract := only(action.method, Contract))
-            and all(each.default is not each.empty for each in action.signature.parameters.values())
+            and not any(map(is_required, action.signature.parameters.values()))
         }
-        goals, name = assembly.provide(Goals), self.name or self.condition
+        name = self.name or self.condition
         if name in goals.pursuits:
             raise site.error(self, f"`{name}` is given twice", "name")
         goals.pursuits[name] = _GoalPlanner(self.priority, condition, state, contracts)
@@ -64,7 +67,7 @@ class Goals:
     def __init__(self) -> None:
         self.pursuits: dict[str, _GoalPlanner] = {}
 
-    def pursue(self, name: str, perform: Callable[[str], Any]) -> list[str]:
+    async def pursue(self, name: str, perform: Callable[[str], Awaitable[Any]]) -> list[str]:
         """Plan, perform one action and plan again, until the goal holds; or each goal in turn."""
         if not self.pursuits or (name and name not in self.pursuits):
             raise ArgumentError(f"there is no goal `{name}`{suggestion(name, self.pursuits)}")
@@ -76,7 +79,7 @@ class Goals:
                     raise GoalError(
                         f"`{pursuit.goal.text}` does not hold after {MAX_STEPS} actions"
                     )
-                perform(action)
+                await perform(action)
                 done.append(action)
         return done
 

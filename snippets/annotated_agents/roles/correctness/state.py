@@ -2,21 +2,23 @@
 
 import copy
 import inspect
-import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
 from annotated_agents.core.annotation import Annotation, Site, only
+from annotated_agents.core.errors import ToolTimeoutError
+from annotated_agents.core.execution import CallLock
 from annotated_agents.core.expressions import Expression
 from annotated_agents.core.hints import markers, type_hints
 from annotated_agents.core.values import as_json
+from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.call import Call, Handler
+from annotated_agents.pipeline.order import Stage
+from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
+from annotated_agents.roles.binding.prompt import SystemPrompt
 from annotated_agents.roles.correctness.conditions import demand, parse
-from annotated_agents.roles.pipeline.action import Action
-from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
-from annotated_agents.roles.pipeline.call import Call, Handler
-from annotated_agents.roles.pipeline.order import Stage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,9 +26,9 @@ class State(Annotation):
     """Lets conditions see a role's field. It goes in `Annotated`, in the body of the class."""
 
     description: str = ""
-    """With one, the model is told the field's value at each question."""
+    """If this is given, the model is told the field's value with each question."""
     invariants: Sequence[str] = ()
-    """Must hold after each of the role's actions."""
+    """Conditions that must hold after each of the role's actions."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,13 +38,13 @@ class InvariantCheck(RoleAnnotation):
     places = Place.ROLE | Place.ACTION
 
     before: bool = True
-    """Also checks ahead of the action, which then does not run on state that other code broke."""
+    """Also checks before the action, so that it does not run on state that other code broke."""
     rollback: bool = False
     """Puts the state back if the action raises, or breaks an invariant or a postcondition."""
 
-    def bind_action(self, action: Action, assembly: Assembly) -> None:
-        """Check that there is something to do. `bind_state` adds the stage."""
-        state = state_of(action.site.owner, assembly)
+    def bind_action(self, action: Action, states: "RoleStates") -> None:
+        """Check that there is something to do. `RoleStates` adds the stage."""
+        state = states.of(action.site.owner)
         if not state.invariants and not (self.rollback and state.fields):
             raise action.site.error(self, "has no State with invariants to check")
 
@@ -54,7 +56,7 @@ class RoleState:
     role: object
     fields: dict[str, State]
     invariants: list[Expression] = field(default_factory=list)
-    lock: threading.RLock = field(default_factory=threading.RLock)
+    lock: CallLock = field(default_factory=CallLock)
     """Held while an action is checked and run, so that another cannot slip in between."""
 
     def now(self) -> dict[str, Any]:
@@ -65,7 +67,12 @@ class RoleState:
         """Return copies that the action cannot change."""
         return {name: copy.deepcopy(getattr(self.role, name)) for name in names}
 
-    def briefing(self, _question: str) -> str:
+    def restore(self, snapshot: Mapping[str, Any]) -> None:
+        """Put back the values of a snapshot, which stays as it is."""
+        for name, value in snapshot.items():
+            setattr(self.role, name, copy.deepcopy(value))
+
+    async def describe(self, _question: str) -> str:
         """Return what the model is told."""
         return "\n".join(
             f"{mark.description}: {as_json(getattr(self.role, name))}"
@@ -74,19 +81,19 @@ class RoleState:
         )
 
 
-def state_of(role: object, assembly: Assembly) -> RoleState:
-    """Return the state of a role."""
-    return next(
-        each for each in assembly.services if isinstance(each, RoleState) and each.role is role
-    )
+class RoleStates:
+    """The state of each of an agent's roles."""
 
+    def __init__(self) -> None:
+        self._states: dict[int, RoleState] = {}
 
-def bind_state(assembly: Assembly) -> None:
-    """Find each role's fields, and guard their invariants."""
-    for name, mark in _marked(assembly.agent).items():
-        raise Site(assembly.agent, name).error(mark, "belongs on a field of a Role")
-    for role in assembly.roles:
-        state = RoleState(role, _marked(role))
+    def of(self, role: object) -> RoleState:
+        """Return the state of a role."""
+        return self._states[id(role)]
+
+    def add(self, role: object, actions: Iterable[Action], prompt: SystemPrompt) -> None:
+        """Find a role's fields, and guard their invariants in each of its actions."""
+        self._states[id(role)] = state = RoleState(role, _marked(role))
         for name, mark in state.fields.items():
             mark.check(site := Site(role, name))
             if not hasattr(role, name):
@@ -94,12 +101,17 @@ def bind_state(assembly: Assembly) -> None:
             state.invariants += (
                 parse(text, state.fields, mark, site, "invariants") for text in mark.invariants
             )
-        assembly.services.append(state)
-        assembly.briefings.append(state.briefing)
-        for action in assembly.actions_of(role).values():
+        prompt.writers.append(state.describe)
+        for action in actions:
             check = only(action.method, InvariantCheck) or only(type(role), InvariantCheck)
             if check or state.invariants:
                 _guard(action, state, check or InvariantCheck(before=False))
+
+
+def refuse_state(agent: object) -> None:
+    """Raise if a field of the agent itself is marked with `State`."""
+    for name, mark in _marked(agent).items():
+        raise Site(agent, name).error(mark, "belongs on a field of a Role")
 
 
 def _marked(owner: object) -> dict[str, State]:
@@ -118,18 +130,30 @@ def _marked(owner: object) -> dict[str, State]:
 
 
 def _guard(action: Action, state: RoleState, check: InvariantCheck) -> None:
-    def guard(call: Call, proceed: Handler) -> Any:
-        with state.lock:
+    async def guard(call: Call, proceed: Handler) -> Any:
+        def verify(when: str) -> None:
+            demand(state.invariants, state.now(), f"{when} `{call.action}`, the invariant")
+
+        def finish_late(ended: Future[Any]) -> Any:
+            state.restore(saved)
+            result = ended.result()
+            if saved:
+                raise ToolTimeoutError(f"`{call.action}` finished late, and was rolled back")
+            verify("after")
+            return result
+
+        async with state.lock.hold() as hold:
             if check.before:
-                demand(state.invariants, state.now(), f"before `{call.action}`, the invariant")
+                verify("before")
             saved = state.snapshot(state.fields if check.rollback else ())
             try:
-                result = proceed(call)
-                demand(state.invariants, state.now(), f"after `{call.action}`, the invariant")
+                result = await proceed(call)
+                verify("after")
             except BaseException:
-                for name, value in saved.items():
-                    setattr(state.role, name, value)
+                state.restore(saved)
+                hold.keep_until(call.progress.after_overrun(finish_late))
                 raise
             return result
 
+    action.lists_iterators = True
     action.wrap(Stage.INVARIANTS, guard)

@@ -1,39 +1,52 @@
 """All the sources of one agent, and how their passages reach chat and actions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from annotated_agents.core.annotation import Annotation, Site, suggestion
+from annotated_agents.core.clock import Clock
 from annotated_agents.core.errors import ArgumentError, BindingError
+from annotated_agents.core.execution import Runner, invoke_abandonable
 from annotated_agents.core.values import as_text
+from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.call import Call, Handler
+from annotated_agents.pipeline.order import Stage
 from annotated_agents.retrieval.passages import Document, Grounding
 from annotated_agents.retrieval.providers import Providers
+from annotated_agents.roles.binding.annotation import is_on_role
+from annotated_agents.roles.binding.models import AgentModels
 from annotated_agents.roles.knowledge.knowledge import Knowledge, KnowledgeType
 from annotated_agents.roles.knowledge.source import LoadedSource
-from annotated_agents.roles.pipeline.action import Action
-from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.pipeline.call import Call, Handler
-from annotated_agents.roles.pipeline.order import Stage
 
 
 class KnowledgeBase:
-    """What `Agent.knowledge` is."""
+    """The knowledge sources of a running agent, which `Agent.knowledge` returns."""
 
-    def __init__(self, sources: "Sources") -> None:
-        self._sources = sources
+    def __init__(self, sources: "Sources", runner: Runner, clock: Clock) -> None:
+        self._sources, self._runner, self._clock = sources, runner, clock
 
     def search(self, name: str, query: str) -> Grounding:
         """Return the passages that one source gives for a query."""
-        return Grounding(self._named(name).find(query))
+        return self._runner.run_sync(_found([self._named(name)], lambda _source: query))
+
+    async def asearch(self, name: str, query: str) -> Grounding:
+        """Do what `search` does, without blocking the event loop."""
+        return await self._runner.run_async(_found([self._named(name)], lambda _source: query))
 
     def add(self, name: str, text: str, *, source: str = "") -> None:
-        """Add a document to a `MEMORY` source."""
+        """Add a document to a `MEMORY` source.
+
+        Args:
+            name: The name of the knowledge source.
+            text: The document's text. It is indexed at the next search.
+            source: What the model should cite the document as; by default `name`.
+        """
         opened = self._named(name)
         if opened.spec.type != KnowledgeType.MEMORY:
             raise ArgumentError(f"`{name}` is not a MEMORY source")
-        opened.add(Document(source or name, text, self._sources.assembly.clock.now()))
+        opened.add(Document(source or name, text, self._clock.now()))
 
     def _named(self, name: str) -> LoadedSource:
         if name not in (opened := self._sources.opened):
@@ -44,24 +57,17 @@ class KnowledgeBase:
 class Sources:
     """Collects the declarations, and reads them all when the first is needed."""
 
-    def __init__(self, assembly: Assembly) -> None:
-        self.assembly = assembly
+    def __init__(self, providers: Providers, models: AgentModels) -> None:
+        self._providers, self._models = providers, models
         self._declared: dict[str, tuple[Knowledge, Site]] = {}
         self._has_keyword = False
         self._used: set[str] = set()
-        assembly.briefings.append(self._briefing)
-        assembly.finishers.append(self._finish)
-
-    @classmethod
-    def of(cls, assembly: Assembly) -> "Sources":
-        """Return an agent's."""
-        return assembly.provide(cls, lambda: cls(assembly))
 
     def declare(
         self, sources: Iterable[Knowledge], site: Site, *, is_keyword: bool = False
     ) -> None:
         """Note the sources of the agent or of a role. The keyword's replace the agent's own."""
-        if self._has_keyword and site.owner is self.assembly.agent:
+        if self._has_keyword and not is_on_role(site):
             return
         for each in sources:
             each.check(site)
@@ -74,9 +80,8 @@ class Sources:
     @cached_property
     def opened(self) -> dict[str, LoadedSource]:
         """The enabled sources that could be read."""
-        providers, models = self.assembly.provide(Providers), self.assembly.models
         tried = [
-            LoadedSource(spec, site, providers, models)
+            LoadedSource(spec, site, self._providers, self._models)
             for spec, site in self._declared.values()
             if spec.enabled
         ]
@@ -95,8 +100,11 @@ class Sources:
 
     def ground(self, action: Action, names: Sequence[str], annotation: Annotation) -> None:
         """Add the stage that gives an action its passages."""
-        owners = (id(action.site.owner), id(self.assembly.agent))
-        visible = [name for name, (_, site) in self._declared.items() if id(site.owner) in owners]
+        visible = [
+            name
+            for name, (_, site) in self._declared.items()
+            if site.owner is action.site.owner or not is_on_role(site)
+        ]
         for name in names:
             action.site.require_known(
                 annotation, "knowledge", name, visible, "a source of its role"
@@ -109,22 +117,31 @@ class Sources:
         self._used.update(names)
         sources = [self.opened[name] for name in names if name in self.opened]
 
-        def retrieve(call: Call, proceed: Handler) -> Any:
-            found = (each for source in sources for each in source.find(_query(source, call)))
-            return proceed(replace(call, grounding=Grounding(found)))
+        async def retrieve(call: Call, proceed: Handler) -> Any:
+            passages = await _found(sources, lambda source: _query(source, call))
+            return await proceed(replace(call, passages=passages))
 
         action.wrap(Stage.RETRIEVAL, retrieve)
 
-    def _finish(self) -> None:
+    def finish(self) -> None:
+        """Read every source, and warn of a search setting that nothing uses."""
         for name, each in self.opened.items():
             if _query_param(each) and each.spec.search and name not in self._used:
                 each.site.warn(
                     each.spec.search, f"is set, but no action names `{name}`", "query_param"
                 )
 
-    def _briefing(self, question: str) -> str:
-        sources = (each for each in self.opened.values() if not _query_param(each))
-        return Grounding(found for each in sources for found in each.find(question)).as_prompt()
+    async def describe(self, question: str) -> str:
+        """Return the paragraph that gives the model the passages for a question."""
+        sources = [each for each in self.opened.values() if not _query_param(each)]
+        return (await _found(sources, lambda _source: question)).as_prompt()
+
+
+async def _found(
+    sources: Sequence[LoadedSource], query_for: Callable[[LoadedSource], str]
+) -> Grounding:
+    found = [await invoke_abandonable(each.find, query_for(each)) for each in sources]
+    return Grounding(passage for passages in found for passage in passages)
 
 
 def _query_param(source: LoadedSource) -> str:

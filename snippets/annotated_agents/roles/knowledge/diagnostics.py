@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
+from annotated_agents.models.adapter import as_model
 from annotated_agents.models.messages import LLM
 from annotated_agents.retrieval.providers import Providers
 from annotated_agents.roles.knowledge.knowledge import Knowledge
@@ -27,7 +28,7 @@ def diagnose_knowledge(
     for source in (each for each in sources if each.enabled):
         needs: dict[str, Callable[[], object]] = {
             "type": partial(source.loader, providers),
-            **source.needs(providers, lambda: llm),
+            **source.needs(providers, lambda: None if llm is None else as_model(llm)),
         }
         for member, look_up in needs.items():
             try:

@@ -7,7 +7,7 @@ from enum import StrEnum, auto
 from typing import Any
 
 from annotated_agents.core.annotation import Annotation, Site
-from annotated_agents.models.messages import LLM
+from annotated_agents.models.messages import Model
 from annotated_agents.retrieval.providers import Providers
 from annotated_agents.retrieval.strategies import Strategy
 from annotated_agents.roles.knowledge.search import Search
@@ -80,7 +80,7 @@ class Knowledge(Annotation):
         return providers.find("loaders", name)
 
     def needs(
-        self, providers: Providers, llm: Callable[[], LLM | None]
+        self, providers: Providers, llm: Callable[[], Model | None]
     ) -> dict[str, Callable[[], Any]]:
         """Return, by member of `Search`, a look-up of each provider that a search will call."""
         if self.use != KnowledgeUse.SEARCH:

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 from annotated_agents.core.annotation import Annotation, Site
 from annotated_agents.core.errors import AgentError
-from annotated_agents.models.messages import LLM
+from annotated_agents.models.messages import Model
 from annotated_agents.retrieval.corpus import Corpus
 from annotated_agents.retrieval.graph import GraphStore
 from annotated_agents.retrieval.indexes import VectorIndex, fused
@@ -72,7 +72,7 @@ class Search(Annotation):
     """Whether a failure during a search is raised, or logged so that the answer goes ungrounded."""
 
     def needs(
-        self, strategy: Strategy, providers: Providers, llm: Callable[[], LLM | None]
+        self, strategy: Strategy, providers: Providers, llm: Callable[[], Model | None]
     ) -> dict[str, Callable[[], Any]]:
         """Return, by member, a look-up of each provider that the search will call."""
         expander = self.query_expansion_model or "llm" * (strategy == Strategy.MULTI_QUERY)

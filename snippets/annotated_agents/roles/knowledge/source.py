@@ -13,9 +13,9 @@ from annotated_agents.retrieval.model_tasks import take_notes
 from annotated_agents.retrieval.passages import Document, Passage, packed
 from annotated_agents.retrieval.providers import Providers
 from annotated_agents.retrieval.strategies import Strategy
+from annotated_agents.roles.binding.models import AgentModels
 from annotated_agents.roles.knowledge.knowledge import Knowledge, KnowledgeType, KnowledgeUse
 from annotated_agents.roles.knowledge.search import Search, Searcher
-from annotated_agents.roles.pipeline.models import AgentModels
 
 MAX_DIRECT = 200_000
 MAX_PARTS = 100

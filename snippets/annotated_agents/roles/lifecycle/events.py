@@ -7,17 +7,17 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any, ClassVar
 
 from annotated_agents.core.annotation import Site
-from annotated_agents.core.calling import resolved
+from annotated_agents.core.execution import Runner, invoke, shielded
+from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.call import Call, Handler, notifying, report_overrun
+from annotated_agents.pipeline.order import Stage
+from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
 from annotated_agents.roles.coordination.groups import Memberships
 from annotated_agents.roles.lifecycle.hooks import method_taking
-from annotated_agents.roles.pipeline.action import Action
-from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
-from annotated_agents.roles.pipeline.call import Call, Handler, reporting
-from annotated_agents.roles.pipeline.order import Stage
 
 MAX_DEPTH = 10
 _BUILT_IN = ("run_start", "run_end", "action_start", "action_end", "tool_call")
@@ -27,12 +27,14 @@ _depth = contextvars.ContextVar("event_depth", default=0)
 
 @dataclass(frozen=True)
 class Event:
-    """Something that has happened."""
+    """Something that has happened to an agent."""
 
     name: str
+    """The name of the event, such as `action_end`."""
     agent: str
     """The name of the agent that it happened to."""
     details: Mapping[str, Any]
+    """The event's data, which depends on its name."""
 
 
 @dataclass(frozen=True)
@@ -47,21 +49,14 @@ class EventHandler(RoleAnnotation):
     """The name of the event, in which `*` stands for anything."""
     _: KW_ONLY
     priority: int = 0
-    """Of several handlers, the highest is called first."""
+    """Of several handlers, the one with the highest priority is called first."""
 
-    def bind(self, assembly: Assembly, site: Site) -> None:
+    def bind(self, site: Site, events: "EventBus") -> None:
         """Add the handler."""
-        if (
-            self.event not in _BUILT_IN
-            and (
-                close := difflib.get_close_matches(
-                    self.event.strip("*"), _BUILT_IN, n=1, cutoff=0.9
-                )
-            )
-            and not fnmatchcase(close[0], self.event)
-        ):
+        close = difflib.get_close_matches(self.event.strip("*"), _BUILT_IN, n=1, cutoff=0.9)
+        if self.event not in _BUILT_IN and close and not fnmatchcase(close[0], self.event):
             site.warn(self, f"names `{self.event}`; did you mean `{close[0]}`?", "event")
-        EventBus.of(assembly).listen(self, site, method_taking(1, self, site))
+        events.listen(self, site, method_taking(1, self, site))
 
 
 @dataclass(frozen=True)
@@ -75,23 +70,31 @@ class EventEmitter(RoleAnnotation):
     """The name of the event; by default the action's."""
     _: KW_ONLY
     group: str = ""
-    """One of the agent's groups, whose other members hear it too."""
+    """One of the agent's groups, whose other members also receive the event."""
 
-    def bind_action(self, action: Action, assembly: Assembly) -> None:
+    def bind_action(self, action: Action, events: "EventBus", memberships: Memberships) -> None:
         """Add the stage."""
-        events, memberships = EventBus.of(assembly), assembly.provide(Memberships)
         if self.group:
-            action.site.require_known(self, "group", self.group, memberships.names, "its group")
+            action.site.require_known(self, "group", self.group, memberships.weights, "its group")
 
-        def emit(call: Call, proceed: Handler) -> Any:
-            result = proceed(call)
+        async def announce(call: Call, result: Any) -> None:
+            details = action.mask.data({"arguments": call.arguments, "result": result})
+            event = Event(self.event or action.name, events.agent_name, details)
+            members = memberships.members(self.group) if self.group else ()
+            for audience in dict.fromkeys([events, *(each.events for each in members)]):
+                await audience.deliver(event)
+
+        async def emit(call: Call, proceed: Handler) -> Any:
+            def announce_late(result: Any, error: BaseException | None) -> None:
+                if error is None:
+                    events.runner.run_detached(announce(call, result))
+
+            try:
+                result = await proceed(call)
+            finally:
+                report_overrun(call.progress, announce_late)
             if call.outcome(None) == "ok":
-                details = action.mask.data({"arguments": call.arguments, "result": result})
-                event = Event(self.event or action.name, assembly.name, details)
-                members = memberships.members(self.group) if self.group else ()
-                others = (EventBus.of(each.assembly) for each in members)
-                for audience in dict.fromkeys([events, *others]):
-                    audience.deliver(event)
+                await shielded(partial(announce, call, result))
             return result
 
         action.wrap(Stage.EMITTER, emit)
@@ -100,53 +103,46 @@ class EventEmitter(RoleAnnotation):
 class EventBus:
     """The handlers of one agent."""
 
-    def __init__(self, assembly: Assembly) -> None:
-        self._assembly = assembly
+    def __init__(self, agent_name: str, actions: Mapping[str, Action], runner: Runner) -> None:
+        self.agent_name, self.runner = agent_name, runner
+        self._actions = actions
         self._handlers: list[tuple[EventHandler, Site, Callable[[Event], Any]]] = []
-
-    @classmethod
-    def of(cls, assembly: Assembly) -> "EventBus":
-        """Return an agent's."""
-        return assembly.provide(cls, lambda: cls(assembly))
 
     def listen(self, handler: EventHandler, site: Site, method: Callable[[Event], Any]) -> None:
         """Add a handler. Actions are watched only once there is one."""
         if not self._handlers:
-            for action in self._assembly.actions.values():
-                self._watch(action)
+            for action in self._actions.values():
+                action.wrap(Stage.EVENTS, partial(self._watch, action))
         self._handlers.append((handler, site, method))
         self._handlers.sort(key=lambda entry: -entry[0].priority)
 
-    def publish(self, name: str, /, **details: Any) -> None:
+    async def publish(self, name: str, /, **details: Any) -> None:
         """Tell the handlers of something that has happened to this agent."""
-        self.deliver(Event(name, self._assembly.name, details))
+        await self.deliver(Event(name, self.agent_name, details))
 
-    def deliver(self, event: Event) -> None:
-        """Call the handlers of an event."""
+    async def deliver(self, event: Event) -> None:
+        """Call the handlers of an event, which may have come from another agent."""
         if _depth.get() >= MAX_DEPTH:
-            _log.error(
-                "`%s` is dropped: handlers set one another off %d deep", event.name, MAX_DEPTH
-            )
+            problem = "the event `%s` is dropped, because handlers have emitted events %d deep"
+            _log.error(problem, event.name, MAX_DEPTH)
             return
         token = _depth.set(_depth.get() + 1)
         try:
             for handler, site, method in self._handlers:
                 if fnmatchcase(event.name, handler.event):
                     try:
-                        resolved(method(event))
+                        await self.runner.run_nested(invoke(method, event))
                     except Exception:
                         _log.exception("%s failed on `%s`", site, event.name)
         finally:
             _depth.reset(token)
 
-    def _watch(self, action: Action) -> None:
-        def report(call: Call, _result: Any, error: BaseException | None) -> None:
+    async def _watch(self, action: Action, call: Call, proceed: Handler) -> Any:
+        async def notify(_result: Any, error: BaseException | None) -> None:
             details = {"error": action.mask.error(error, call.arguments)} if error else {}
-            self.publish("action_end", action=call.action, outcome=call.outcome(error), **details)
+            outcome = call.outcome(error)
+            await self.publish("action_end", action=call.action, outcome=outcome, **details)
 
-        def announce(call: Call, proceed: Handler) -> Any:
-            shown = action.mask.data(call.arguments)
-            self.publish("action_start", action=call.action, arguments=shown)
-            return reporting(call, proceed, report)
-
-        action.wrap(Stage.EVENTS, announce)
+        shown = action.mask.data(call.arguments)
+        await self.publish("action_start", action=call.action, arguments=shown)
+        return await notifying(call, proceed, notify)

@@ -1,29 +1,33 @@
 """`@Lifecycle`: methods that run as an agent starts and stops."""
 
 import inspect
-import threading
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, ExitStack
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any
 
 from annotated_agents.core.annotation import Annotation, Site
-from annotated_agents.core.calling import resolved
 from annotated_agents.core.errors import AgentError
-from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
+from annotated_agents.core.execution import CallLock, invoke, shielded
+from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
 
 
 class AgentState(StrEnum):
-    """Where an agent is in its life."""
+    """The states that an agent passes through."""
 
     CREATED = auto()
+    """The agent has been built."""
     STARTING = auto()
+    """The agent is about to connect to its servers."""
     RUNNING = auto()
+    """The agent is ready for calls."""
     STOPPING = auto()
+    """The agent is about to close its connections."""
     STOPPED = auto()
+    """The agent has closed its connections."""
     FAILED = auto()
+    """The agent could not start."""
 
 
 @dataclass(frozen=True)
@@ -34,11 +38,11 @@ class Lifecycle(RoleAnnotation):
     repeatable = True
 
     phase: AgentState = AgentState.STARTING
-    """The state."""
+    """The state at which the method runs."""
 
-    def bind(self, assembly: Assembly, site: Site) -> None:
+    def bind(self, site: Site, lifecycle: "LifecycleManager") -> None:
         """Add the hook."""
-        LifecycleManager.of(assembly).on(self.phase, method_taking(0, self, site))
+        lifecycle.on(self.phase, method_taking(0, self, site))
 
 
 def method_taking(count: int, annotation: Annotation, site: Site) -> Callable[..., Any]:
@@ -60,51 +64,66 @@ class LifecycleManager:
         self._name = name
         self._resources = resources
         self._hooks: dict[str, list[Callable[[], Any]]] = {state: [] for state in AgentState}
-        self._changes = threading.RLock()
-
-    @classmethod
-    def of(cls, assembly: Assembly) -> "LifecycleManager":
-        """Return an agent's."""
-        return assembly.provide(cls, lambda: cls(assembly.name, assembly.resources))
+        self._connectors: list[Callable[[], Awaitable[Any]]] = []
+        self._changes = CallLock()
 
     def on(self, state: AgentState, hook: Callable[[], Any]) -> None:
-        """Add a hook."""
+        """Add a user's hook."""
         self._hooks[state].append(hook)
 
-    def start(self) -> None:
-        """Start, once. Another thread waits for that; a hook may already use the agent."""
+    def on_start(self, connect: Callable[[], Awaitable[Any]]) -> None:
+        """Add a step of the runtime, which follows the users' starting hooks."""
+        self._connectors.append(connect)
+
+    async def ensure_started(self) -> None:
+        """Start for the sake of one call. Cancelling that call must not make the agent fail."""
+        if self.state is not AgentState.RUNNING:
+            await shielded(self.start)
+
+    async def start(self) -> None:
+        """Start, once. Another call waits for that, but a hook may already use the agent."""
         if self.state is AgentState.RUNNING:
             return
-        with self._changes:
+        async with self._changes.hold():
             if self.state in (AgentState.STOPPED, AgentState.FAILED):
-                raise AgentError(f"{self._name} has {self.state}; build another")
+                raise AgentError(f"{self._name} has {self.state}; build another agent")
             if self.state is AgentState.CREATED:
                 try:
-                    self.enter(AgentState.STARTING)
-                    self.enter(AgentState.RUNNING)
+                    await self.enter(AgentState.STARTING)
+                    for connect in self._connectors:
+                        await connect()
+                    await self.enter(AgentState.RUNNING)
                 except BaseException:
-                    with self._resources:
-                        self._leave(AgentState.FAILED)
+                    await shielded(self._fail)
                     raise
 
-    def stop(self) -> None:
+    async def stop(self) -> None:
         """Stop. Every hook runs and everything is closed, even if a hook raises."""
-        with self._changes, ExitStack() as steps:
-            if self.state in (AgentState.CREATED, AgentState.RUNNING):
-                steps.callback(self._leave, AgentState.STOPPED)
-                steps.callback(self._resources.close)
-                if self.state is AgentState.RUNNING:
-                    self._leave(AgentState.STOPPING)
+        await shielded(self._stop)
 
-    def enter(self, state: AgentState) -> None:
+    async def enter(self, state: AgentState) -> None:
         """Run a state's hooks in order, up to the first that raises."""
         self.state = state
         for hook in self._hooks[state]:
-            resolved(hook())
+            await invoke(hook)
 
-    def _leave(self, state: AgentState) -> None:
-        """Run all of a state's hooks, the last first, as cleaning up wants."""
+    async def _stop(self) -> None:
+        async with self._changes.hold(), AsyncExitStack() as steps:
+            if self.state in (AgentState.CREATED, AgentState.RUNNING):
+                steps.push_async_callback(self._leave, AgentState.STOPPED)
+                steps.push_async_callback(invoke, self._resources.close)
+                if self.state is AgentState.RUNNING:
+                    await self._leave(AgentState.STOPPING)
+
+    async def _fail(self) -> None:
+        try:
+            await self._leave(AgentState.FAILED)
+        finally:
+            await invoke(self._resources.close)
+
+    async def _leave(self, state: AgentState) -> None:
+        """Run all of a state's hooks, in reverse order."""
         self.state = state
-        with ExitStack() as hooks:
+        async with AsyncExitStack() as hooks:
             for hook in self._hooks[state]:
-                hooks.callback(lambda hook: resolved(hook()), hook)
+                hooks.push_async_callback(invoke, hook)

@@ -1,73 +1,121 @@
-"""Choose which earlier messages go with a new question. Each caller has a conversation apart."""
+"""Choose which earlier messages go to the model with a new question."""
 
+import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from annotated_agents.core.annotation import Site
+from annotated_agents.core.execution import invoke_abandonable
 from annotated_agents.models.messages import Message
 from annotated_agents.retrieval.indexes import Index
-from annotated_agents.roles.memory.stores import Exchange, SQLiteStore, VolatileStore
-from annotated_agents.roles.pipeline.assembly import Assembly
+from annotated_agents.retrieval.providers import Providers
+from annotated_agents.roles.memory.database import Database
+from annotated_agents.roles.memory.exchanges import ConversationKey, Exchange, ExchangeStore
+from annotated_agents.tools.loop import in_call_order, unanswered_calls
+from annotated_agents.tools.toolbox import INTERRUPTED
+
+_MAX_INDEXES = 1000
+_NO_ANSWER = Message("assistant", "(This turn ended without an answer.)")
+
+
+@dataclass
+class _IndexedConversation:
+    index: Index
+    ids: list[int] = field(default_factory=list)
+    """The exchange at each position of the index."""
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 class Conversations:
-    """With no annotation, everything is sent, and kept for as long as the agent lives."""
+    """An agent's memory. By default all of a conversation is sent, and nothing is on disk."""
 
-    def __init__(self) -> None:
-        self.store: VolatileStore | SQLiteStore = VolatileStore()
+    def __init__(self, database: Database, agent: str, providers: Providers) -> None:
+        self.database, self.providers = database, providers
+        self.store = ExchangeStore(database, agent)
         self.window: int | None = None
         self.new_index: Callable[[], Index] | None = None
         self.top_k = 0
         self.declared_at: Site | None = None
         self.is_by_keyword = False
-        self._indexes: dict[str, tuple[Index, list[Exchange]]] = {}
+        self._indexes: OrderedDict[ConversationKey, _IndexedConversation] = OrderedDict()
         self._lock = threading.Lock()
 
-    @classmethod
-    def of(cls, assembly: Assembly) -> "Conversations":
-        """Return an agent's."""
-        return assembly.provide(cls)
+    async def recall(self, key: ConversationKey, question: str, own: int | None) -> list[Message]:
+        """Return the older exchanges that bear on a question, and then the window.
 
-    def recall(self, caller: str, question: str) -> list[Message]:
-        """Return the older exchanges that bear on a question, and then the window."""
-        room = self.window
-        exchanges = self.store.load(caller, None if room is None or self.new_index else room + 1)
-        first = len(exchanges)
-        if room is None:
-            return [message for exchange in exchanges for message in exchange]
-        while first and len(exchanges[first - 1]) <= room:
-            first -= 1
-            room -= len(exchanges[first])
-        recent = exchanges[first:]
-        if first and not recent and room >= 2:
-            first -= 1
-            recent = [_gist(exchanges[first])]
-        older = map(_gist, self._found(caller, question, exchanges[:first]))
-        return [message for exchange in (*older, *recent) for message in exchange]
+        `own` is the id of the exchange that is being resumed, which is left out.
+        """
+        run = invoke_abandonable if self.new_index else self.database.run
+        messages: list[Message] = await run(self._recall, key, question, own)
+        return messages
 
-    def append(self, caller: str, exchange: Exchange) -> None:
-        """Keep an exchange."""
-        self.store.append(caller, exchange)
-
-    def forget(self, caller: str) -> None:
-        """Delete a conversation."""
+    def forget(self, caller: str, conversation: str | None) -> None:
+        """Delete one conversation of a caller, or all of them."""
+        self.store.forget(caller, conversation)
         with self._lock:
-            self.store.forget(caller)
-            self._indexes.pop(caller, None)
+            for key in list(self._indexes):
+                if key.caller == caller and conversation in (None, key.conversation):
+                    del self._indexes[key]
 
-    def _found(self, caller: str, question: str, older: list[Exchange]) -> Sequence[Exchange]:
-        if self.new_index is None or not older:
-            return ()
+    def _recall(self, key: ConversationKey, question: str, own: int | None) -> list[Message]:
+        room = sys.maxsize if self.window is None else self.window
+        latest = self.store.latest(key, None if self.window is None else room // 2 + 2)
+        recent: list[Exchange] = []
+        first = own or sys.maxsize
+        for row in (row for row in reversed(latest) if row != own):
+            exchange = _completed(latest[row])
+            if len(exchange) > room:
+                if not recent and room >= 2:
+                    recent, first = [_gist(exchange)], row
+                break
+            recent.append(exchange)
+            room, first = room - len(exchange), row
+        older = self._found(key, question, first) if len(latest) > len(recent) else []
+        return [message for exchange in (*older, *reversed(recent)) for message in exchange]
+
+    def _found(self, key: ConversationKey, question: str, before: int) -> list[Exchange]:
+        if self.new_index is None:
+            return []
+        indexed = self._index_of(key, self.new_index)
+        with indexed.lock:
+            ids = indexed.ids
+            if new := self.store.between(key, ids[-1] if ids else 0, before):
+                gists = (_gist(_completed(exchange)) for exchange in new.values())
+                indexed.index.add(["\n".join(each.content for each in gist) for gist in gists])
+                ids += new
+            if not ids:
+                return []
+            wanted = [ids[position] for position in indexed.index.search(question, self.top_k)]
+            found = self.store.with_ids(key, wanted)
+        if len(found) < len(set(wanted)):  # One was resumed, or forgotten by another process.
+            with self._lock:
+                self._indexes.pop(key, None)
+            return self._found(key, question, before)
+        return [_gist(_completed(exchange)) for row, exchange in found.items() if row < before]
+
+    def _index_of(self, key: ConversationKey, new: Callable[[], Index]) -> _IndexedConversation:
         with self._lock:
-            index, indexed = self._indexes.get(caller) or (self.new_index(), [])
-            if indexed != older[: len(indexed)]:  # Another process has cleared the conversation.
-                index, indexed = self.new_index(), []
-            if new := older[len(indexed) :]:
-                index.add(["\n".join(each.content for each in _gist(exchange)) for exchange in new])
-            self._indexes[caller] = index, older
-            return [older[each] for each in sorted(index.search(question, self.top_k))]
+            if key not in self._indexes:
+                self._indexes[key] = _IndexedConversation(new())
+                if len(self._indexes) > _MAX_INDEXES:
+                    self._indexes.popitem(last=False)
+            self._indexes.move_to_end(key)
+            return self._indexes[key]
+
+
+def _completed(exchange: Exchange) -> Exchange:
+    """Return an exchange as providers require it: each call has a result, and then an answer."""
+    if exchange[-1].role == "assistant" and not exchange[-1].tool_calls:
+        return in_call_order(exchange)
+    missing = (
+        Message("tool", INTERRUPTED, tool_call_id=call.id, is_error=True)
+        for call in unanswered_calls(exchange)
+    )
+    return [*in_call_order([*exchange, *missing]), _NO_ANSWER]
 
 
 def _gist(exchange: Exchange) -> Exchange:
-    """The question and the answer. A tool call is never sent without its result."""
-    return exchange[0], exchange[-1]
+    """Return the question and the answer. With no answer, only the calls show what was done."""
+    return exchange if exchange[-1] is _NO_ANSWER else (exchange[0], exchange[-1])

@@ -2,20 +2,21 @@
 
 import logging
 import threading
+from asyncio import CancelledError
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 from annotated_agents.core.annotation import Site
-from annotated_agents.core.calling import resolved
 from annotated_agents.core.errors import AgentError
+from annotated_agents.core.execution import invoke
+from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.call import Call, Handler, notifying
+from annotated_agents.pipeline.order import Stage
+from annotated_agents.roles.binding.annotation import Place, RoleAnnotation, is_on_role
 from annotated_agents.roles.correctness.conditions import parse
-from annotated_agents.roles.pipeline.action import Action
-from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
-from annotated_agents.roles.pipeline.call import Call, reporting
-from annotated_agents.roles.pipeline.order import Stage
 
 _log = logging.getLogger("annotated_agents")
 
@@ -32,21 +33,20 @@ class EvalMetric(RoleAnnotation):
     repeatable = True
 
     name: str = "quality"
-    """What gates and `check_quality` call it."""
+    """The metric's name, for `QualityGate` and `Agent.check_quality`."""
     score: str | Callable[[Any], Any]
     """An expression over `result` and the arguments, or a function of the result."""
 
-    def bind_action(self, action: Action, assembly: Assembly) -> None:
+    def bind_action(self, action: Action, scores: "Scores") -> None:
         """Add the stage."""
-        scores = assembly.provide(Scores)
         scores.metrics.append((action.site, self.name))
         measure = self._measure(action)
 
-        def report(call: Call, result: Any, error: BaseException | None) -> None:
-            if call.outcome(error) in ("refused", "replayed"):
+        async def count(call: Call, result: Any, error: BaseException | None) -> None:
+            if call.outcome(error) in ("refused", "replayed") or isinstance(error, CancelledError):
                 return
             try:
-                score = 0.0 if error else float(measure(call, result))
+                score = 0.0 if error else float(await measure(call, result))
                 if not 0 <= score <= 1:
                     raise ValueError(f"{score} is not from 0 to 1")
             except Exception as fault:
@@ -54,19 +54,25 @@ class EvalMetric(RoleAnnotation):
                 _log.warning("%s: @EvalMetric.score counts as 0: %s", action.site, problem)
             scores.add(action.name, self.name, score)
 
-        action.wrap(Stage.EVALUATION, lambda call, proceed: reporting(call, proceed, report))
+        async def evaluate(call: Call, proceed: Handler) -> Any:
+            return await notifying(call, proceed, partial(count, call))
 
-    def _measure(self, action: Action) -> Callable[[Call, Any], Any]:
+        action.lists_iterators = True
+        action.wrap(Stage.EVALUATION, evaluate)
+
+    def _measure(self, action: Action) -> Callable[[Call, Any], Awaitable[Any]]:
         if not isinstance(score := self.score, str):
-            return lambda _call, result: resolved(score(result))
+            return lambda _call, result: invoke(score, result)
         known = ["result", *action.signature.parameters]
         expression = parse(score, known, self, action.site, "score")
-        return lambda call, result: expression.evaluate({**call.arguments, "result": result})
+        return lambda call, result: invoke(
+            expression.evaluate, {**call.arguments, "result": result}
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
 class QualityGate(RoleAnnotation):
-    """Makes `Agent.check_quality` fail on the scores of the agent, role or action below it."""
+    """Makes `Agent.check_quality` fail if the decorated agent, role or action scores too low."""
 
     places = Place.AGENT | Place.ROLE | Place.ACTION
     repeatable = True
@@ -77,14 +83,13 @@ class QualityGate(RoleAnnotation):
     threshold: float = 0.8
     """The lowest mean that passes."""
     min_samples: int = 1
-    """The fewest scores that pass, so that a run which scored nothing does not."""
+    """The least number of scores, so that a run that scored nothing cannot pass."""
 
-    def bind(self, assembly: Assembly, site: Site) -> None:
+    def bind(self, site: Site, scores: "Scores", finishers: list[Callable[[], None]]) -> None:
         """Set the gate, once the metrics are known."""
-        scores = assembly.provide(Scores)
 
         def is_below(other: Site) -> bool:
-            is_agent = site.owner is assembly.agent
+            is_agent = not is_on_role(site)
             return is_agent or (other.owner is site.owner and site.method in ("", other.method))
 
         def finish() -> None:
@@ -96,7 +101,7 @@ class QualityGate(RoleAnnotation):
             for name in [self.metric] if self.metric else names:
                 scores.gates.append((self, site, name, {key for key in below if key[1] == name}))
 
-        assembly.finishers.append(finish)
+        finishers.append(finish)
 
 
 class Scores:

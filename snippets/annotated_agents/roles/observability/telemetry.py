@@ -6,12 +6,12 @@ from typing import Any
 
 from opentelemetry import metrics, trace
 
+from annotated_agents.core.clock import Clock
 from annotated_agents.core.values import as_text
-from annotated_agents.roles.pipeline.action import Action
-from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
-from annotated_agents.roles.pipeline.call import Call, Handler, reporting
-from annotated_agents.roles.pipeline.order import Stage
+from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.call import Call, Handler, reporting
+from annotated_agents.pipeline.order import Stage
+from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
 
 _LIBRARY = "annotated_agents"
 _SECONDS = (0.001, 0.005, 0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
@@ -29,36 +29,37 @@ class Telemetry:
 class Traced(RoleAnnotation):
     """Puts a span around each call."""
 
-    places = Place.ROLE | Place.ACTION
+    places = Place.ROLE | Place.ACTION | Place.TOOL
 
     operation_name: str = ""
     """The name of the span; by default the role's class and the action."""
     include_args: bool = False
     """Records each argument as `agent.argument.<name>`, masked."""
 
-    def bind_action(self, action: Action, assembly: Assembly) -> None:
+    def bind_action(self, action: Action, agent_name: str, telemetry: Telemetry) -> None:
         """Add the stage."""
-        tracer = trace.get_tracer(_LIBRARY, tracer_provider=assembly.provide(Telemetry).tracers)
+        tracer = trace.get_tracer(_LIBRARY, tracer_provider=telemetry.tracers)
         name = self.operation_name or str(action.site)
 
-        def report(call: Call, _result: Any, error: BaseException | None) -> None:
-            span = trace.get_current_span()
-            span.set_attribute("agent.outcome", call.outcome(error))
-            if error is not None:
-                span.set_attribute("error.type", type(error).__name__)
-                span.set_status(trace.StatusCode.ERROR, action.mask.error(error, call.arguments))
-
-        def traced(call: Call, proceed: Handler) -> Any:
-            attributes = {"agent.name": assembly.name, "agent.action": call.action}
+        async def traced(call: Call, proceed: Handler) -> Any:
+            attributes = {"agent.name": agent_name, "agent.action": call.action}
             if self.include_args and isinstance(shown := action.mask.data(call.arguments), dict):
                 attributes |= {
                     f"agent.argument.{key}": as_text(each) for key, each in shown.items()
                 }
+
+            def report(_result: Any, error: BaseException | None) -> None:
+                span.set_attribute("agent.outcome", call.outcome(error))
+                if error is not None:
+                    problem = action.mask.error(error, call.arguments)
+                    span.set_attribute("error.type", type(error).__name__)
+                    span.set_status(trace.StatusCode.ERROR, problem)
+
             # The SDK would record the error's own message and traceback, unmasked.
             with tracer.start_as_current_span(
                 name, attributes=attributes, record_exception=False, set_status_on_exception=False
-            ):
-                return reporting(call, proceed, report)
+            ) as span:
+                return await reporting(call, proceed, report)
 
         action.wrap(Stage.TRACE, traced)
 
@@ -67,30 +68,32 @@ class Traced(RoleAnnotation):
 class Metered(RoleAnnotation):
     """Counts and times the calls, by action and outcome."""
 
-    places = Place.ROLE | Place.ACTION
+    places = Place.ROLE | Place.ACTION | Place.TOOL
 
     name: str = "agent.action"
     """The counter is `<name>.calls`, and the histogram of seconds is `<name>.duration`."""
     attributes: Mapping[str, str] = field(default_factory=dict)
-    """Are added to each measurement."""
+    """The attributes that are added to each measurement."""
 
-    def bind_action(self, action: Action, assembly: Assembly) -> None:
+    def bind_action(
+        self, action: Action, agent_name: str, telemetry: Telemetry, clock: Clock
+    ) -> None:
         """Add the stage."""
-        meter = metrics.get_meter(_LIBRARY, meter_provider=assembly.provide(Telemetry).meters)
+        meter = metrics.get_meter(_LIBRARY, meter_provider=telemetry.meters)
         calls = meter.create_counter(f"{self.name}.calls", unit="{call}")
         durations = meter.create_histogram(
             f"{self.name}.duration", unit="s", explicit_bucket_boundaries_advisory=_SECONDS
         )
-        fixed = {**self.attributes, "agent.name": assembly.name, "agent.action": action.name}
+        fixed = {**self.attributes, "agent.name": agent_name, "agent.action": action.name}
 
-        def metered(call: Call, proceed: Handler) -> Any:
-            began = assembly.clock.now()
+        async def metered(call: Call, proceed: Handler) -> Any:
+            began = clock.now()
 
-            def report(call: Call, _result: Any, error: BaseException | None) -> None:
+            def report(_result: Any, error: BaseException | None) -> None:
                 attributes = {**fixed, "agent.outcome": call.outcome(error)}
                 calls.add(1, attributes)
-                durations.record(assembly.clock.now() - began, attributes)
+                durations.record(clock.now() - began, attributes)
 
-            return reporting(call, proceed, report)
+            return await reporting(call, proceed, report)
 
         action.wrap(Stage.METRICS, metered)

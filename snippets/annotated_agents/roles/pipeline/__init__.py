@@ -1,1 +1,1 @@
-"""What an annotation binds to. It imports no annotation, and never the agent."""
+"""The import paths that release 0.1.0 gave for writing an annotation of your own."""

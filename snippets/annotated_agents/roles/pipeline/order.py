@@ -1,34 +1,5 @@
-"""The order of the stages around an action. docs/agents/roles/pipeline.md gives the reasons."""
+"""An earlier import path of `annotated_agents.pipeline.order`."""
 
-from enum import IntEnum, auto
+from annotated_agents.pipeline.order import Stage
 
-
-class Stage(IntEnum):
-    """From the outermost to the innermost. A call goes down the list, and its result comes up."""
-
-    TRACE = auto()
-    METRICS = auto()
-    AUDIT = auto()
-    LIABILITY = auto()
-    EVENTS = auto()
-    AUTHORITY = auto()
-    SECURITY = auto()
-    ARGUMENTS = auto()
-    INPUT_GUARDRAIL = auto()
-    EXTRACTION = auto()
-    NORMS = auto()
-    APPROVAL = auto()
-    EMITTER = auto()
-    OUTPUT_GUARDRAIL = auto()
-    OUTPUT_FORMAT = auto()
-    EVALUATION = auto()
-    FALLBACK = auto()
-    IDEMPOTENCY = auto()
-    INVARIANTS = auto()
-    CONTRACT = auto()
-    RETRIEVAL = auto()
-    RETRY = auto()
-    CIRCUIT_BREAKER = auto()
-    RATE_LIMIT = auto()
-    TIMEOUT = auto()
-    BULKHEAD = auto()
+__all__ = ["Stage"]

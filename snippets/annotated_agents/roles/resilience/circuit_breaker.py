@@ -2,27 +2,27 @@
 
 import math
 import threading
+from asyncio import CancelledError
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from annotated_agents.core.annotation import Annotation
 from annotated_agents.core.clock import Clock
-from annotated_agents.core.errors import RefusalError
-from annotated_agents.roles.pipeline.call import Call, Handler, Wrapper, reporting
-from annotated_agents.roles.resilience.errors import UnavailableError
+from annotated_agents.core.errors import RefusalError, UnavailableError
+from annotated_agents.pipeline.call import Call, Handler, Wrapper, reporting
 
 
 @dataclass(frozen=True, kw_only=True)
 class CircuitBreaker(Annotation):
-    """Turns calls away for a while after a run of failures, then lets one through as a trial."""
+    """Rejects calls for a while after a series of failures, then lets one through as a trial."""
 
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = {"failure_threshold": (1, math.inf)}
 
     failure_threshold: int = 5
-    """How many attempts in a row must fail."""
+    """The number of failed attempts in a row that opens the circuit."""
     reset_ms: float = 30_000
-    """How long calls are turned away."""
+    """How long calls are rejected once the circuit is open."""
 
     def stage(self, clock: Clock) -> Wrapper:
         """Return the stage for one action."""
@@ -40,7 +40,7 @@ class _Breaker:
         self._open_until: float | None = None
         self._is_on_trial = False
 
-    def __call__(self, call: Call, proceed: Handler) -> Any:
+    async def __call__(self, call: Call, proceed: Handler) -> Any:
         with self._lock:
             if self._open_until is not None:
                 wait = max(self._open_until - self._clock.now(), 0)
@@ -48,7 +48,7 @@ class _Breaker:
                     raise UnavailableError(f"the circuit of `{call.action}` is open", wait)
                 self._is_on_trial = True
             is_trial = self._is_on_trial
-        return reporting(call, proceed, lambda _call, _result, error: self._note(error, is_trial))
+        return await reporting(call, proceed, lambda _result, error: self._note(error, is_trial))
 
     def _note(self, error: BaseException | None, is_trial: bool) -> None:
         with self._lock:
@@ -58,7 +58,7 @@ class _Breaker:
                 return  # It began before the circuit opened, and says nothing of the present.
             if error is None:
                 self._failures, self._open_until = 0, None
-            elif not isinstance(error, RefusalError | UnavailableError):
+            elif not isinstance(error, RefusalError | UnavailableError | CancelledError):
                 self._failures += 1
                 if self._failures >= self._spec.failure_threshold:
                     self._open_until = self._clock.now() + self._spec.reset_ms / 1000

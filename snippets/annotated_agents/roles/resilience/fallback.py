@@ -7,60 +7,72 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from annotated_agents.core.calling import resolved
-from annotated_agents.core.errors import RefusalError
-from annotated_agents.roles.pipeline.action import Action
-from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
-from annotated_agents.roles.pipeline.call import Call, Handler
-from annotated_agents.roles.pipeline.order import Stage
+from annotated_agents.core.annotation import only
+from annotated_agents.core.errors import NoReplyError, RefusalError
+from annotated_agents.core.execution import invoke
+from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.call import Call, Handler
+from annotated_agents.pipeline.iterators import unlisted
+from annotated_agents.pipeline.order import Stage
+from annotated_agents.roles.binding.annotation import Place, RoleAnnotation, actions_of
+from annotated_agents.tools.tool import Tool
 
 _log = logging.getLogger("annotated_agents")
 
 
 @dataclass(frozen=True)
 class Fallback(RoleAnnotation):
-    """Answers for an action that has failed, once its retries are spent. Never for a refusal."""
+    """Gives another result when an action or a tool has failed and its retries are used up."""
 
-    places = Place.ROLE | Place.ACTION
+    places = Place.ROLE | Place.ACTION | Place.TOOL
 
     method: str = ""
-    """A method of the role. It gets the arguments that it names, and `error` if it asks."""
+    """The name of a method of the same object. It may take any of the arguments, and `error`."""
     _: KW_ONLY
     value: Any = None
-    """The result, if there is no method."""
+    """The result to give, if there is no `method`."""
     on: Sequence[type[Exception]] = (Exception,)
-    """The errors that it answers for."""
+    """The errors that get the fallback. A guard's refusal never does."""
 
-    def bind_action(self, action: Action, assembly: Assembly) -> None:
+    def bind_action(self, action: Action, actions: Mapping[str, Action]) -> None:
         """Add the stage."""
-        recover = self._recovery(action, assembly)
+        recover = self._recovery(action, actions)
 
-        def fall_back(call: Call, proceed: Handler) -> Any:
+        async def fall_back(call: Call, proceed: Handler) -> Any:
             try:
-                return proceed(call)
+                return await proceed(call)
             except RefusalError:
                 raise
             except tuple(self.on) as error:
-                _log.info(
-                    "%s falls back: %s", action.site, action.mask.error(error, call.arguments)
-                )
-                call.detours.append("fallback")
-                return recover({"error": error, **call.arguments})
+                # The method might do a second time what the server has already done.
+                was_sent = call.progress.is_committed or isinstance(error, NoReplyError)
+                if self.method and was_sent and not action.is_idempotent:
+                    raise
+                problem = action.mask.error(error, call.arguments)
+                _log.info("%s falls back: %s", action.site, problem)
+                call.progress.substitute = "fallback"
+                arguments = {name: unlisted(each) for name, each in call.arguments.items()}
+                return await invoke(recover, {"error": error, **arguments})
 
+        action.lists_iterators = True
         action.wrap(Stage.FALLBACK, fall_back)
 
-    def _recovery(self, action: Action, assembly: Assembly) -> Callable[[Mapping[str, Any]], Any]:
+    def _recovery(
+        self, action: Action, actions: Mapping[str, Action]
+    ) -> Callable[[Mapping[str, Any]], Any]:
         site, role = action.site, action.site.owner
         if not self.method:
             return lambda _values: copy.deepcopy(self.value)
         if self.value is not None:
-            raise site.error(self, "does nothing beside `method`", "value")
+            raise site.error(self, "does nothing when `method` is given", "value")
         methods = [name for name in dir(type(role)) if inspect.isroutine(getattr(type(role), name))]
         known = [name for name in methods if not name.startswith("__")]
         site.require_known(self, "method", self.method, known, "a method of this role")
-        if self.method in assembly.actions_of(role):
-            raise site.error(self, "names an action, whose own guards would be passed by", "method")
+        tool = only(getattr(role, self.method), Tool)
+        if tool or self.method in actions_of(role, actions):
+            raise site.error(
+                self, "names an action or a tool, whose guards it would bypass", "method"
+            )
         method, given = getattr(role, self.method), {"error", *action.signature.parameters}
         signature = inspect.signature(method)
         takes_all = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
@@ -71,4 +83,4 @@ class Fallback(RoleAnnotation):
             raise site.error(
                 self, f"`{self.method}` does not fit the action: {error}", "method"
             ) from None
-        return lambda values: resolved(method(**{name: values[name] for name in names}))
+        return lambda values: method(**{name: values[name] for name in names})

@@ -9,13 +9,13 @@ from typing import Any, ClassVar
 
 from annotated_agents.core.annotation import Annotation
 from annotated_agents.core.clock import Clock
-from annotated_agents.roles.pipeline.call import Call, Handler, Wrapper
-from annotated_agents.roles.resilience.errors import UnavailableError
+from annotated_agents.core.errors import UnavailableError
+from annotated_agents.pipeline.call import Call, Handler, Wrapper
 
 
 @dataclass(frozen=True, kw_only=True)
 class RateLimit(Annotation):
-    """Turns a call away if the last period already holds the most that is allowed."""
+    """Rejects a call if `max_calls` attempts have already been made in the last period."""
 
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = dict.fromkeys(
         ("max_calls", "period_ms"), (1, math.inf)
@@ -32,7 +32,7 @@ class RateLimit(Annotation):
         latest: deque[float] = deque(maxlen=self.max_calls)
         lock = threading.Lock()
 
-        def limit(call: Call, proceed: Handler) -> Any:
+        async def limit(call: Call, proceed: Handler) -> Any:
             with lock:
                 now = clock.now()
                 if (
@@ -42,6 +42,6 @@ class RateLimit(Annotation):
                     rate = f"{self.max_calls} calls in {self.period_ms:g} ms"
                     raise UnavailableError(f"`{call.action}` is limited to {rate}", wait)
                 latest.append(now)
-            return proceed(call)
+            return await proceed(call)
 
         return limit

@@ -2,52 +2,68 @@
 
 import threading
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from annotated_agents.core.calling import within
-from annotated_agents.roles.pipeline.action import Action
-from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
-from annotated_agents.roles.pipeline.call import Call, Handler
-from annotated_agents.roles.pipeline.order import Stage
+from annotated_agents.core.clock import Clock
+from annotated_agents.core.errors import UnavailableError
+from annotated_agents.core.retry import Retry
+from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.call import Call, Handler
+from annotated_agents.pipeline.order import Stage
+from annotated_agents.pipeline.timeout import Timeout
+from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
 from annotated_agents.roles.resilience.circuit_breaker import CircuitBreaker
-from annotated_agents.roles.resilience.errors import UnavailableError
 from annotated_agents.roles.resilience.rate_limit import RateLimit
-from annotated_agents.roles.resilience.retry import Retry
 
 
 @dataclass(frozen=True, kw_only=True)
 class Resilience(RoleAnnotation):
-    """Protects an action, or each action of a role apart."""
+    """Adds retries and limits to an action or a tool. On a class, each method gets its own."""
 
-    places = Place.ROLE | Place.ACTION
+    places = Place.ROLE | Place.ACTION | Place.TOOL
 
     retry: Retry | None = None
-    """Tries again after a failure."""
+    """Repeats an attempt that failed."""
     timeout_ms: int = 0
     """How long one attempt may take; 0 is no limit."""
     circuit_breaker: CircuitBreaker | None = None
-    """Stops calling what keeps failing."""
+    """Rejects calls for a while after a series of failures."""
     rate_limit: RateLimit | None = None
     """Limits the attempts in a period."""
     bulkhead: int = 0
-    """How many attempts may run at once; 0 is no limit. One more is turned away."""
+    """How many attempts may run at once; 0 is no limit. One more is rejected."""
 
-    def bind_action(self, action: Action, assembly: Assembly) -> None:
+    def bind_action(self, action: Action, clock: Clock) -> None:
         """Add a stage for each member that is set."""
+        action.lists_iterators = True
         if self.retry:
-            action.wrap(Stage.RETRY, self.retry.stage(assembly.clock))
+            action.wrap(Stage.RETRY, partial(_retrying, self.retry, action, clock))
         if self.circuit_breaker:
-            action.wrap(Stage.CIRCUIT_BREAKER, self.circuit_breaker.stage(assembly.clock))
+            action.wrap(Stage.CIRCUIT_BREAKER, self.circuit_breaker.stage(clock))
         if self.rate_limit:
-            action.wrap(Stage.RATE_LIMIT, self.rate_limit.stage(assembly.clock))
+            action.wrap(Stage.RATE_LIMIT, self.rate_limit.stage(clock))
         if self.timeout_ms:
-            action.wrap(Stage.TIMEOUT, self._timed)
+            action.wrap(Stage.TIMEOUT, Timeout(self.timeout_ms, action))
         if self.bulkhead:
             action.wrap(Stage.BULKHEAD, _Bulkhead(self.bulkhead))
 
-    def _timed(self, call: Call, proceed: Handler) -> Any:
-        return within(self.timeout_ms, call.action, lambda: proceed(call))
+
+async def _retrying(
+    retry: Retry, action: Action, clock: Clock, call: Call, proceed: Handler
+) -> Any:
+    progress = call.progress
+
+    async def attempt() -> Any:
+        progress.is_in_doubt = False
+        return await proceed(call)
+
+    def is_safe(_error: BaseException) -> bool:
+        if progress.overrun or progress.is_committed:
+            return False
+        return action.is_idempotent or not progress.is_in_doubt
+
+    return await retry.run(attempt, clock, is_safe)
 
 
 class _Bulkhead:
@@ -57,10 +73,10 @@ class _Bulkhead:
         self._size = size
         self._places = threading.Semaphore(size)
 
-    def __call__(self, call: Call, proceed: Handler) -> Any:
+    async def __call__(self, call: Call, proceed: Handler) -> Any:
         if not self._places.acquire(blocking=False):
             raise UnavailableError(f"`{call.action}` is already running {self._size} at once")
         try:
-            return proceed(call)
+            return await proceed(call)
         finally:
             self._places.release()

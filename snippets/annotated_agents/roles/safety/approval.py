@@ -1,36 +1,29 @@
 """`@ApprovalRequired`: a person agrees to each call."""
 
 import math
-import threading
 import uuid
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from annotated_agents.core.clock import Clock
-from annotated_agents.core.errors import AccessDeniedError, ArgumentError, RefusalError
-from annotated_agents.core.values import fingerprint
-from annotated_agents.roles.pipeline.action import Action
-from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
-from annotated_agents.roles.pipeline.call import Call, Handler
-from annotated_agents.roles.pipeline.order import Stage
-
-
-@dataclass(frozen=True)
-class Approval:
-    """What a person is asked to agree to."""
-
-    id: str
-    action: str
-    arguments: Mapping[str, Any]
-    """With the masked fields hidden."""
-    caller: str
-    reason: str
+from annotated_agents.core.errors import AccessDeniedError, RefusalError
+from annotated_agents.core.fingerprints import digest
+from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.call import Call, Handler
+from annotated_agents.pipeline.order import Stage
+from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
+from annotated_agents.roles.safety.approvals import Approval, ApprovalStore
 
 
 class ApprovalRequiredError(RefusalError):
-    """The call waits for a person. Once it is approved, make it again."""
+    """A call waits for a person. Once it is approved, make the call again or resume the chat.
+
+    Args:
+        approval: The request that waits.
+    """
+
+    pauses_chat = False
+    """Whether a chat stops at this call until `Agent.resume` is called."""
 
     def __init__(self, approval: Approval) -> None:
         super().__init__(f"`{approval.action}` waits for a person's approval: {approval.reason}")
@@ -39,84 +32,41 @@ class ApprovalRequiredError(RefusalError):
 
 @dataclass(frozen=True, kw_only=True)
 class ApprovalRequired(RoleAnnotation):
-    """Runs an action once for each approval of that caller and those very arguments."""
+    """Runs an action or a tool once for each approval of the same caller and the same arguments."""
 
-    places = Place.ACTION
+    places = Place.ACTION | Place.TOOL
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = {"ttl_seconds": (0.001, math.inf)}
 
     reason: str = "Sensitive operation"
-    """Is shown to the person who decides."""
+    """The explanation that is shown to the person who decides."""
     ttl_seconds: float = 900
     """How long a request waits, and then how long the decision lasts."""
+    pause: bool = False
+    """Stops a chat at the call until `Agent.resume`. By default the model is told, and goes on."""
 
-    def bind_action(self, action: Action, assembly: Assembly) -> None:
+    def bind_action(self, action: Action, approvals: ApprovalStore) -> None:
         """Add the stage."""
-        approvals = Approvals.of(assembly)
+        aliases = action.parameters.aliases
 
-        def check(call: Call, proceed: Handler) -> Any:
-            shown = action.mask.data(call.arguments)
-            request = Approval(uuid.uuid4().hex, call.action, shown, call.caller.id, self.reason)
-            key = (call.action, call.caller.id, fingerprint(call.arguments))
-            approvals._redeem(key, request, self.ttl_seconds)
-            return proceed(call)
+        async def check(call: Call, proceed: Handler) -> Any:
+            sent = action.parameters.by_alias(call.arguments)
+            shown = action.mask.data(sent)
+            if not isinstance(shown, dict):  # One of the values contains itself.
+                shown = {name: action.mask.data({name: each}, sent) for name, each in sent.items()}
+            request = Approval(
+                uuid.uuid4().hex, call.action, shown, call.caller.id, self.reason, call.conversation
+            )
+            key = digest([call.action, call.caller.id, call.arguments])
+            decision = await approvals.database.run(
+                approvals.redeem, key, request, aliases, self.ttl_seconds
+            )
+            if isinstance(decision, Approval):
+                waiting = ApprovalRequiredError(decision)
+                waiting.pauses_chat = self.pause
+                raise waiting
+            if not decision:
+                raise AccessDeniedError(f"`{call.action}` was rejected")
+            return await proceed(call)
 
+        action.lists_iterators = True
         action.wrap(Stage.APPROVAL, check)
-
-
-@dataclass
-class _Entry:
-    approval: Approval
-    ttl_seconds: float
-    expires_at: float
-    is_approved: bool | None = None
-
-
-class Approvals:
-    """The requests of one agent. They last as long as it does."""
-
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
-        self._entries: dict[Hashable, _Entry] = {}
-        self._lock = threading.Lock()
-
-    @classmethod
-    def of(cls, assembly: Assembly) -> "Approvals":
-        """Return an agent's."""
-        return assembly.provide(cls, lambda: cls(assembly.clock))
-
-    def pending(self) -> list[Approval]:
-        """Return the requests that wait, oldest first."""
-        with self._lock:
-            return [each.approval for each in self._live().values() if each.is_approved is None]
-
-    def approve(self, approval_id: str) -> None:
-        """Let the call through, once."""
-        self._decide(approval_id, is_approved=True)
-
-    def reject(self, approval_id: str) -> None:
-        """Refuse the call, without asking again until the decision expires."""
-        self._decide(approval_id, is_approved=False)
-
-    def _decide(self, approval_id: str, *, is_approved: bool) -> None:
-        with self._lock:
-            for entry in self._live().values():
-                if entry.approval.id == approval_id and entry.is_approved is not False:
-                    entry.is_approved = is_approved
-                    entry.expires_at = self._clock.now() + entry.ttl_seconds
-                    return
-        raise ArgumentError(f"the request `{approval_id}` is unknown, expired, used or rejected")
-
-    def _redeem(self, key: Hashable, request: Approval, ttl_seconds: float) -> None:
-        with self._lock:
-            fresh = _Entry(request, ttl_seconds, self._clock.now() + ttl_seconds)
-            entry = self._live().setdefault(key, fresh)
-            if entry.is_approved is None:
-                raise ApprovalRequiredError(entry.approval)
-            if not entry.is_approved:
-                raise AccessDeniedError(f"`{request.action}` was rejected")
-            del self._entries[key]
-
-    def _live(self) -> dict[Hashable, _Entry]:
-        now = self._clock.now()
-        self._entries = {key: each for key, each in self._entries.items() if now < each.expires_at}
-        return self._entries

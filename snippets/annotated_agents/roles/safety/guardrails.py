@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
+from functools import partial
 from typing import Any
 
 import pydantic
@@ -12,11 +13,11 @@ import pydantic
 from annotated_agents.core.annotation import Annotation, Site
 from annotated_agents.core.errors import RefusalError
 from annotated_agents.core.values import as_text, fields_of
-from annotated_agents.roles.pipeline.action import Action
-from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
-from annotated_agents.roles.pipeline.call import Call, Handler
-from annotated_agents.roles.pipeline.order import Stage
+from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.call import Call, Handler
+from annotated_agents.pipeline.order import Stage
+from annotated_agents.roles.binding.annotation import Place, RoleAnnotation, is_on_role
+from annotated_agents.roles.binding.chat_settings import ChatSettings
 
 _REMOVED = "[removed]"
 
@@ -29,67 +30,92 @@ class FailureAction(StrEnum):
     """What a guardrail does with text that breaks it."""
 
     REJECT = auto()
+    """Raises `GuardrailError`."""
     TRUNCATE = auto()
-    """Cuts text that is too long, and rejects what is blocked."""
+    """Cuts text that is too long, and rejects text that is blocked."""
     SANITIZE = auto()
-    """Removes what is blocked, then cuts."""
+    """Replaces what is blocked with `[removed]`, and then cuts text that is too long."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class InputGuardrail(RoleAnnotation):
-    """Checks each text in an action's arguments, at any depth, before the action runs."""
+    """Checks every text in the arguments of an action or a tool, or an agent's questions."""
 
-    places = Place.ROLE | Place.ACTION
+    places = Place.AGENT | Place.ROLE | Place.ACTION | Place.TOOL
 
     max_length: int = 0
     """The most characters in any one text; 0 is no limit."""
     block_patterns: Sequence[str] = ()
-    """Regular expressions that may match nowhere."""
+    """Regular expressions that must not match anywhere in the text."""
     on_failure: FailureAction = FailureAction.REJECT
-    """Whether to refuse the call, or to mend the text."""
+    """Whether to refuse the call, or to shorten or clean the text."""
 
-    def bind_action(self, action: Action, assembly: Assembly) -> None:
+    def bind(self, site: Site, chat: ChatSettings) -> None:
+        """On an agent, check each question."""
+        if not is_on_role(site):
+            chat.check_question = partial(self._filter(site).text, subject="the question")
+
+    def bind_action(self, action: Action) -> None:
         """Add the stage."""
-        rail = _TextFilter(
-            _compiled(self, self.block_patterns, action.site), self.max_length, self.on_failure
-        )
+        rail = self._filter(action.site)
 
-        def screen(arguments: Mapping[str, Any]) -> dict[str, Any]:
+        def checked(arguments: Mapping[str, Any]) -> dict[str, Any]:
             return {name: rail.value(each, f"`{name}`") for name, each in arguments.items()}
 
-        action.screens.append(screen)
-        action.wrap(
-            Stage.INPUT_GUARDRAIL,
-            lambda call, proceed: proceed(call.with_arguments(screen(call.arguments))),
-        )
+        async def check(call: Call, proceed: Handler) -> Any:
+            return await proceed(call.with_arguments(checked(call.arguments)))
+
+        action.input_checks.append(checked)
+        action.lists_iterators = True
+        action.wrap(Stage.INPUT_GUARDRAIL, check)
+
+    def _filter(self, site: Site) -> "_TextFilter":
+        patterns = _compiled(self, self.block_patterns, site)
+        return _TextFilter(patterns, self.max_length, self.on_failure)
 
 
 @dataclass(frozen=True, kw_only=True)
 class OutputGuardrail(RoleAnnotation):
-    """Checks an action's result before anyone sees it."""
+    """Checks the result of an action or a tool, or an agent's answers, before anyone sees it."""
 
-    places = Place.ROLE | Place.ACTION
+    places = Place.AGENT | Place.ROLE | Place.ACTION | Place.TOOL
 
     max_chars: int = 0
     """The most characters in the result, or in its JSON; 0 is no limit."""
     block_patterns: Sequence[str] = ()
-    """Regular expressions that may match nowhere."""
+    """Regular expressions that must not match anywhere in the result."""
     on_failure: FailureAction = FailureAction.REJECT
-    """Whether to withhold the result, or to mend it. A result that is cut becomes text."""
+    """Whether to withhold the result, or to shorten or clean it. A shortened result is text."""
 
-    def bind_action(self, action: Action, assembly: Assembly) -> None:
+    def bind(self, site: Site, chat: ChatSettings) -> None:
+        """On an agent, check each answer."""
+        if not is_on_role(site):
+            chat.check_answer = self._checker(site, "the answer")
+
+    def bind_action(self, action: Action) -> None:
         """Add the stage."""
-        content = _TextFilter(_compiled(self, self.block_patterns, action.site), 0, self.on_failure)
-        length = _TextFilter((), self.max_chars, self.on_failure)
-        subject = f"the result of `{action.name}`"
+        checked = self._checker(action.site, f"the result of `{action.name}`")
 
-        def screen(call: Call, proceed: Handler) -> Any:
-            result = content.value(proceed(call), subject)
+        async def check(call: Call, proceed: Handler) -> Any:
+            try:
+                return checked(await proceed(call))
+            finally:
+                call.progress.after_overrun(lambda ended: checked(ended.result()))
+
+        action.lists_iterators = True
+        action.wrap(Stage.OUTPUT_GUARDRAIL, check)
+
+    def _checker(self, site: Site, subject: str) -> Callable[[Any], Any]:
+        content = _TextFilter(_compiled(self, self.block_patterns, site), 0, self.on_failure)
+        length = _TextFilter((), self.max_chars, self.on_failure)
+
+        def checked(result: Any) -> Any:
+            result = content.value(result, subject)
             if self.max_chars and len(text := as_text(result)) > self.max_chars:
                 return length.text(text, subject)
             return result
 
-        action.wrap(Stage.OUTPUT_GUARDRAIL, screen)
+        return checked
 
 
 def _compiled(rail: Annotation, patterns: Sequence[str], site: Site) -> list[re.Pattern[str]]:
@@ -110,7 +136,7 @@ class _TextFilter:
         def leaf(each: Any) -> Any:
             if isinstance(each, str) and not isinstance(each, Enum):
                 return each if (text := self.text(each, subject)) == each else text
-            # What is not text cannot be mended, so it can only be refused.
+            # What is not text cannot be cleaned, so it can only be refused.
             if each is not None and self.patterns:
                 self._refuse_blocked(str(each), subject)
             if isinstance(each, bytes) and 0 < self.limit < len(each):
@@ -128,7 +154,7 @@ class _TextFilter:
         else:
             self._refuse_blocked(text, subject)
         text = text[: self.limit or None]
-        # Mending can make a match that was not there.
+        # Cleaning can make a match that was not there.
         for part in filter(None, text.split(_REMOVED)):
             self._refuse_blocked(part, subject)
         return text

@@ -8,12 +8,13 @@ from typing import Any
 from annotated_agents.core.annotation import Site
 from annotated_agents.core.errors import RefusalError
 from annotated_agents.core.expressions import Expression
+from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.call import Call, Handler
+from annotated_agents.pipeline.order import Stage
+from annotated_agents.roles.binding.annotation import Place, RoleAnnotation, actions_of
+from annotated_agents.roles.binding.prompt import SystemPrompt
 from annotated_agents.roles.correctness.conditions import holds, parse
-from annotated_agents.roles.correctness.state import RoleState, state_of
-from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
-from annotated_agents.roles.pipeline.call import Call, Handler
-from annotated_agents.roles.pipeline.order import Stage
+from annotated_agents.roles.correctness.state import RoleState, RoleStates
 
 
 class NormError(RefusalError):
@@ -24,8 +25,11 @@ class NormType(StrEnum):
     """What a norm says of its action."""
 
     PROHIBITION = auto()
+    """The action is refused."""
     PERMISSION = auto()
+    """The action is allowed, even if a prohibition applies."""
     OBLIGATION = auto()
+    """The role's other actions are refused until this one has succeeded."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,16 +42,16 @@ class Norm(RoleAnnotation):
     type: NormType = NormType.PROHIBITION
     """Whether the action is forbidden, allowed or demanded."""
     action: str = ""
-    """The action that it is about; by default the one below it, or all of the role's."""
+    """The action that the rule is about; by default the decorated one, or all of the role's."""
     when: str = "True"
-    """When it is in force: an expression over `State`, the arguments and `caller`."""
+    """When the rule applies, as an expression over `State`, the arguments and `caller`."""
     description: str = ""
     """The rule in words, for the system prompt and for the refusal."""
 
-    def bind(self, assembly: Assembly, site: Site) -> None:
+    def bind(self, site: Site, rulebook: "Rulebook", prompt: SystemPrompt) -> None:
         """Add the rule to the role's code of conduct."""
-        actions = assembly.actions_of(site.owner)
-        code = _code_of(site.owner, assembly)
+        code = rulebook.of(site.owner)
+        actions = code.actions
         if name := self.action or site.method:
             site.require_known(self, "action", name, actions, "an action of this role")
         elif self.type == NormType.OBLIGATION:
@@ -58,7 +62,7 @@ class Norm(RoleAnnotation):
             known = [*code.state.fields, *(() if self.type == NormType.OBLIGATION else of_call)]
             when = parse(self.when, known, self, site, "when")
             code.rules.append(_Rule(self.type, action.name, when, self._wording(action.name)))
-        assembly.prompt.append((site.owner, f"Rule: {self._wording(name or 'any action')}"))
+        prompt.paragraphs.append((site.owner, f"Rule: {self._wording(name or 'any action')}"))
 
     def _wording(self, action: str) -> str:
         verb = {"prohibition": "is forbidden", "permission": "is allowed", "obligation": "is due"}
@@ -76,10 +80,10 @@ class Norms(RoleAnnotation):
     norms: Sequence[Norm]
     """The rules."""
 
-    def bind(self, assembly: Assembly, site: Site) -> None:
+    def bind(self, site: Site, rulebook: "Rulebook", prompt: SystemPrompt) -> None:
         """Bind each rule."""
         for norm in self.norms:
-            norm.bind(assembly, site)
+            norm.bind(site, rulebook, prompt)
 
 
 @dataclass
@@ -95,16 +99,17 @@ class _Rule:
 @dataclass
 class _RoleRules:
     state: RoleState
+    actions: Mapping[str, Action]
     rules: list[_Rule]
 
-    def enforce(self, call: Call, proceed: Handler) -> Any:
+    async def enforce(self, call: Call, proceed: Handler) -> Any:
         due = self._due()
         if due and all(rule.action != call.action for rule in due):
             raise NormError(f"`{due[0].action}` must come before `{call.action}`: {due[0].wording}")
         self._permit(call, {**self.state.now(), **call.arguments, "caller": call.caller})
-        result = proceed(call)
+        result = await proceed(call)
         for rule in due:
-            rule.is_met |= rule.action == call.action and "fallback" not in call.detours
+            rule.is_met |= rule.action == call.action and call.progress.substitute != "fallback"
         self._due()
         return result
 
@@ -134,12 +139,19 @@ class _RoleRules:
             raise NormError(f"`{call.action}` is refused: {broken[0].wording}")
 
 
-def _code_of(role: object, assembly: Assembly) -> _RoleRules:
-    state = state_of(role, assembly)
-    for code in assembly.services:
-        if isinstance(code, _RoleRules) and code.state is state:
-            return code
-    assembly.services.append(code := _RoleRules(state, []))
-    for action in assembly.actions_of(role).values():
-        action.wrap(Stage.NORMS, code.enforce)
-    return code
+class Rulebook:
+    """The norms of each of an agent's roles."""
+
+    def __init__(self, actions: Mapping[str, Action], states: RoleStates) -> None:
+        self._actions, self._states = actions, states
+        self._rules: dict[int, _RoleRules] = {}
+
+    def of(self, role: object) -> _RoleRules:
+        """Return a role's rules. The first call adds the stage that enforces them."""
+        if id(role) not in self._rules:
+            rules = _RoleRules(self._states.of(role), actions_of(role, self._actions), [])
+            self._rules[id(role)] = rules
+            for action in rules.actions.values():
+                action.lists_iterators = True
+                action.wrap(Stage.NORMS, rules.enforce)
+        return self._rules[id(role)]

@@ -6,40 +6,40 @@ from typing import Any
 
 from annotated_agents.core.annotation import only
 from annotated_agents.core.errors import AccessDeniedError
-from annotated_agents.roles.pipeline.action import Action
-from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
-from annotated_agents.roles.pipeline.call import Call, Handler
-from annotated_agents.roles.pipeline.order import Stage
+from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.call import Call, Handler
+from annotated_agents.pipeline.order import Stage
+from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
+from annotated_agents.tools.tool import class_of
 
 
 @dataclass(frozen=True, kw_only=True)
 class Security(RoleAnnotation):
-    """Checks the `Caller`. On an action, a member that is left out is taken from the role's."""
+    """Restricts who may call. On a method, a member that is left out is taken from its class."""
 
-    places = Place.ROLE | Place.ACTION
+    places = Place.ROLE | Place.ACTION | Place.TOOL
 
     allowed_callers: Sequence[str] = ()
     """The caller's id must be one of these."""
     allowed_roles: Sequence[str] = ()
     """The caller must have one of these roles."""
     required_permissions: Sequence[str] = ()
-    """The caller must have all of these."""
+    """The caller must have all of these permissions."""
     mask_fields: Sequence[str] = ()
     """Arguments and fields to keep out of audit logs, traces, events and approvals."""
 
-    def bind_action(self, action: Action, assembly: Assembly) -> None:
+    def bind_action(self, action: Action) -> None:
         """Add the stage, and keep the action from a model whose caller would be refused."""
         # Were the role's replaced outright, masking one field would open the action to everyone.
-        inherited = only(type(action.site.owner), Security) or self
+        inherited = only(class_of(action.site), Security) or self
         callers = self.allowed_callers or inherited.allowed_callers
         roles = set(self.allowed_roles or inherited.allowed_roles)
         permissions = set(self.required_permissions or inherited.required_permissions)
         masked = {name.casefold() for name in (*self.mask_fields, *inherited.mask_fields)}
         action.mask.add(masked)
-        for pair in action.parameters.aliases.items():
-            if masked.intersection(map(str.casefold, pair)):
-                action.mask.add(pair)
+        action.mask.add_aliases(action.parameters.aliases.items())
+        for parameter in action.signature.parameters.values() if masked else ():
+            action.mask.add_aliases_in(parameter.annotation)
 
         def objection(call: Call) -> str:
             if callers and call.caller.id not in callers:
@@ -49,10 +49,10 @@ class Security(RoleAnnotation):
             lacking = permissions.difference(call.caller.permissions)
             return f"lacks {', '.join(sorted(lacking))}" if lacking else ""
 
-        def check(call: Call, proceed: Handler) -> Any:
+        async def check(call: Call, proceed: Handler) -> Any:
             if reason := objection(call):
                 raise AccessDeniedError(f"`{call.action}` is refused: {call.caller.id} {reason}")
-            return proceed(call)
+            return await proceed(call)
 
         action.gates.append(lambda call: not objection(call))
         action.wrap(Stage.SECURITY, check)

@@ -2,42 +2,50 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any, ClassVar
 
 from annotated_agents.core.annotation import Site
-from annotated_agents.core.calling import resolved
 from annotated_agents.core.hints import signature_of
+from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.call import Call, Caller, Handler
+from annotated_agents.pipeline.parameters import Parameters, ToolParam, refuse_markers
 from annotated_agents.retrieval.passages import Grounding
 from annotated_agents.roles.actions.llm_action import model_call
 from annotated_agents.roles.actions.llm_param import LLMParam, bind_extraction, extracted
 from annotated_agents.roles.actions.mcp_tool import MCP_SIGNATURE, MCPTool
 from annotated_agents.roles.actions.web_service import WebService
+from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
+from annotated_agents.roles.binding.models import AgentModels
+from annotated_agents.roles.binding.prompt import SystemPrompt
 from annotated_agents.roles.knowledge.base import Sources
-from annotated_agents.roles.pipeline.action import Action
-from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
-from annotated_agents.roles.pipeline.call import Call, Caller, Handler
-from annotated_agents.roles.pipeline.order import Stage
 from annotated_agents.tools.example import ToolExample
-from annotated_agents.tools.parameters import Parameters, ToolParam, refuse_markers
 
 
 class ActionType(StrEnum):
     """What performs an action."""
 
     LOCAL = auto()
+    """The method's own body."""
     WEB_SERVICE = auto()
+    """An HTTP request."""
     LLM = auto()
+    """One call of the model."""
     MCP_TOOL = auto()
+    """A tool of an MCP server."""
 
 
 @dataclass(frozen=True)
 class ActionResult:
-    """What a service, server or model gave. A method that takes one runs, to refine it."""
+    """The answer of a web service, an MCP server or a model.
+
+    The body of such an action runs only if it has a parameter of this type, and then refines it.
+    """
 
     value: Any
+    """The answer."""
 
 
 _SUPPLIED = (ActionResult, Caller, Grounding)
@@ -56,17 +64,17 @@ class ActionSpec(RoleAnnotation):
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = {"llm_temperature": (0, 2)}
 
     type: ActionType | None = None
-    """What performs it. `web_service` and `mcp_tool` imply theirs; otherwise it is `LOCAL`."""
+    """What performs the action; by default `LOCAL`, unless `web_service` or `mcp_tool` is set."""
     description: str = ""
     """Tells the model what the action is for; by default the docstring."""
     must_always: Sequence[str] = ()
     """Rules that the model is told. To enforce one, use a `Contract`."""
     exclude_from_llm: bool = False
-    """Keeps the action from the model. Code can still call it."""
+    """Hides the action from the model. Code can still call it."""
     examples: Sequence[ToolExample] = ()
     """Sample calls, for the model."""
     knowledge: Sequence[str] = ()
-    """The names of the sources whose passages it is given."""
+    """The names of the knowledge sources whose passages the action is given."""
     web_service: WebService | None = None
     """The request that a `WEB_SERVICE` action makes."""
     mcp_tool: MCPTool | None = None
@@ -91,18 +99,21 @@ class ActionSpec(RoleAnnotation):
             *(example.line(parameters, site) for example in self.examples),
         ]
         description = "\n".join(filter(None, lines))
-        body = _method_call(method, supplied)
-        action = Action(site.method, site, method, signature, parameters, body, description)
+        action = Action(site.method, site, method, signature, parameters, description)
         action.is_hidden = self.exclude_from_llm
-
-        def validate(call: Call, proceed: Handler) -> Any:
-            return proceed(call.with_arguments(parameters.validate(call.arguments)))
-
-        action.wrap(Stage.ARGUMENTS, validate)
+        if supplied:
+            action.body = _method_call(action, supplied)
         return action
 
-    def bind_action(self, action: Action, assembly: Assembly) -> None:
-        """Give the action its performer, and what it draws on."""
+    def bind_action(
+        self,
+        action: Action,
+        models: AgentModels,
+        prompt: SystemPrompt,
+        sources: Sources,
+        resources: ExitStack,
+    ) -> None:
+        """Give the action whatever performs it, and the knowledge that it draws on."""
         supplied = _supplied(signature_of(action.method, action.site))
         is_refined = ActionResult in supplied.values()
         returns = Any if is_refined else action.signature.return_annotation
@@ -110,18 +121,16 @@ class ActionSpec(RoleAnnotation):
         if self.web_service:
             perform = self.web_service.performer(action, returns)
         elif self.mcp_tool:
-            perform = self.mcp_tool.performer(action, assembly)
+            perform = self.mcp_tool.performer(action, resources)
         elif self.type == ActionType.LLM:
-            llm = assembly.models.require(self, action.site, "type")
-            perform = model_call(action, assembly, llm, returns, self.llm_temperature)
-        if perform and is_refined:
-            refine = _method_call(action.method, supplied, takes_arguments=not self.mcp_tool)
-            action.body = lambda call: refine(call, ActionResult(perform(call)))
-        elif perform:
-            action.body = perform
-        bind_extraction(action, assembly)
+            model = models.require(self, action.site, "type")
+            perform = model_call(action, prompt, model, returns, self.llm_temperature)
+        if perform:
+            action.is_blocking = bool(self.web_service) or (is_refined and action.is_blocking)
+            action.body = _method_call(action, supplied, perform) if is_refined else perform
+        bind_extraction(action, models)
         if self.knowledge:
-            Sources.of(assembly).ground(action, self.knowledge, self)
+            sources.ground(action, self.knowledge, self)
 
     def _check_type(self, site: Site, supplied: Any, own: Sequence[inspect.Parameter]) -> None:
         implied = ActionType.WEB_SERVICE if self.web_service else ActionType.LOCAL
@@ -134,7 +143,7 @@ class ActionSpec(RoleAnnotation):
         if kind is ActionType.LOCAL and ActionResult in supplied:
             raise site.error(self, "is LOCAL, so there is no ActionResult to take", "type")
         if kind is ActionType.MCP_TOOL and (own or self.examples):
-            problem = "takes its parameters from the server, so the method has none, nor examples"
+            problem = "takes its parameters from the server; remove the parameters and examples"
             raise site.error(self, problem, "mcp_tool")
         if self.knowledge and kind is not ActionType.LLM and Grounding not in supplied:
             raise site.error(
@@ -154,13 +163,16 @@ def _supplied(signature: inspect.Signature) -> dict[str, Any]:
 
 
 def _method_call(
-    method: Callable[..., Any], supplied: Mapping[str, Any], *, takes_arguments: bool = True
-) -> Callable[..., Any]:
-    def run(call: Call, result: ActionResult | None = None) -> Any:
-        if not supplied:
-            return resolved(method(**call.arguments))
-        values = {ActionResult: result, Caller: call.caller, Grounding: call.grounding}
+    action: Action, supplied: Mapping[str, Any], perform: Handler | None = None
+) -> Handler:
+    """Return a body that calls the method with the parameters that the runtime supplies."""
+
+    async def run(call: Call) -> Any:
+        result = ActionResult(await perform(call)) if perform else None
+        values = {ActionResult: result, Caller: call.caller, Grounding: Grounding(call.passages)}
         extra = {name: values[kind] for name, kind in supplied.items()}
-        return resolved(method(**(call.arguments if takes_arguments else {}), **extra))
+        return await action.call_method(
+            call, extra if action.server else {**call.arguments, **extra}
+        )
 
     return run

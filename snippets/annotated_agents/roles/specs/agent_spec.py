@@ -2,41 +2,43 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from annotated_agents.core.annotation import Site
 from annotated_agents.models.llm_spec import LLMSpec
-from annotated_agents.roles.accountability.did import DIDSpec
-from annotated_agents.roles.coordination.groups import GroupMember
+from annotated_agents.roles.accountability.did import DIDSpec, Keyring
+from annotated_agents.roles.binding.annotation import Place, Role, RoleAnnotation
+from annotated_agents.roles.binding.models import AgentModels
+from annotated_agents.roles.binding.prompt import SystemPrompt
+from annotated_agents.roles.coordination.groups import GroupMember, Memberships
 from annotated_agents.roles.knowledge.base import Sources
 from annotated_agents.roles.knowledge.knowledge import Knowledge
+from annotated_agents.roles.memory.conversations import Conversations
 from annotated_agents.roles.memory.memory import MemorySpec
-from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
-from annotated_agents.roles.specs.role_spec import Role
+from annotated_agents.tools.policy import Policy
 
 
 @dataclass(frozen=True, kw_only=True)
 class AgentSpec(RoleAnnotation):
-    """Configures a subclass of `Agent`. A keyword of the same name beats each member."""
+    """Configures a subclass of `Agent`. A keyword of `Agent` overrides the same member here."""
 
     places = Place.AGENT
 
     description: str = ""
-    """Opens the system prompt."""
+    """The first paragraph of the system prompt."""
     roles: Sequence[type[Role]] = ()
-    """Classes that need no arguments. Each agent gets instances of its own."""
+    """Role classes that take no arguments. Each agent gets instances of its own."""
     max_context_tokens: int = 0
     """The oldest exchanges are left out of a request that would be larger; 0 is no limit."""
     tool_call_filter: Callable[..., Any] | None = None
-    """Is asked before each call by the model. A class is instantiated. `None` is not set."""
+    """A function that allows or blocks each of the model's calls. A class is first instantiated."""
     llm: LLMSpec | None = None
     """The model for chat, and for the roles that have none."""
     memory: MemorySpec | None = None
     """What the agent remembers."""
     knowledge: Sequence[Knowledge] = ()
-    """Sources that every role can draw on."""
+    """The knowledge sources that every role can draw on."""
     did: DIDSpec | None = None
     """Where the agent's signing key is kept."""
     groups: Sequence[GroupMember] = ()
@@ -47,24 +49,35 @@ class AgentSpec(RoleAnnotation):
         self.check(site)
         return [self._instance(kind, site, "roles") for kind in self.roles]
 
-    def bind(self, assembly: Assembly, site: Site) -> None:
+    def bind(
+        self,
+        site: Site,
+        prompt: SystemPrompt,
+        models: AgentModels,
+        policy: Policy,
+        conversations: Conversations,
+        sources: Sources,
+        keyring: Keyring,
+        memberships: Memberships,
+    ) -> None:
         """Fill in what the keywords left out, and bind the nested annotations."""
-        assembly.prompt.insert(0, (site.owner, self.description))
-        assembly.models.declare(self.llm, site)
-        if assembly.models.max_context_tokens is None:
-            assembly.models.max_context_tokens = self.max_context_tokens
-        if assembly.policy.filter is None and (check := self.tool_call_filter):
+        prompt.paragraphs.insert(0, (site.owner, self.description))
+        models.declare(self.llm, site)
+        if models.max_context_tokens is None:
+            models.max_context_tokens = self.max_context_tokens
+        if policy.filter is None and (check := self.tool_call_filter):
             if inspect.isclass(check):
                 check = self._instance(check, site, "tool_call_filter")
             if not callable(check):
                 raise site.error(self, "needs a class with `__call__`", "tool_call_filter")
-            assembly.policy = replace(assembly.policy, filter=check)
+            policy.filter = check
         if self.memory:
-            self.memory.apply(assembly, site)
-        Sources.of(assembly).declare(self.knowledge, site)
-        for nested in (self.did, *self.groups):
-            if nested is not None:
-                nested.bind(assembly, site)
+            self.memory.apply(conversations, site)
+        sources.declare(self.knowledge, site)
+        if self.did:
+            keyring.identity = self.did.load(site)
+        for group in self.groups:
+            memberships.add(group, site)
 
     def _instance(self, kind: type, site: Site, member: str) -> Any:
         try:

@@ -4,26 +4,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from annotated_agents.core.annotation import Site
-from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
+from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
+from annotated_agents.roles.binding.prompt import SystemPrompt
 
 
 @dataclass(frozen=True, kw_only=True)
 class CommunicationStyle(RoleAnnotation):
-    """Sets the manner of the answers. It stands on a class, or in `Communication.style`."""
+    """Sets the manner of the answers. It decorates a class, or goes in `Communication.style`."""
 
     places = Place.AGENT | Place.ROLE
 
     tone: str = ""
-    """Such as friendly or professional."""
+    """The tone to use, such as friendly or professional."""
     verbosity: str = ""
-    """Such as concise or detailed."""
+    """How much to say, such as concise or detailed."""
 
-    def bind(self, assembly: Assembly, site: Site) -> None:
+    def bind(self, site: Site, prompt: SystemPrompt) -> None:
         """Add to the system prompt."""
         tone = f"Keep your tone {self.tone}." if self.tone else ""
         verbosity = f"Keep your answers {self.verbosity}." if self.verbosity else ""
-        assembly.prompt.append((site.owner, f"{tone} {verbosity}".strip()))
+        prompt.paragraphs.append((site.owner, f"{tone} {verbosity}".strip()))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,11 +37,11 @@ class Communication(RoleAnnotation):
     style: CommunicationStyle | None = None
     """The manner of the answers."""
 
-    def bind(self, assembly: Assembly, site: Site) -> None:
+    def bind(self, site: Site, prompt: SystemPrompt) -> None:
         """Add to the system prompt."""
         if self.languages:
             first, *others = self.languages
             choice = f", or in {' or '.join(others)} if the user does" if others else ""
-            assembly.prompt.append((site.owner, f"Write in {first}{choice}."))
+            prompt.paragraphs.append((site.owner, f"Write in {first}{choice}."))
         if self.style:
-            self.style.bind(assembly, site)
+            self.style.bind(site, prompt)

@@ -5,15 +5,13 @@ from dataclasses import dataclass
 
 from annotated_agents.core.annotation import Site
 from annotated_agents.models.llm_spec import LLMSpec
+from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
+from annotated_agents.roles.binding.models import AgentModels
+from annotated_agents.roles.binding.prompt import SystemPrompt
 from annotated_agents.roles.knowledge.base import Sources
 from annotated_agents.roles.knowledge.knowledge import Knowledge
+from annotated_agents.roles.memory.conversations import Conversations
 from annotated_agents.roles.memory.memory import MemorySpec
-from annotated_agents.roles.pipeline.assembly import Assembly
-from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
-
-
-class Role:
-    """The base of a class whose `@ActionSpec` methods an agent can perform."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,17 +25,24 @@ class RoleSpec(RoleAnnotation):
     description: str = ""
     """What the role does, for the system prompt."""
     goals: Sequence[str] = ()
-    """What it aims at, for the system prompt. For a goal that is pursued, see `Goal`."""
+    """The role's aims, for the system prompt. For a goal that the agent plans for, use `Goal`."""
     domains: Sequence[str] = ()
-    """What it knows about, for the system prompt."""
+    """The subjects that the role knows about, for the system prompt."""
     llm: LLMSpec | None = None
     """The model for the role's own actions, and for chat if the agent has none."""
     memory: MemorySpec | None = None
-    """What the agent remembers, unless the agent itself says."""
+    """What the agent remembers, unless the agent has a memory setting of its own."""
     knowledge: Sequence[Knowledge] = ()
-    """Sources for chat and for this role's actions."""
+    """The knowledge sources for chat and for this role's actions."""
 
-    def bind(self, assembly: Assembly, site: Site) -> None:
+    def bind(
+        self,
+        site: Site,
+        prompt: SystemPrompt,
+        models: AgentModels,
+        conversations: Conversations,
+        sources: Sources,
+    ) -> None:
         """Add the role to the system prompt, and bind the nested annotations."""
         lines = [
             f"You act in the role of {self.name or site}.",
@@ -45,8 +50,8 @@ class RoleSpec(RoleAnnotation):
             *(f"Goal: {goal}" for goal in self.goals),
             f"Domains: {', '.join(self.domains)}" if self.domains else "",
         ]
-        assembly.prompt.append((site.owner, "\n".join(filter(None, lines))))
-        assembly.models.declare(self.llm, site)
+        prompt.paragraphs.append((site.owner, "\n".join(filter(None, lines))))
+        models.declare(self.llm, site)
         if self.memory:
-            self.memory.apply(assembly, site)
-        Sources.of(assembly).declare(self.knowledge, site)
+            self.memory.apply(conversations, site)
+        sources.declare(self.knowledge, site)

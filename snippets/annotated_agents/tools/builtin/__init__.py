@@ -7,7 +7,7 @@ from annotated_agents.tools.builtin.web_search import WebSearchTools
 
 
 class BuiltInTool(Enum):
-    """A kit. It goes in `tools`, beside your own."""
+    """A kit of tools that ships with the package. Pass it in `tools`, beside your own."""
 
     WEB_SEARCH_TOOLS = WebSearchTools
     UTILITY_TOOLS = UtilityTools

@@ -1,4 +1,4 @@
-"""What a model is bad at: sums, dates and counting."""
+"""Tools for what a model is bad at: arithmetic, dates and counting."""
 
 import ast
 from datetime import UTC, date, datetime
@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from annotated_agents.core.errors import ArgumentError
 from annotated_agents.core.expressions import Expression
-from annotated_agents.tools.parameters import ToolParam
+from annotated_agents.pipeline.parameters import ToolParam
 from annotated_agents.tools.tool import Tool
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from importlib.util import find_spec
 from typing import Annotated
 
 import pydantic
@@ -9,14 +10,21 @@ import pydantic
 from annotated_agents.core.errors import AgentError
 from annotated_agents.core.extras import import_extra
 from annotated_agents.core.http import exchange
-from annotated_agents.tools.tool import Tool
+from annotated_agents.tools.tool import Tool, offered_when
 
 _Count = Annotated[int, pydantic.Field(ge=1, le=20)]
 _TIMEOUT_MS = 10_000
 
 
 class WebSearchTools:
-    """Brave needs a key in the environment, and DuckDuckGo needs the `search` extra."""
+    """Tools that search the web. Each is offered to the model only if it can work.
+
+    Brave needs a key in the environment, and DuckDuckGo needs the `search` extra.
+
+    Args:
+        brave_endpoint: The URL of Brave's search API.
+        brave_key_env: The environment variable that holds the key for Brave.
+    """
 
     def __init__(
         self,
@@ -28,9 +36,10 @@ class WebSearchTools:
         self._key_env = brave_key_env
 
     @Tool(description="Search the web with Brave")
+    @offered_when(lambda tools: bool(tools._key()))
     def brave_search(self, query: str, count: _Count = 5) -> list[dict[str, str]]:
         """Return the title, address and snippet of each result."""
-        if not (key := os.environ.get(self._key_env, "").strip()):
+        if not (key := self._key()):
             raise AgentError(f"Brave Search needs the environment variable {self._key_env}")
         reply = exchange(
             "GET",
@@ -47,6 +56,7 @@ class WebSearchTools:
         ]
 
     @Tool(description="Search the web with DuckDuckGo")
+    @offered_when(lambda _tools: find_spec("ddgs") is not None)
     def duckduckgo(self, query: str, count: _Count = 5) -> list[dict[str, str]]:
         """Return the title, address and snippet of each result."""
         search = import_extra("ddgs", "search").DDGS(timeout=_TIMEOUT_MS // 1000)
@@ -54,3 +64,6 @@ class WebSearchTools:
             {"title": each["title"], "url": each["href"], "snippet": each["body"]}
             for each in search.text(query, max_results=count, backend="duckduckgo")
         ]
+
+    def _key(self) -> str:
+        return os.environ.get(self._key_env, "").strip()

@@ -1,0 +1,73 @@
+"""Turn whatever a user passed as `llm` into a `Model` that the runtime can call."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
+
+from opentelemetry.trace import TracerProvider
+
+from annotated_agents.core.annotation import Site
+from annotated_agents.core.clock import Clock
+from annotated_agents.core.errors import BindingError
+from annotated_agents.core.execution import (
+    Job,
+    check_cancelled,
+    invoke,
+    invoke_abandonable,
+    is_async,
+    run_sync,
+    spawn,
+)
+from annotated_agents.models.client import Client
+from annotated_agents.models.llm_spec import LLMSpec
+from annotated_agents.models.messages import LLM, Listener, Message, Model, Request
+from annotated_agents.models.streaming import relay
+from annotated_agents.models.tracing import traced
+
+
+def open_model(
+    llm: LLM | LLMSpec,
+    site: Site,
+    resources: ExitStack,
+    clock: Clock | None = None,
+    tracers: TracerProvider | None = None,
+) -> Model:
+    """Return the model for a spec or a client. A connection opened here closes with `resources`."""
+    if isinstance(llm, LLMSpec):
+        client = resources.enter_context(closing(llm.connect(site)))
+        client.clock, client.tracers = clock or client.clock, tracers
+        return client.generate
+    if not callable(getattr(llm, "complete", None)):
+        raise BindingError(f"{site}: `llm` must be an LLMSpec, or have a `complete` method")
+    return as_model(llm, tracers)
+
+
+def as_model(llm: LLM, tracers: TracerProvider | None = None) -> Model:
+    """Return the model for a client that the user owns."""
+    if isinstance(llm, Client):
+        return llm.generate
+
+    async def generate(request: Request, listener: Listener | None) -> Message:
+        attributes = {"gen_ai.provider.name": type(llm).__name__}
+        return await traced(tracers, attributes, partial(_complete, llm, request, listener))
+
+    return generate
+
+
+async def _complete(llm: LLM, request: Request, listener: Listener | None) -> Message:
+    if listener and is_async(llm.complete):
+
+        def start(put: Callable[[str], None]) -> Job:
+            return spawn(partial(invoke, llm.complete, replace(request, on_text=put)))
+
+        check_cancelled()
+        return await relay(start, listener)
+    if listener:
+
+        async def deliver(piece: str) -> None:
+            await listener(piece)
+
+        request = replace(request, on_text=lambda piece: run_sync(deliver(piece)))
+    reply: Message = await invoke_abandonable(llm.complete, request)
+    return reply

@@ -1,0 +1,35 @@
+"""A span around each model call, following OpenTelemetry's conventions for generative AI."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from opentelemetry import trace
+
+from annotated_agents.models.messages import Message
+
+
+async def traced(
+    tracers: trace.TracerProvider | None,
+    attributes: Mapping[str, Any],
+    ask: Callable[[], Awaitable[Message]],
+) -> Message:
+    """Make a model call inside a span. The span holds no prompt, answer or error message."""
+    with trace.get_tracer("annotated_agents", tracer_provider=tracers).start_as_current_span(
+        f"chat {attributes.get('gen_ai.request.model', '')}".strip(),
+        kind=trace.SpanKind.CLIENT,
+        attributes={"gen_ai.operation.name": "chat", **attributes},
+        record_exception=False,
+        set_status_on_exception=False,
+    ) as span:
+        try:
+            reply = await ask()
+        except BaseException as error:
+            span.set_attribute("error.type", type(error).__name__)
+            span.set_status(trace.StatusCode.ERROR)
+            raise
+        if reply.finish_reason:
+            span.set_attribute("gen_ai.response.finish_reasons", [reply.finish_reason])
+        if reply.usage:
+            span.set_attribute("gen_ai.usage.input_tokens", reply.usage.input_tokens)
+            span.set_attribute("gen_ai.usage.output_tokens", reply.usage.output_tokens)
+        return reply

@@ -1,0 +1,147 @@
+"""The value that travels through the stages of an action or a tool."""
+
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal
+
+from annotated_agents.core.errors import RefusalError
+from annotated_agents.core.execution import complete, shielded, was_stopped
+from annotated_agents.models.messages import ToolCall
+
+Outcome = Literal["ok", "replayed", "fallback", "refused", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """The person or program on whose behalf a call is made. Your application authenticates it.
+
+    Args:
+        id: Identifies the caller in guards, records and memory.
+        roles: The names that `Security.allowed_roles` is checked against.
+        permissions: The names that `Security.required_permissions` is checked against.
+    """
+
+    id: str
+    roles: Collection[str] = ()
+    permissions: Collection[str] = ()
+
+    def __post_init__(self) -> None:
+        if isinstance(self.roles, str) or isinstance(self.permissions, str):
+            raise TypeError("a caller's roles and permissions are lists of names, not text")
+
+
+@dataclass(slots=True)
+class Progress:
+    """How far a call has got. Inner stages write this, and outer stages read it."""
+
+    arguments: Mapping[str, Any] | None = None
+    """The validated arguments that the function was given, once it has begun."""
+    substitute: Literal["replayed", "fallback"] | None = None
+    """Where the result came from, if not from the function."""
+    is_committed: bool = False
+    """The effect has happened, so the call must not be repeated even if it now fails."""
+    is_in_doubt: bool = False
+    """The latest attempt was stopped, or got no reply, so it may have taken effect."""
+    overrun: Future[Any] | None = None
+    """The result to come of an attempt that timed out and is still running."""
+
+    def after_overrun(self, finish: Callable[[Future[Any]], Any]) -> Future[Any] | None:
+        """If an attempt is still running, have `finish` check its result once it ends.
+
+        What `finish` returns or raises is what the outer stages see in their turn.
+        """
+        if (earlier := self.overrun) is None:
+            return None
+        later: Future[Any] = Future()
+        self.overrun = later
+        earlier.add_done_callback(lambda ended: complete(later, finish, ended))
+        return later
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """One call of an action or a tool. A stage that changes it passes on a copy."""
+
+    action: str
+    arguments: Mapping[str, Any]
+    """As given; after `Stage.ARGUMENTS`, validated and under the parameters' Python names."""
+    caller: Caller
+    tool_call: ToolCall | None = None
+    """The model's request, if it was the model that made the call."""
+    conversation: str = ""
+    """The id of the conversation that the call is a part of, if it has one."""
+    passages: Sequence[Any] = ()
+    """What the action's knowledge sources returned."""
+    progress: Progress = field(default_factory=Progress)
+    """Shared by all the copies of the call."""
+
+    def with_arguments(self, arguments: Mapping[str, Any]) -> "Call":
+        """Return a copy with other arguments."""
+        return Call(
+            self.action,
+            arguments,
+            self.caller,
+            self.tool_call,
+            self.conversation,
+            self.passages,
+            self.progress,
+        )
+
+    def outcome(self, error: BaseException | None) -> Outcome:
+        """Return the name for how the call ended."""
+        return outcome_of(error) if error is not None else self.progress.substitute or "ok"
+
+
+def outcome_of(error: BaseException | None) -> Outcome:
+    """Return the name for how a function ended."""
+    if error is None:
+        return "ok"
+    return "refused" if isinstance(error, RefusalError) else "failed"
+
+
+Handler = Callable[[Call], Awaitable[Any]]
+"""The rest of a pipeline."""
+Wrapper = Callable[[Call, Handler], Awaitable[Any]]
+"""A stage, which is given the call and the rest of the pipeline to pass it on to."""
+Report = Callable[[Any, BaseException | None], None]
+"""Receives a call's result, or its error. It must not block."""
+
+
+async def reporting(call: Call, proceed: Handler, report: Report) -> Any:
+    """Pass a call on, and report how it ended."""
+    try:
+        result = await proceed(call)
+    except BaseException as error:
+        report(None, error)
+        raise
+    report(result, None)
+    return result
+
+
+async def notifying(
+    call: Call,
+    proceed: Handler,
+    notify: Callable[[Any, BaseException | None], Coroutine[Any, Any, None]],
+) -> Any:
+    """Pass a call on, and tell a user's code how it ended, even if the call is cancelled."""
+    try:
+        result = await proceed(call)
+    except BaseException as error:
+        await shielded(partial(notify, None, error))
+        raise
+    await shielded(partial(notify, result, None))
+    return result
+
+
+def report_overrun(progress: Progress, report: Report) -> None:
+    """If an attempt that timed out is still running, report how it ends."""
+
+    def finish(ended: Future[Any]) -> None:
+        if not was_stopped(ended):
+            error = ended.exception()
+            report(None if error else ended.result(), error)
+
+    if progress.overrun:
+        progress.overrun.add_done_callback(finish)

@@ -1,0 +1,70 @@
+"""The tool calls of a workflow's agent, whether its model or its own code makes them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from annotated_agents.core.errors import ArgumentError
+from annotated_agents.core.execution import run_async, run_sync
+from annotated_agents.models.messages import Request, ToolCall
+from annotated_agents.tools.loop import ToolLoop
+from annotated_agents.tools.toolbox import Execution, Toolbox
+from annotated_agents.workflows.run import Run
+
+
+class Tools:
+    """The workflow's tools, which an agent of plain code gets through a parameter of this type."""
+
+    def __init__(self, run: Run, compensates: bool) -> None:
+        self._run, self._compensates = run, compensates
+        self._toolbox = Toolbox(run.tools.actions, run.policy)
+
+    def call(self, tool: str, /, **arguments: Any) -> Any:
+        """Call a tool by its name, and return its result or raise its error."""
+        return run_sync(self._call(ToolCall(tool, arguments)))
+
+    async def acall(self, tool: str, /, **arguments: Any) -> Any:
+        """Do what `call` does, without blocking the event loop."""
+        return await run_async(self._call(ToolCall(tool, arguments)))
+
+    async def _call(self, call: ToolCall) -> Any:
+        execution = await self._toolbox.execute(call)
+        if self._compensates:
+            self._run.undo_log.note(execution, self._run.tools)
+            if execution.error:
+                await self._run.undo_log.unwind()
+        if execution.error:
+            raise execution.error
+        return execution.result
+
+
+@dataclass(kw_only=True)
+class CompensatingLoop(ToolLoop):
+    """Logs each call, and undoes them all when one fails. A typo may first be corrected."""
+
+    workflow_run: Run
+    _mistyped: set[str] = field(default_factory=set)
+
+    async def run(self, request: Request) -> Any:
+        """Return the answer. If the model has left a mistyped call unmade, undo the others."""
+        value = await super().run(request)
+        if self._mistyped:
+            await self.workflow_run.undo_log.unwind()
+        return value
+
+    async def after_call(self, execution: Execution) -> None:
+        """Log the call."""
+        self.workflow_run.undo_log.note(execution, self.workflow_run.tools)
+
+    async def after_batch(self, batch: Sequence[Execution]) -> None:
+        """Undo everything if a call has failed for any reason but a typo."""
+        known = {each.name for each in self.workflow_run.tools.actions}
+        if succeeded := {each.call.name for each in batch if each.error is None}:
+            self._mistyped = (self._mistyped & known) - succeeded
+        self._mistyped |= {each.call.name for each in batch if _is_typo(each)}
+        if any(each.error and not _is_typo(each) for each in batch):
+            await self.workflow_run.undo_log.unwind()
+
+
+def _is_typo(execution: Execution) -> bool:
+    return isinstance(execution.error, ArgumentError) and not execution.has_begun
