@@ -41,7 +41,6 @@ from annotated_agents.roles import (
     State,
     Tool,
     ToolExample,
-    Traced,
     VectorMemory,
     WebService,
 )
@@ -161,12 +160,12 @@ def test_a_guard_needs_an_action():
         def delete(self): ...
 
     @Tool
-    @Traced
+    @Contract(preconditions=["True"])
     def helper(): ...
 
     with pytest.raises(BindingError, match=r"Forgetful\.delete: @Security belongs on"):
         Agent(roles=[Forgetful()])
-    with pytest.raises(BindingError, match="helper: @Traced does nothing on a tool"):
+    with pytest.raises(BindingError, match="helper: @Contract does nothing on a tool"):
         Agent(tools=[helper])
 
 

@@ -74,9 +74,9 @@ def test_a_typed_keys_identity_is_its_class():
 def test_both_output_keys_are_refused():
     both = {"output_key": "Answer", "typed_output_key": Answer}
 
-    with pytest.raises(BindingError, match="cannot stand beside"):
+    with pytest.raises(BindingError, match="cannot be given together"):
         sequence(Agent(**both)(lambda: ""))
-    with pytest.raises(BindingError, match="cannot stand beside"):
+    with pytest.raises(BindingError, match="cannot be given together"):
         sequence(Agent(lambda: ""), **both)
 
 
@@ -93,7 +93,7 @@ def test_both_output_keys_are_refused():
         (threading.Event, 1, None),
     ],
 )
-def test_arguments_are_converted_and_a_failure_bypasses_the_handler(kind, given, expected):
+def test_arguments_are_converted_and_a_failure_reaches_the_handler(kind, given, expected):
     @Agent(output_key="out")
     def take(value: kind):
         return value
@@ -104,7 +104,8 @@ def test_arguments_are_converted_and_a_failure_bypasses_the_handler(kind, given,
 
     if expected is None:
         with pytest.raises(ArgumentError, match="the argument `value` of `take` must be"):
-            workflow.run(value=given)
+            sequence(take).run(value=given)
+        assert workflow.run(value=given).output == "hidden"
     else:
         assert workflow.run(value=given).output == expected
 
