@@ -52,6 +52,9 @@ nav:
       - Quickstart: agents/index.md
       - Status catalog: reference/status.md
       - agents/choosing.md
+      - agents/service.md
+      - agents/async.md
+      - agents/local-model.md
       - agents/testing.md
       - agents/differences.md
       - Roles (TnsAI):

@@ -51,7 +51,7 @@ def test_a_field_keeps_its_limit_and_default_and_a_strict_model_takes_json(agent
             self,
             visit: Visit,
             guests: int = Field(2, gt=0),
-            notes: list[str] = Field(default_factory=list),
+            notes: list[str] = Field(default_factory=list),  # noqa: B008
         ):
             return visit.day.year, guests, notes
 

@@ -21,12 +21,16 @@ Fact = tuple[str, bool]
 
 @dataclass(frozen=True)
 class Step:
-    """Something that can be done when `pre` holds, and that makes `effects` hold."""
+    """One thing that a plan can do."""
 
     name: str
+    """The step's name."""
     pre: Mapping[str, bool] = field(default_factory=dict)
+    """The value that each condition must have before the step."""
     effects: Mapping[str, bool] = field(default_factory=dict)
+    """The value that each condition has after the step."""
     cost: float = 0.0
+    """The step's cost. The plan with the lowest total is chosen."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.cost < math.inf:
@@ -42,9 +46,15 @@ def plan(
 ) -> list[Step] | None:
     """Return the cheapest plan, which is empty if the goal holds, or None if there is none.
 
-    Ties go to fewer steps, then to more preconditions. A condition that `start` lacks is neither
-    true nor false. One that is None there is passed to `resolve`, in the order of `start`, but
-    only if the best plan depends on it.
+    Of equally cheap plans, the shortest wins, and then the one with the most preconditions.
+
+    Args:
+        start: The value of each condition at the start. One that is missing is neither true nor
+            false, and one that is None is not known yet.
+        goal: The value that each condition must have at the end.
+        steps: The steps to choose from.
+        resolve: Returns the value of a condition that is None in `start`. It is called in the
+            order of `start`, and only for conditions that the best plan depends on.
     """
     useful = _useful(goal, list(steps))
     known = {name: value for name, value in start.items() if value is not None}

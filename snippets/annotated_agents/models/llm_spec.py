@@ -20,8 +20,11 @@ class Provider(StrEnum):
     """The service, or the kind of server, that runs a model."""
 
     OPENAI = auto()
+    """OpenAI's hosted models."""
     ANTHROPIC = auto()
+    """Anthropic's hosted models."""
     OLLAMA = auto()
+    """An Ollama server, by default on this machine."""
     OPENAI_COMPATIBLE = auto()
     """llama.cpp, vLLM or any other server of OpenAI's chat API."""
 

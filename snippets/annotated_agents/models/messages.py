@@ -11,7 +11,9 @@ class ToolSpec:
     """A function, as it is described to the model."""
 
     name: str
+    """The name that the model calls the function by."""
     description: str
+    """What the function is for."""
     parameters: Mapping[str, Any]
     """The JSON Schema of the function's arguments."""
 
@@ -21,6 +23,7 @@ class ToolCall:
     """The model's request to call a function."""
 
     name: str
+    """The name of the function."""
     arguments: Mapping[str, Any] | str
     """The arguments by name, or the raw text if the model did not send a JSON object."""
     id: str = ""
@@ -52,6 +55,7 @@ class Attachment:
     """An image, a sound or a file in a tool's result."""
 
     media_type: str
+    """The kind of content, such as `image/png`."""
     data: str
     """The content, in base64."""
 
@@ -66,7 +70,9 @@ class Message:
     """One message of a conversation."""
 
     role: Literal["user", "assistant", "tool"]
+    """Who the message is from."""
     content: str = ""
+    """The text."""
     tool_calls: tuple[ToolCall, ...] = ()
     """The functions that the assistant asks to call."""
     tool_call_id: str = ""
@@ -74,7 +80,7 @@ class Message:
     is_error: bool = False
     """For a tool's result, whether the call failed."""
     attachments: tuple[Attachment, ...] = ()
-    """For a tool's result, what it holds beside text."""
+    """For a tool's result, what it holds in addition to text."""
     provider_data: Mapping[str, Any] | None = field(default=None, repr=False)
     """Reasoning and signatures that must go back to the provider unchanged, by API name."""
     usage: Usage | None = field(default=None, compare=False, repr=False)
@@ -88,6 +94,7 @@ class Request:
     """Everything that one model call is given."""
 
     messages: tuple[Message, ...]
+    """The conversation so far."""
     system: str = ""
     """The system prompt."""
     tools: tuple[ToolSpec, ...] = ()

@@ -37,7 +37,8 @@ class Mask:
         config = pydantic.ConfigDict(arbitrary_types_allowed=True)
         for kind in alternatives(hint):
             with suppress(pydantic.PydanticUserError):
-                adapter: Any = pydantic.TypeAdapter(GenericAlias(list, kind), config=config)
+                items: Any = GenericAlias(list, kind)  # A model itself would refuse a config.
+                adapter = pydantic.TypeAdapter(items, config=config)
                 self.add_aliases(_aliases(adapter.core_schema))
 
     def data(self, value: Any, arguments: Any = None) -> Any:

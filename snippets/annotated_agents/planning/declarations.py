@@ -11,23 +11,23 @@ class Agent(Decorator):
     """Marks a class whose actions are planned towards one goal."""
 
     name: str = ""
-    """What the log, the report and the diagram call it; by default the name of the class."""
+    """The agent's name in the log, the report and the diagram; by default its class's name."""
     description: str = ""
-    """What it does. It opens the log, and the system prompt of its actions."""
+    """What the agent does. This starts the log, and is the system prompt of its actions."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Action(Decorator):
-    """Marks a method that needs the types of its parameters, and makes its return type."""
+    """Marks a method as a step, which needs its parameters' types and makes its return type."""
 
     pre: Sequence[str] = ()
-    """Conditions that must be true for it to run."""
+    """Conditions that must be true for the action to run."""
     post: Sequence[str] = ()
-    """Conditions that it is expected to make true. This is a promise, and is not checked."""
+    """Conditions that the action is expected to make true. The planner relies on them."""
     can_rerun: bool = False
-    """Lets it run again when a plan needs it."""
+    """Lets the action run again when a plan needs it."""
     cost: float = 0.0
-    """The plan with the lowest total is chosen."""
+    """The action's cost. The plan with the lowest total is chosen."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +43,6 @@ class Condition(Decorator):
     """Marks a method that says whether something is true of the values so far."""
 
     name: str = ""
-    """What `pre` and `post` call it; by default the name of the method."""
+    """The condition's name in `pre` and `post`; by default the name of the method."""
     cost: float = 0.0
     """Of the conditions that a plan depends on, the cheapest is evaluated first."""

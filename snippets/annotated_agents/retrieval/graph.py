@@ -17,10 +17,10 @@ class GraphStore(Protocol):
     """A graph whose nodes are documents, each known by its source."""
 
     def documents(self) -> Iterable[Document]:
-        """Return the nodes."""
+        """Return every document of the graph."""
 
     def links(self, source: str) -> Iterable[str]:
-        """Return the nodes that one points to."""
+        """Return the sources of the documents that one document links to."""
 
 
 class LinkGraph:
@@ -34,11 +34,11 @@ class LinkGraph:
         self._by_path = {source.casefold(): source for source in self._documents}
 
     def documents(self) -> Iterable[Document]:
-        """Return the nodes."""
+        """Return every document of the graph."""
         return self._documents.values()
 
     def links(self, source: str) -> Iterable[str]:
-        """Return the nodes that one points to."""
+        """Return the sources of the documents that one document links to."""
         text, folder = self._documents[source].text, posixpath.dirname(source)
         paths = (posixpath.join(folder, unquote(each)) for each in _MARKDOWN_LINK.findall(text))
         found = [self._by_path.get(posixpath.normpath(path).casefold()) for path in paths]

@@ -27,13 +27,13 @@ _COMMON_WORDS = frozenset(
 
 
 class Index(Protocol):
-    """Texts are known by the order in which they were added, from 0."""
+    """A searchable collection of texts. Each text is known by its position, counted from 0."""
 
     def add(self, texts: Sequence[str]) -> None:
-        """Add texts."""
+        """Add texts after those that are already there."""
 
     def search(self, query: str, top_k: int) -> list[int]:
-        """Return the texts that match, best first."""
+        """Return the positions of at most `top_k` matching texts, best first."""
 
 
 class KeywordIndex:

@@ -19,7 +19,9 @@ class Source:
     """What a loader is asked to read."""
 
     location: str
+    """The `location` of the `Knowledge`."""
     query: str = ""
+    """The `query` of the `Knowledge`."""
     skipped: list[str] = field(default_factory=list)
     """A loader adds a line for each thing that it leaves out, and binding warns of it."""
 

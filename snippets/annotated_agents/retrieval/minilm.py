@@ -16,7 +16,11 @@ _BATCH = 32
 
 
 class MiniLM:
-    """The default embedder. `model` is a folder, or a repository to download on first use."""
+    """The default embedder, which runs all-MiniLM-L6-v2 and needs the `embeddings` extra.
+
+    Args:
+        model: A folder that holds the model, or a Hugging Face repository to download on first use.
+    """
 
     def __init__(self, model: str | os.PathLike[str] = "Xenova/all-MiniLM-L6-v2") -> None:
         self._model = model

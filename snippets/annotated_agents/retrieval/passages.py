@@ -14,13 +14,14 @@ _FENCE = re.compile(r"\s*(```|~~~)")
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    """One file, page or row."""
+    """The text of one file, web page or database row."""
 
     source: str
-    """Where it came from, as a reader would cite it."""
+    """Where the document came from, as a reader would cite it."""
     text: str
+    """The whole text."""
     modified: float = 0.0
-    """Seconds since the Unix epoch, or 0 if that is not known."""
+    """When the document last changed, in seconds since the Unix epoch, or 0 if unknown."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,8 +31,11 @@ class Passage:
     knowledge: str
     """The name of the `Knowledge` that holds the document."""
     source: str
+    """The `source` of the document."""
     text: str
+    """The passage's text."""
     section: str = ""
+    """The Markdown heading that the passage is under, if there is one."""
 
 
 class Grounding(tuple[Passage, ...]):
@@ -40,7 +44,7 @@ class Grounding(tuple[Passage, ...]):
     __slots__ = ()
 
     def as_prompt(self) -> str:
-        """Return them for a model. As JSON, so that no text can forge another's source."""
+        """Return the passages for a prompt, as JSON so that none can forge another's source."""
         lines = [
             as_json({"knowledge": each.knowledge, "source": each.source, "text": each.text})
             for each in self

@@ -21,13 +21,21 @@ class Strategy(StrEnum):
     """How passages are found."""
 
     KEYWORD = auto()
+    """Ranks passages by the query's words, with BM25."""
     SEMANTIC = auto()
+    """Ranks passages by the similarity of their embeddings to the query's."""
     HYBRID = auto()
+    """Merges the rankings of `KEYWORD` and `SEMANTIC`."""
     MULTI_QUERY = auto()
+    """Searches by keyword for several wordings of the query."""
     GRAPH = auto()
+    """Searches by keyword, and adds the documents that the matches link to."""
     REASONING = auto()
+    """Has a model choose from the table of contents."""
     PARENT_DOCUMENT = auto()
+    """Searches by keyword, and returns the document around each match."""
     RECENCY = auto()
+    """Searches by keyword, and prefers newer documents."""
 
 
 @dataclass

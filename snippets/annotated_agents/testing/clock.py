@@ -6,7 +6,11 @@ import time
 
 
 class FakeClock:
-    """Sleeping moves the time on at once, and is noted in `sleeps`. It starts at the real time."""
+    """A clock that never waits. Sleeping advances the time at once, and is listed in `sleeps`.
+
+    Args:
+        now: The starting time, in seconds since the Unix epoch; by default the real time.
+    """
 
     def __init__(self, now: float | None = None) -> None:
         self.sleeps: list[float] = []
@@ -14,15 +18,15 @@ class FakeClock:
         self._lock = threading.Lock()
 
     def now(self) -> float:
-        """Return the time."""
+        """Return the seconds since the Unix epoch."""
         return self._now
 
     def sleep(self, seconds: float) -> None:
-        """Note the wait, and skip it."""
+        """Add the wait to `sleeps`, and advance the time by it."""
         self.sleeps.append(seconds)
         self.advance(seconds)
 
     def advance(self, seconds: float) -> None:
-        """Move the time on."""
+        """Advance the time by a number of seconds."""
         with self._lock:
             self._now += seconds

@@ -4,7 +4,11 @@ from collections.abc import Sequence
 
 
 class TopicEmbedder:
-    """Has one dimension for each list of related phrases, so texts on one topic are near."""
+    """An embedder for tests, which makes texts similar if they mention the same topic.
+
+    Args:
+        *topics: For each topic, a list of the phrases that belong to it.
+    """
 
     def __init__(self, *topics: Sequence[str]) -> None:
         self._topics = topics

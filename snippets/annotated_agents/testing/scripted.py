@@ -16,7 +16,7 @@ def call(tool: str, /, **arguments: Any) -> ToolCall:
 
 
 class ScriptedLLM:
-    """Gives its replies in order, and keeps what it was sent in `requests`.
+    """A model for tests, which gives its replies in order and keeps each request in `requests`.
 
     A reply is text, a tool call, a list of calls, an exception to raise, or a function from the
     request to one of those.

@@ -18,28 +18,32 @@ class Received:
 
     method: str
     path: str
-    """With its query, still quoted."""
+    """The path and the query, still percent-encoded."""
     headers: Mapping[str, str]
-    """By lower-case name."""
+    """The headers, by lower-case name."""
     body: Any
-    """Parsed, if it is JSON."""
+    """The body, which is parsed if it is JSON."""
 
 
 @dataclass(frozen=True)
 class Response:
-    """An answer that is not a plain success."""
+    """An HTTP response for `WebServer` or `ModelServer` to send, such as a slow or failed one."""
 
     body: Any = ""
+    """Text and bytes are sent unchanged, and any other value as JSON."""
     status: int = 200
+    """The HTTP status."""
     headers: Mapping[str, str] = field(default_factory=dict)
+    """The headers to send."""
     delay: float = 0.0
     """Seconds to wait before answering."""
 
 
 class WebServer:
-    """Answers every request alike, or as a function of it says, and keeps them in `requests`.
+    """An HTTP server on loopback, which runs inside `with` and has a `url` and `requests`.
 
-    Text and bytes are sent as they are, and other values as JSON. It serves inside a `with`.
+    Args:
+        answer: A body, a `Response`, or a function that returns either one for each request.
     """
 
     def __init__(self, answer: Any | Callable[[Received], Any] = "") -> None:

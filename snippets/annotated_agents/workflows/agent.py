@@ -18,35 +18,35 @@ class Agent(Decorator):
     """Marks a function or method that reads its arguments from the scope, and writes its result."""
 
     value: str = ""
-    """A short way to give `description`."""
+    """A positional way to give `description`."""
     _: KW_ONLY
     name: str = ""
-    """What supervisors, error handlers and other agents call it; by default the function's name."""
+    """The agent's name, for supervisors and error handlers; by default the function's name."""
     description: str = ""
-    """Tells a supervisor what it is for. It beats `value`, which beats the docstring."""
+    """Tells a supervisor what the agent is for; by default `value`, or else the docstring."""
     output_key: str = ""
-    """Where its result is stored. Returning None deletes the key."""
+    """The key of the scope under which the result is stored. Returning None deletes the key."""
     typed_output_key: type[TypedKey[Any]] | None = None
-    """Or else a typed key, which checks the result."""
+    """A typed key to use in place of `output_key`. The result is converted to its type."""
     async_: bool = False
-    """Runs in the background. Reading its key waits, and so does the end of the run."""
+    """Runs the agent in the background. Reading its key, or ending the run, waits for it."""
     optional: bool = False
-    """Is skipped if an argument is missing."""
+    """Skips the agent if one of its arguments is missing."""
     compensate_on_error: bool = False
-    """Has its tool calls undone if a tool or the workflow fails."""
+    """Undoes the agent's tool calls if a tool or the workflow fails."""
     summarized_context: Sequence[str] = ()
-    """Agents whose work so far is summarised ahead of its prompt."""
+    """The names of agents whose work so far is summarised at the start of the prompt."""
 
 
 @dataclass(frozen=True)
 class Prompt(Decorator):
-    """Has the workflow's model, with its tools, answer for an agent. The body does not run."""
+    """Has the workflow's model and tools do an agent's work. The function's body does not run."""
 
     template: str
     """The user's message, with `{name}` for each argument."""
     _: KW_ONLY
     system: str = ""
-    """The system prompt, in the same form."""
+    """The system prompt, which may also use `{name}`."""
 
     def check_names(self, known: Sequence[str], site: Site) -> None:
         """Raise unless each placeholder is a parameter."""

@@ -9,22 +9,26 @@ from annotated_agents.workflows.scope import Scope
 
 @dataclass(frozen=True)
 class Failure:
-    """An agent has raised, or lacks an argument."""
+    """What an error handler is told when an agent has failed."""
 
     agent: str
+    """The agent's name."""
     error: BaseException
-    """The agent's own error, or a `MissingArgumentError`."""
+    """The agent's own error, a `MissingArgumentError`, or an `ArgumentError` from a conversion."""
     scope: Scope
+    """The run's scope, which the handler may change."""
     attempt: int
-    """From 1."""
+    """How often the agent has now been tried."""
 
 
 @dataclass(frozen=True)
 class Recovery:
-    """A handler returns one of these, or None to let the error go on."""
+    """An error handler's decision. Create one with `retry` or `substitute`."""
 
     is_retry: bool
+    """Whether the agent runs again."""
     value: Any = None
+    """The result to use if it does not."""
 
     @classmethod
     def retry(cls) -> Self:

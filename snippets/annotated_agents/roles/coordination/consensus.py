@@ -8,28 +8,29 @@ from annotated_agents.core.annotation import Annotation
 
 
 class Tally(NamedTuple):
-    """What a vote came to."""
+    """The result of a vote."""
 
     is_accepted: bool
+    """Whether the proposal passed."""
     votes: dict[str, bool | None]
-    """By agent. None is an abstention."""
+    """Each agent's vote, by its name. None is an abstention."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Consensus(Annotation):
-    """How an agent votes, and how its own proposals are decided."""
+    """Says how an agent votes, and how its own proposals are decided."""
 
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = {"threshold": (0.5, 1), "quorum": (0, 1)}
 
     ballot: str = ""
-    """An action from the proposal to True, False or None; by default the model votes."""
+    """The action that votes on a proposal with True, False or None. By default the model votes."""
     threshold: float = 0.5
     """The share of the votes cast that a proposal needs. A tie always fails."""
     quorum: float = 0.5
     """The share of the group that must not abstain."""
 
     def tally(self, votes: Mapping[str, tuple[bool | None, float]]) -> Tally:
-        """Count votes, each with its weight."""
+        """Return the result of some votes, each of which comes with its weight."""
         ayes, noes, silent = (
             sum(weight for vote, weight in votes.values() if vote is wanted)
             for wanted in (True, False, None)

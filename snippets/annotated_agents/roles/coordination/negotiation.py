@@ -9,7 +9,7 @@ from annotated_agents.core.annotation import Annotation, Site
 
 @dataclass(frozen=True, kw_only=True)
 class Negotiation(Annotation):
-    """An agent's position. It buys if it opens below its limit, and sells if it opens above."""
+    """An agent's position on a price. It buys if it opens below its limit, and otherwise sells."""
 
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = {
         "max_rounds": (2, 1000),
@@ -17,19 +17,19 @@ class Negotiation(Annotation):
     }
 
     initial_offer: float
-    """The first price that it names."""
+    """The first price that the agent offers."""
     reservation_value: float
-    """The worst price that it accepts. The other side is not told."""
+    """The agent's limit, which is the worst price that it accepts. The other side is not told."""
     max_rounds: int = 10
-    """It reaches its limit in this round, and then leaves."""
+    """The round in which the agent reaches its limit. After that round it gives up."""
     stubbornness: float = 1.0
-    """At 1 it concedes evenly; above, late; below, early."""
+    """At 1 the agent concedes evenly. Above 1 it concedes late, and below 1 early."""
 
     def check(self, site: Site) -> None:
         """Also require a side."""
         super().check(site)
         if self.initial_offer == self.reservation_value:
-            raise site.error(self, "must differ from the limit, to show its side", "initial_offer")
+            raise site.error(self, "must differ from the limit, to show who buys", "initial_offer")
 
     @property
     def side(self) -> int:
@@ -45,12 +45,14 @@ class Negotiation(Annotation):
 
 
 class Deal(NamedTuple):
-    """What a negotiation came to."""
+    """The result of a negotiation."""
 
     partner: str
+    """The name of the other agent."""
     price: float
+    """The agreed price."""
     offers: list[tuple[str, float]]
-    """Who named which price, in order. The last was accepted."""
+    """Each offer, as an agent's name and a price. The last one was accepted."""
 
 
 def bargain(name: str, own: Negotiation, partner: str, other: Negotiation) -> Deal | None:

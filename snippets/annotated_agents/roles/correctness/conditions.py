@@ -10,7 +10,7 @@ from annotated_agents.core.expressions import Expression, ExpressionError
 
 
 class ContractError(RefusalError):
-    """A condition does not hold, or cannot be evaluated."""
+    """A condition of a contract, or an invariant, is false or cannot be evaluated."""
 
 
 def parse(

@@ -33,7 +33,7 @@ class State(Annotation):
 
 @dataclass(frozen=True, kw_only=True)
 class InvariantCheck(RoleAnnotation):
-    """Tightens the checking of the invariants in `State`, for one action or for a role."""
+    """Checks the invariants in `State` before an action too, and can roll the state back."""
 
     places = Place.ROLE | Place.ACTION
 

@@ -11,19 +11,26 @@ from annotated_agents.roles.knowledge.knowledge import Knowledge
 
 
 class Diagnosis(NamedTuple):
-    """One look-up."""
+    """The result of looking up one provider that a source needs."""
 
     source: str
+    """The name of the knowledge source."""
     member: str
-    """`type` for the loader, `strategy` for the embedder, or a member of `Search`."""
+    """What needs the provider: `type` (a loader), `strategy` (an embedder) or a `Search` member."""
     problem: str
-    """Empty if it resolved."""
+    """Why the provider was not found, or empty text if it was."""
 
 
 def diagnose_knowledge(
     sources: Iterable[Knowledge], *, providers: Providers | None = None, llm: LLM | None = None
 ) -> list[Diagnosis]:
-    """Look up each provider that the enabled sources need. Nothing is read, and no model called."""
+    """Look up each provider that some sources need, without reading them or calling a model.
+
+    Args:
+        sources: The sources to check. Disabled ones are left out.
+        providers: The providers that the agent will be given.
+        llm: The model that the agent will be given.
+    """
     providers, report = providers or Providers(), []
     for source in (each for each in sources if each.enabled):
         needs: dict[str, Callable[[], object]] = {

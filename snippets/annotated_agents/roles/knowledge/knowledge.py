@@ -17,38 +17,46 @@ class KnowledgeType(StrEnum):
     """Where a source's documents come from."""
 
     FILE = auto()
+    """A text file, or a folder of them."""
     URL = auto()
+    """One web page."""
     DATABASE = auto()
+    """The rows of a database."""
     MEMORY = auto()
+    """The documents that are added with `agent.knowledge.add`."""
     GRAPH = auto()
+    """Documents that link to one another."""
 
 
 class KnowledgeUse(StrEnum):
     """How a source reaches the model."""
 
     SEARCH = auto()
+    """The model gets the passages that best match the question."""
     DIRECT = auto()
+    """The model gets every document whole."""
     SEQUENTIAL = auto()
+    """The model first reads the source part by part, and then gets its own notes."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Knowledge(Annotation):
-    """Declares a source. It is read and indexed when the agent is built."""
+    """Declares a knowledge source, which is read and indexed when the agent is built."""
 
     name: str = "knowledge"
-    """What actions call it, and what the model is told."""
+    """The name by which actions, and the model, know the source."""
     type: KnowledgeType = KnowledgeType.FILE
-    """Where its documents come from."""
+    """The kind of place that the documents come from."""
     location: str | os.PathLike[str] = ""
-    """A file or folder, a URL, or a database."""
+    """The path of a file, a folder or a database, or a URL."""
     query: str = ""
-    """The rows of a database to read; by default those of every table."""
+    """The SQL query that selects a database's rows. By default every table is read."""
     use: KnowledgeUse = KnowledgeUse.SEARCH
     """Whether the model gets the best passages, all of them, or its own notes from reading them."""
     search: Search | None = None
-    """Tunes the search."""
+    """The settings for searching the source."""
     enabled: bool = True
-    """If not, it is neither read nor used."""
+    """If this is false, the source is neither read nor used."""
 
     def check(self, site: Site) -> None:
         """Also refuse a member that this kind of source would ignore."""
@@ -59,7 +67,7 @@ class Knowledge(Annotation):
         if not self.location and not is_memory:
             raise site.error(self, f"is required for a {self.type.upper()} source", "location")
         if self.query and self.type != KnowledgeType.DATABASE:
-            raise site.error(self, "does nothing but for a DATABASE source", "query")
+            raise site.error(self, "applies only to a DATABASE source", "query")
         if self.search and self.use != KnowledgeUse.SEARCH:
             raise site.error(self, f"does nothing for {self.use.upper()} use", "search")
 

@@ -36,15 +36,17 @@ class SearchError(AgentError):
 
 
 class SearchFailure(StrEnum):
-    """What follows a search that fails while it runs."""
+    """What happens when a search fails while it runs."""
 
     FAIL = auto()
+    """`SearchError` is raised."""
     CONTINUE = auto()
+    """The failure is logged, and the source gives no passages."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Search(Annotation):
-    """Tunes the search of one source. The name `llm` stands for the agent's or the role's model."""
+    """Says how one source is searched. As a model's name, `llm` means the agent's or role's own."""
 
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = {
         "top_k": (1, 1000),
@@ -55,34 +57,32 @@ class Search(Annotation):
     strategy: Strategy | None = None
     """How passages are found; by default `KEYWORD`, or `GRAPH` for a source of that type."""
     top_k: int = 4
-    """The most passages to give."""
+    """The most passages to return."""
     query_param: str = ""
-    """The action's parameter that is the query; by default all its text. Chat then skips it."""
+    """The action's parameter that holds the query. If this is set, chat skips the source."""
     min_similarity: float = MIN_SIMILARITY
     """The least cosine similarity, for `SEMANTIC` and `HYBRID`."""
     half_life_days: float = 30
     """The age that halves a match's weight, for `RECENCY`."""
     navigator_model: str = "llm"
-    """The navigator for `REASONING`."""
+    """The name of the navigator that chooses what to open, for `REASONING`."""
     reranker_model: str = ""
-    """A reranker, which picks the best of four times `top_k`."""
+    """The name of a reranker, which picks the best of four times `top_k` passages."""
     query_expansion_model: str = ""
-    """An expander, whose first five queries are searched too; for `MULTI_QUERY`, `llm`."""
+    """The name of an expander, which adds up to five queries. `MULTI_QUERY` defaults to `llm`."""
     on_failure: SearchFailure = SearchFailure.FAIL
-    """Whether a failure during a search is raised, or logged so that the answer goes ungrounded."""
+    """Whether a failure during a search is raised, or only logged."""
 
     def needs(
         self, strategy: Strategy, providers: Providers, llm: Callable[[], Model | None]
     ) -> dict[str, Callable[[], Any]]:
         """Return, by member, a look-up of each provider that the search will call."""
-        expander = self.query_expansion_model or "llm" * (strategy == Strategy.MULTI_QUERY)
+        usual_expander = "llm" if strategy == Strategy.MULTI_QUERY else ""
+        navigator = self.navigator_model if strategy == Strategy.REASONING else ""
         named = {
-            "navigator_model": (
-                "navigators",
-                self.navigator_model * (strategy == Strategy.REASONING),
-            ),
+            "navigator_model": ("navigators", navigator),
             "reranker_model": ("rerankers", self.reranker_model),
-            "query_expansion_model": ("expanders", expander),
+            "query_expansion_model": ("expanders", self.query_expansion_model or usual_expander),
         }
 
         def look_up(kind: str, name: str) -> Callable[[], Any]:

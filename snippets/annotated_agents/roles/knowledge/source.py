@@ -87,10 +87,10 @@ class LoadedSource:
             and sum(len(each.text) for each in documents) > MAX_DIRECT
         ):
             return (
-                f"is DIRECT, and `{self.spec.name}` has over {MAX_DIRECT:,} characters; search it"
+                f"is DIRECT, and `{self.spec.name}` has over {MAX_DIRECT:,} characters; use SEARCH"
             )
         if self.spec.use == KnowledgeUse.SEQUENTIAL and len(_parts(documents)) > MAX_PARTS:
-            return f"is SEQUENTIAL, and `{self.spec.name}` has over {MAX_PARTS} parts; search it"
+            return f"is SEQUENTIAL, and `{self.spec.name}` has over {MAX_PARTS} parts; use SEARCH"
         return ""
 
     def _links(self) -> GraphStore:

@@ -61,7 +61,7 @@ class EventHandler(RoleAnnotation):
 
 @dataclass(frozen=True)
 class EventEmitter(RoleAnnotation):
-    """Emits an event with the masked arguments and result, each time the action itself succeeds."""
+    """Emits an event with an action's arguments and result each time its method succeeds."""
 
     places = Place.ACTION
     repeatable = True

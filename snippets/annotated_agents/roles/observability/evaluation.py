@@ -22,7 +22,7 @@ _log = logging.getLogger("annotated_agents")
 
 
 class QualityGateError(AgentError):
-    """A metric is below its gate, or has too few scores."""
+    """A metric's mean is below the threshold of its `QualityGate`, or it has too few scores."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -27,14 +27,14 @@ class Telemetry:
 
 @dataclass(frozen=True, kw_only=True)
 class Traced(RoleAnnotation):
-    """Puts a span around each call."""
+    """Records each call of an action or a tool as an OpenTelemetry span."""
 
     places = Place.ROLE | Place.ACTION | Place.TOOL
 
     operation_name: str = ""
     """The name of the span; by default the role's class and the action."""
     include_args: bool = False
-    """Records each argument as `agent.argument.<name>`, masked."""
+    """Records each argument as `agent.argument.<name>`, with its masked fields hidden."""
 
     def bind_action(self, action: Action, agent_name: str, telemetry: Telemetry) -> None:
         """Add the stage."""
@@ -66,7 +66,7 @@ class Traced(RoleAnnotation):
 
 @dataclass(frozen=True, kw_only=True)
 class Metered(RoleAnnotation):
-    """Counts and times the calls, by action and outcome."""
+    """Counts and times the calls of an action or a tool, as OpenTelemetry metrics."""
 
     places = Place.ROLE | Place.ACTION | Place.TOOL
 

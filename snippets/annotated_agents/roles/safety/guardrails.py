@@ -23,7 +23,7 @@ _REMOVED = "[removed]"
 
 
 class GuardrailError(RefusalError):
-    """Text is too long, or holds something blocked. The message does not repeat it."""
+    """A text is too long, or matches a blocked pattern. The message does not quote the text."""
 
 
 class FailureAction(StrEnum):

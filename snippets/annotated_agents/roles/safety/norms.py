@@ -18,11 +18,11 @@ from annotated_agents.roles.correctness.state import RoleState, RoleStates
 
 
 class NormError(RefusalError):
-    """A norm forbids the call, or demands another first."""
+    """A norm forbids the call, or requires another action to be performed first."""
 
 
 class NormType(StrEnum):
-    """What a norm says of its action."""
+    """Whether a norm forbids, allows or requires its action."""
 
     PROHIBITION = auto()
     """The action is refused."""
@@ -34,7 +34,7 @@ class NormType(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Norm(RoleAnnotation):
-    """A rule that is enforced, and that the model is told. A role or an action may have several."""
+    """A rule that is both enforced and told to the model. A role or an action may have several."""
 
     places = Place.ROLE | Place.ACTION
     repeatable = True
