@@ -1,5 +1,6 @@
 """Call users' code, and run parts of a call concurrently."""
 
+import asyncio
 import inspect
 from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import Future
@@ -27,8 +28,10 @@ def is_async(function: Any) -> bool:
 
 async def invoke(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
     """Call a user's function, plain or `async def`, or any other function that may block."""
-    check_cancelled()
     scope = current_scope()
+    if scope.loop:
+        await asyncio.sleep(0)  # A cancellation that is already on its way must arrive first.
+    scope.cancellation.check()
     if scope.loop is None or is_async(function):
         result = function(*arguments, **keywords)
     else:
