@@ -32,6 +32,7 @@ from annotated_agents.roles.correctness.conditions import ContractError
 from annotated_agents.roles.correctness.contract import Contract
 from annotated_agents.roles.correctness.goal import Goal, GoalError
 from annotated_agents.roles.correctness.state import InvariantCheck, State
+from annotated_agents.roles.knowledge.base import KnowledgeBase
 from annotated_agents.roles.knowledge.diagnostics import diagnose_knowledge
 from annotated_agents.roles.knowledge.knowledge import Knowledge, KnowledgeType, KnowledgeUse
 from annotated_agents.roles.knowledge.search import Search, SearchError, SearchFailure
@@ -109,6 +110,7 @@ __all__ = [
     "InputGuardrail",
     "InvariantCheck",
     "Knowledge",
+    "KnowledgeBase",
     "KnowledgeType",
     "KnowledgeUse",
     "LLMParam",

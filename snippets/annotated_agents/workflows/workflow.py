@@ -121,9 +121,11 @@ class Workflow:
     async def invoke(self, run: Run) -> Reader:
         """Run as a part of another workflow."""
         answer = await self._perform(self._children, self._inside(run))
-        if answer is not None and self._key:
+        compute = self._options.get("output")
+        # A typed key describes the computed result, which a supervisor's own need not fit.
+        if answer is not None and self._key and not (compute and is_typed(self._key)):
             run.scope[self._key] = answer
-        if compute := self._options.get("output"):
+        if compute:
             await ready_for(run.scope, compute)
             answer = await invoke(compute, run.scope)
             if self._key:

@@ -1,0 +1,154 @@
+"""The options that no page of the docs shows. The status catalog reads this file as evidence.
+
+Most belong to async forms, which the docs describe only as taking the same arguments.
+"""
+
+import asyncio
+from contextlib import suppress
+from typing import Annotated
+
+import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from annotated_agents import LimitError, planning, workflows
+from annotated_agents.retrieval import Document
+from annotated_agents.roles import (
+    ActionSpec,
+    Agent,
+    ApprovalRequired,
+    ApprovalRequiredError,
+    Caller,
+    Contract,
+    Goal,
+    Identity,
+    Knowledge,
+    KnowledgeType,
+    Principal,
+    Providers,
+    Role,
+    Search,
+    State,
+    Strategy,
+    Tool,
+    diagnose_knowledge,
+)
+from annotated_agents.testing import ScriptedLLM, call
+
+ANN = Caller("ann")
+
+
+def test_achat_and_aforget_keep_callers_and_conversations_apart():
+    agent = Agent(llm=ScriptedLLM(*[lambda request: request.messages[0].content] * 5))
+
+    async def talk():
+        await agent.achat("one", caller=ANN, conversation="1")
+        await agent.achat("two", caller=ANN, conversation="2")
+        await agent.aforget(ANN, conversation="1")
+        return [await agent.achat("new", caller=ANN, conversation=each) for each in "12"]
+
+    assert asyncio.run(talk()) == ["new", "two"]
+
+
+def test_aresume_takes_a_caller_and_streams():
+    refund, shown = Tool(name="refund")(ApprovalRequired(pause=True)(lambda: None)), []
+    agent = Agent(llm=ScriptedLLM(call("refund"), "Done."), tools=[refund])
+    with suppress(ApprovalRequiredError):
+        agent.chat("Refund me", caller=ANN)
+    [request] = agent.approvals.pending()
+    agent.approvals.approve(request.id)
+    asyncio.run(agent.aresume(request.id, caller=ANN, on_text=shown.append))
+
+    assert shown == ["Done."]
+
+
+def test_apursue_takes_a_goal_and_a_caller():
+    @Goal("is_lit", name="light")
+    @Goal("is_warm")
+    class House(Role):
+        is_lit: Annotated[bool, State] = False
+        is_warm: Annotated[bool, State] = False
+
+        @ActionSpec
+        @Contract(postconditions=["is_lit"])
+        def switch_on(self, caller: Caller) -> None:
+            self.is_lit = caller == ANN
+
+    assert asyncio.run(Agent(roles=[House()]).apursue("light", caller=ANN)) == ["switch_on"]
+
+
+@Tool(requires_confirmation=True)
+def reserve() -> str:
+    return "reserved"
+
+
+@planning.Agent
+class Concierge:
+    @planning.AchievesGoal
+    @planning.Action
+    async def book(self, seats: int, context: planning.Context) -> str:
+        return await context.ai.with_tool_group("tables").agenerate("Book a table")
+
+
+def arun(*inputs, **options):
+    llm = ScriptedLLM(call("reserve"), lambda request: request.messages[-1].content)
+    run = planning.arun(Concierge(), *inputs, llm=llm, tool_groups={"tables": [reserve]}, **options)
+    return asyncio.run(run)
+
+
+def test_arun_confirms_streams_and_recovers():
+    shown = []
+    arun(confirm=lambda _call: True, on_text=shown.append, on_stuck=lambda context: context.add(2))
+
+    assert shown == ["reserved"]
+
+
+def test_arun_keeps_to_its_limits():
+    assert arun(2, max_steps=0).status == "terminated"
+    assert arun(2, budget=planning.Budget(max_tokens=1)).status == "terminated"
+    with pytest.raises(LimitError):
+        arun(2, max_turns=1)
+
+
+def test_a_workflows_arun_takes_a_mapping():
+    flow = workflows.sequence(workflows.Agent(output_key="out")(lambda cups: cups + 1))
+
+    assert asyncio.run(flow.arun({"cups": 1})).scope["out"] == 2
+
+
+def test_a_condition_can_be_set_to_false():
+    @planning.Agent
+    class Gate:
+        @planning.Action(post=["is_open"])
+        def try_key(self, context: planning.Context) -> None:
+            context.set_condition("is_open", False)
+
+        @planning.AchievesGoal
+        @planning.Action(pre=["is_open"])
+        def enter(self) -> str:
+            return "inside"
+
+    assert planning.run(Gate()).status == "stuck"
+
+
+def test_a_principal_can_be_made_with_a_key_of_your_own():
+    key, descriptor = Ed25519PrivateKey.from_private_bytes(bytes(32)), Agent().descriptor
+    fingerprint = descriptor.fingerprint()
+    principal = Principal(Identity(key).did, fingerprint, key.sign(fingerprint.encode()))
+
+    assert principal.attests(descriptor)
+
+
+def test_a_loaders_dates_decide_recency():
+    documents = [Document("old", "tea", 1e9), Document("new", "tea, and much else", 2e9)]
+    search = Search(strategy=Strategy.RECENCY, top_k=1)
+    source = Knowledge(type=KnowledgeType.DATABASE, location="notes://", search=search)
+    agent = Agent(knowledge=[source], providers=Providers(loaders={"notes": lambda _: documents}))
+
+    assert agent.knowledge.search("knowledge", "tea")[0].source == "new"
+
+
+def test_a_diagnosis_knows_whether_there_is_a_model():
+    source = Knowledge(location="notes.md", search=Search(reranker_model="llm"))
+
+    assert diagnose_knowledge([source])[-1].problem
+    assert not diagnose_knowledge([source], llm=ScriptedLLM())[-1].problem
