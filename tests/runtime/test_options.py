@@ -4,6 +4,7 @@ Most belong to async forms, which the docs describe only as taking the same argu
 """
 
 import asyncio
+import hashlib
 from contextlib import suppress
 from typing import Annotated
 
@@ -11,10 +12,11 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from annotated_agents import LimitError, planning, workflows
-from annotated_agents.retrieval import Document
+from annotated_agents.retrieval import Document, providers
 from annotated_agents.roles import (
     ActionSpec,
     Agent,
+    AgentDescriptor,
     ApprovalRequired,
     ApprovalRequiredError,
     Caller,
@@ -32,7 +34,7 @@ from annotated_agents.roles import (
     Tool,
     diagnose_knowledge,
 )
-from annotated_agents.testing import ScriptedLLM, call
+from annotated_agents.testing import ScriptedLLM, TopicEmbedder, call
 
 ANN = Caller("ann")
 
@@ -152,3 +154,32 @@ def test_a_diagnosis_knows_whether_there_is_a_model():
 
     assert diagnose_knowledge([source])[-1].problem
     assert not diagnose_knowledge([source], llm=ScriptedLLM())[-1].problem
+
+
+@pytest.mark.parametrize(
+    ("kind", "loader"), [(KnowledgeType.URL, "url"), (KnowledgeType.DATABASE, "sqlite")]
+)
+def test_each_type_of_source_is_read_by_its_own_loader(kind, loader):
+    def reading(name):
+        return lambda _source: [Document("page", f"read as {name}")]
+
+    loaders = {name: reading(name) for name in ("file", "url", "sqlite")}
+    source = Knowledge(type=kind, location="somewhere")
+    agent = Agent(knowledge=[source], providers=Providers(loaders=loaders))
+
+    assert agent.knowledge.search("knowledge", "read")[0].text == f"read as {loader}"
+
+
+def test_an_embedder_replaces_the_default_one(monkeypatch):
+    monkeypatch.setattr(providers, "MiniLM", lambda: TopicEmbedder(["coffee"]))
+    source = Knowledge(type=KnowledgeType.MEMORY, search=Search(strategy=Strategy.SEMANTIC))
+    agent = Agent(knowledge=[source], providers=Providers(embedder=TopicEmbedder(["tea", "chai"])))
+    agent.knowledge.add("knowledge", "We sell tea.")
+
+    assert len(agent.knowledge.search("knowledge", "chai")) == 1
+
+
+def test_a_fingerprint_is_the_hash_of_the_descriptors_parts():
+    expected = hashlib.sha256(b'["shop.Clerk","",[],""]').hexdigest()
+
+    assert AgentDescriptor(agent_class="shop.Clerk").fingerprint() == expected
