@@ -2,6 +2,7 @@
 
 import random
 import re
+import socket
 
 import pytest
 
@@ -130,6 +131,17 @@ def test_an_example_that_starts_a_subprocess_always_runs_again_but_not_its_knock
     done = sample.docwire("check", "--changed")
 
     assert (log.read_text().split(), "Catalog: 1 wired." in done.stdout) == (["1", "1"], True)
+
+
+def test_a_page_that_uses_another_programs_server_always_runs_again(sample):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        connect = "socket.create_connection({}).close()"
+        own = "server = socket.create_server(('127.0.0.1', 0))"
+        sample.contract("other", f"import socket\n{connect.format(server.getsockname())}")
+        sample.contract("own", f"import socket\n{own}\n{connect.format('server.getsockname()')}")
+        sample.docwire("check", "-j", "1")
+
+        assert "Ran 1 changed page." in sample.docwire("check", "--changed").stdout
 
 
 LOOKS = {

@@ -51,6 +51,15 @@ FILES = {
         class Plain:
             def __init__(self, name): ...
 
+            @classmethod
+            def blank(cls, lines=0): ...
+
+            @staticmethod
+            def weigh(unit="g"): ...
+
+            class Format:
+                def __init__(self, size="A4"): ...
+
         class Template:
             def __init_subclass__(cls, *, greeting="Hello", locale="en"):
                 cls.opening = staticmethod(lambda name: f"{greeting}, {name}")
@@ -162,6 +171,9 @@ def test_the_catalog_holds_the_public_options_under_their_shortest_paths(claims)
     assert members == {
         "post.Letter": ["case", "stamp", "margin", "scent"],
         "post.Letter.render": ["indent", "end"],
+        "post.Plain.Format": ["size"],
+        "post.Plain.blank": ["lines"],
+        "post.Plain.weigh": ["unit"],
         "post.Sealed": ["case", "stamp", "margin", "scent"],
         "post.Template": ["greeting", "locale"],
         "post.lines.clip": ["most"],
@@ -281,7 +293,7 @@ def test_what_cannot_be_catalogued_fails_the_check_until_it_is_ignored(sample):
     assert done.code == 1
     for cause in ("`post.broken` was left out", "`post.withdrawn` was", "`empty` exports no class"):
         assert cause in done.stdout
-    assert "Catalog: 3 partial, 2 unverified." in sample.docwire("check").stdout
+    assert "Catalog: 3 partial, 5 unverified." in sample.docwire("check").stdout
     assert list(sample.claims()["post.Letter.case"]["values"]) == ["upper"]
 
 
