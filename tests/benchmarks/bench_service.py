@@ -11,6 +11,7 @@ import statistics
 import tempfile
 import threading
 import time
+import timeit
 from contextlib import suppress
 from pathlib import Path
 
@@ -97,13 +98,17 @@ def memory_step(path):
     return lambda: agent.chat(" ".join(chance.choices(WORDS, k=8)))
 
 
-def milliseconds_at_each_size(step):
-    times = []
-    for _ in range(max(SIZES)):
-        began = time.process_time()
-        step()
-        times.append(time.process_time() - began)
-    return [statistics.median(times[size - 200 : size]) * 1000 for size in SIZES]
+def milliseconds_at_each_size(make, paths):
+    """The two sizes take turns, so that a change in the machine's load affects both alike."""
+    steps = [make(path) for path in paths]
+    for step, size in zip(steps, SIZES, strict=True):
+        for _ in range(size):
+            step()
+    rounds = [
+        [timeit.timeit(step, timer=time.process_time, number=1) for step in steps]
+        for _ in range(200)
+    ]
+    return [statistics.median(times) * 1000 for times in zip(*rounds, strict=True)]
 
 
 def main():
@@ -113,8 +118,9 @@ def main():
     print("| CPU ms for one call |", " | ".join(f"After {size:,}" for size in SIZES), "|")
     with tempfile.TemporaryDirectory() as folder:
         for name, make in (("Approval", approval_step), ("VectorMemory", memory_step)):
-            for place, path in (("in memory", ""), ("in a file", Path(folder, f"{name}.db"))):
-                times = milliseconds_at_each_size(make(path))
+            files = [Path(folder, f"{name}{size}.db") for size in SIZES]
+            for place, paths in (("in memory", ["", ""]), ("in a file", files)):
+                times = milliseconds_at_each_size(make, paths)
                 print(f"| {name}, {place} |", " | ".join(f"{each:.2f}" for each in times), "|")
 
 

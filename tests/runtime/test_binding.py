@@ -1,3 +1,4 @@
+import asyncio
 import importlib
 import re
 import sys
@@ -298,3 +299,20 @@ def test_a_missing_extra_names_its_install_command(monkeypatch):
 
     with pytest.raises(BindingError, match=re.escape('pip install "./snippets[openai]"')):
         Agent(llm=LLMSpec(provider="ollama", model="m", endpoint="http://127.0.0.1:1"))
+
+
+def test_an_annotation_written_as_release_0_1_0_taught_still_works(agent_with):
+    from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
+    from annotated_agents.roles.pipeline.order import Stage
+
+    class Doubled(RoleAnnotation):
+        places = Place.ACTION
+
+        def bind_action(self, action, assembly):
+            action.wrap(Stage.OUTPUT_FORMAT, lambda call, proceed: 2 * proceed(call))
+
+    async def two(self) -> int:
+        return 2
+
+    with agent_with(two, Doubled()) as agent:
+        assert agent.execute_action("two") == asyncio.run(agent.aexecute_action("two")) == 4

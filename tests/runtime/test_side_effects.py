@@ -133,10 +133,10 @@ def test_a_request_that_succeeded_is_not_sent_again(agent_with, method, reply):
     with WebServer(reply) as server:
         spec = ActionSpec(web_service=WebService(endpoint=server.url, method=method))
         agent = agent_with(send, Resilience(retry=Retry(retry_on=[Exception])), spec=spec)
-        with pytest.raises(FormatError, match="the request succeeded"):
+        with pytest.raises(FormatError, match="the request succeeded") as raised:
             agent.execute_action("send")
 
-    assert len(server.requests) == 1
+    assert (len(server.requests), raised.value.is_retryable) == (1, False)
 
 
 @pytest.mark.parametrize("is_idempotent", [False, True])

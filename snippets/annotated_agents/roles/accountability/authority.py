@@ -32,7 +32,7 @@ class AuthorityScope:
         """Return a scope that allows everything, from now until `duration` has passed."""
         return cls(expires_at=datetime.now(UTC) + duration)
 
-    def _objection(self, now: float, *, action: str | None = None, tool: str | None = None) -> str:
+    def objection(self, now: float, *, action: str | None = None, tool: str | None = None) -> str:
         """Return why a call is outside the scope, or empty text if it is inside."""
         if self.expires_at and now >= self.expires_at.timestamp():
             return f"the agent's authority expired at {self.expires_at.isoformat()}"
@@ -47,9 +47,9 @@ def enforce(scope: AuthorityScope, action: Action, clock: Clock) -> None:
 
     def objection(call: Call) -> str:
         if action.tool:
-            return scope._objection(clock.now(), tool=action.name)
+            return scope.objection(clock.now(), tool=action.name)
         tool = str(call.arguments.get("tool")) if action.server else None
-        return scope._objection(clock.now(), action=action.name, tool=tool)
+        return scope.objection(clock.now(), action=action.name, tool=tool)
 
     async def authorise(call: Call, proceed: Handler) -> Any:
         if reason := objection(call):

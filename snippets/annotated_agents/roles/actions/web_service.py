@@ -86,7 +86,12 @@ class WebService(Annotation):
                 raise
             # A GET changes nothing, so it alone may be repeated in the hope of a better body.
             call.progress.is_committed = self.method != HttpMethod.GET or not reply.body
-            return convert(reply)
+            try:
+                return convert(reply)
+            except FormatError as error:
+                # An action that has called this one must not send the request again either.
+                error.is_retryable = not call.progress.is_committed
+                raise
 
         return lambda call: invoke(send, call)
 
