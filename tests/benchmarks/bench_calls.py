@@ -1,9 +1,10 @@
-"""Time a call of an action, with and without retry, and the planning of 70 actions.
+"""Measure the CPU time of a call of an action, with and without retry, and of planning with 70 actions.
 
 Usage: python tests/benchmarks/bench_calls.py
 """
 
 import statistics
+import time
 import timeit
 
 import tenacity
@@ -49,7 +50,11 @@ def main():
         if case() != expected:
             raise SystemExit(f"{name} gives the wrong result")
     rounds = [
-        [timeit.timeit(case, number=2000) / 2000 for case, _ in cases.values()] for _ in range(15)
+        [
+            timeit.timeit(case, timer=time.process_time, number=2000) / 2000
+            for case, _ in cases.values()
+        ]
+        for _ in range(15)
     ]
     print("| Case | µs |")
     for name, times in zip(cases, zip(*rounds, strict=True), strict=True):
