@@ -6,6 +6,7 @@ passes, and only the library's use of the option can make the example fail.
 """
 
 import inspect
+import re
 import threading
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -29,6 +30,7 @@ _DISPLAYING = {
 """Functions that by custom only show or copy what an object stores, unless the source says more."""
 _ORDERING = {"__lt__", "__le__", "__gt__", "__ge__"}
 _FORMATTING_MODULES = {"dataclasses", "reprlib", "pprint", "json", "unittest", "typing"}
+_COPYING = re.compile(r"copy|clone|replace|evolve")
 _COPYING_MODULES = {"copy", "dataclasses"}
 _WAITING_MODULES = {"threading", "selectors", "socket"}
 
@@ -134,7 +136,7 @@ class Masks:
         if zone is _Zone.SHOWING or self._is_showing_itself(frame, code):
             return _Zone.SHOWING
         masking, function = self._masking, (module, code.co_qualname)
-        if function in masking.computers:
+        if function in masking.computers or (masking.is_narrow and _may_copy(frame, code)):
             return _Zone.WORKING
         if zone is _Zone.READING or function in masking.getters:
             return _Zone.READING
@@ -209,6 +211,14 @@ class Masks:
         # A method that the owner inherits from another package acts on the value too.
         methods = (each for base in type(owner).__mro__ for each in vars(base).values())
         self._methods.update(id(each.__code__) for each in methods if inspect.isfunction(each))
+
+
+def _may_copy(frame: FrameType, code: CodeType) -> bool:
+    """Whether a function may make a new object, which would keep the value that a mask shows."""
+    if _COPYING.search(code.co_name) or any(map(_COPYING.search, code.co_names)):
+        return True
+    made = (frame.f_globals.get(name) for name in code.co_names)
+    return "type" in code.co_names or any(issubclass(type(each), type) for each in made)
 
 
 class LeftOff:
