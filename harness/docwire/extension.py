@@ -8,10 +8,11 @@ from markdown.extensions import Extension
 
 from docwire.project.settings import Settings, read_settings
 from docwire.rendering.api_links import ApiLinker
+from docwire.rendering.assets import AssetWriter
+from docwire.rendering.example_links import ExampleLinker
 from docwire.rendering.fences import FenceRewriter
 from docwire.rendering.marks import MarkWriter
 from docwire.rendering.prompts import CopyWriter
-from docwire.rendering.style import StyleWriter
 from docwire.rendering.tables import TableLabeller
 
 # After pymdownx.snippets (32), and before SuperFences (25, or 31.05 with `preserve_tabs`).
@@ -44,10 +45,11 @@ class ContractExtension(Extension):
         fences = FenceRewriter(md, gives_ids=self.getConfig("marks"))
         md.preprocessors.register(fences, "docwire", _BEFORE_FENCES)
         md.postprocessors.register(CopyWriter(md), "docwire-copy", _AFTER_BLOCKS)
-        md.postprocessors.register(StyleWriter(md), "docwire-style", _AFTER_BLOCKS - 1)
+        md.postprocessors.register(AssetWriter(md), "docwire-assets", _AFTER_BLOCKS - 1)
         if self.getConfig("marks"):
             marks = MarkWriter(md, fences, _nearest_settings())
             md.postprocessors.register(marks, "docwire-marks", _AFTER_BLOCKS)
+            md.postprocessors.register(ExampleLinker(md), "docwire-examples", _AFTER_BLOCKS)
         if self.getConfig("stack_tables"):
             md.treeprocessors.register(TableLabeller(md), "docwire-tables", _AFTER_INLINE)
         if packages := self.getConfig("api_links"):

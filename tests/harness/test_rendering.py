@@ -87,10 +87,10 @@ def test_a_mark_links_to_the_blocks_that_its_group_has_run_before(render):
         [],
         [],
         ["cart"],
-        ["cart", "contract-block-4"],
+        ["cart", "example-4"],
     ]
     assert ["set-up that this page does not show" in each for each in found] == [1, 0, 1, 1]
-    assert 'id="contract-block-4"' in page
+    assert 'id="example-4"' in page
 
 
 @pytest.mark.parametrize(

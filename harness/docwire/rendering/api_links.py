@@ -31,7 +31,7 @@ class ApiLinker(Treeprocessor):
         for symbol, table in self._member_tables(root):
             for cell in table.iterfind("tbody/tr/td[1]"):
                 if len(cell) and cell[0].tag == "code":
-                    _link(cell[0], f"{symbol}.{cell[0].text}")
+                    _link(cell[0], f"{symbol}.{cell[0].text}".partition("=")[0])
         paths, linked = self._paths(), set[str]()
         for element in list(_unlinked(root)):
             if element.tag in _HEADINGS:
@@ -72,7 +72,7 @@ def _unlinked(parent: Element) -> Iterator[Element]:
     for element in parent:
         if element.tag == "code" or element.tag in _HEADINGS:
             yield element
-        elif element.tag not in ("a", "autoref", "pre", "thead"):
+        elif element.tag not in ("a", "autoref", "pre", "small", "thead"):
             yield from _unlinked(element)
 
 

@@ -1,35 +1,15 @@
 """Rewrite each contract's fence into the one spelling that SuperFences renders."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
-
 from markdown import Markdown
 from markdown.preprocessors import Preprocessor
 
 from docwire.findings import FindingError
-from docwire.pages.blocks import Block, Comment, Fence, scan
+from docwire.pages.blocks import Block, scan
 from docwire.pages.lines import Line
 from docwire.pages.options import READERS
 from docwire.pages.rules import Dialect
-from docwire.pages.tags import TAG, Attribute, Info, parse_comment, parse_info
-
-
-class TaggedFence(NamedTuple):
-    """A contract as the page writes it."""
-
-    fence: Fence
-    info: Info
-    attributes: tuple[Attribute, ...]
-    """Those of the comment above it, and then its own."""
-    mirror: str
-    id: str
-    """The HTML id of the rendered block."""
-
-    @property
-    def is_hidden(self) -> bool:
-        """Whether the contract is left out of the rendered page."""
-        options = {key.lower(): value for key, value in self.attributes}
-        return (options.get("hidden", "false") or "true").lower() == "true"
+from docwire.pages.tagged_fences import TaggedFence, tagged_fences
+from docwire.pages.tags import TAG
 
 
 class FenceRewriter(Preprocessor):
@@ -50,7 +30,7 @@ class FenceRewriter(Preprocessor):
             self.blocks = scan(source, Dialect.MKDOCS, has_lettered_lists=lettered)
         except FindingError:
             self.blocks = []  # `docwire check` reports it, with the page's name.
-        self.contracts = list(_tagged_fences(self.blocks))
+        self.contracts = list(tagged_fences(self.blocks))
         rewritten: list[str | None] = list(lines)
         for contract in self.contracts:
             span = contract.fence.span
@@ -74,22 +54,3 @@ class FenceRewriter(Preprocessor):
                 words.append(key if value is None else f"{key}={quote}{value}{quote}")
         prefix = fence.lines[0].text.partition(fence.marker)[0]
         return f"{prefix}{fence.marker}{info.language or 'text'} {{{' '.join(words)}}}"
-
-
-def _tagged_fences(blocks: list[Block]) -> Iterator[TaggedFence]:
-    above, number = None, 0
-    for block in blocks:
-        if isinstance(block, Comment):
-            above = parse_comment(block.text) or above
-            continue
-        if isinstance(block, Fence) and block.closed and not block.file:
-            info = parse_info(block.info)
-            if info.tagged or (above and not above.is_misspelt):
-                number += 1
-                attributes = (*(above.attributes if above else ()), *info.attributes)
-                own_id = {key.lower(): value for key, value in attributes}.get("id")
-                mirror = above.mirror if above else ""
-                yield TaggedFence(
-                    block, info, attributes, mirror or "", own_id or f"contract-block-{number}"
-                )
-        above = None

@@ -8,8 +8,9 @@ from markdown import Markdown
 from markdown.postprocessors import Postprocessor
 
 from docwire.pages.options import Options, read_options
+from docwire.pages.tagged_fences import TaggedFence
 from docwire.project.settings import Settings
-from docwire.rendering.fences import FenceRewriter, TaggedFence
+from docwire.rendering.fences import FenceRewriter
 
 _ALWAYS_RUN = re.compile(r"py(thon3?|con)?|(ba)?sh")
 _ASSERTION = re.compile(r"^\s*(assert\b|with pytest\.(raises|warns)\b)", re.MULTILINE)
