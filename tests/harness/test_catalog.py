@@ -2,9 +2,14 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
+
+from docwire.catalog.stored import stored_claims
+from docwire.project.layout import Project
 
 STORED = Path(__file__).parent / "stored"
 LIBRARY = '''
@@ -137,9 +142,46 @@ def test_an_exemption_that_only_the_audit_needs_is_kept(sample):
 
 def test_a_member_table_is_written_inside_its_container(published):
     assert (
-        "    | `times` | `int` | `1` | How many tries, in all. | [Proven](guide.md#retrying) |\n"
+        "    | `times` | `int` | `1` | How many tries, in all.<br><small>Without it, `assert Retry(3, "
+        "Backoff(5), jitter={1})(lambda ms: ms)() == [0, 5, 10]` fails with AssertionError.</small> "
+        "| [Proven](guide.md#retrying) |\n"
     ) in published.read("docs/guide.md")
     assert "`{'a', 'b', 'c'}`" in published.read("docs/guide.md")
+
+
+def test_the_page_opens_with_its_scope_and_what_is_not_wired(published):
+    page = published.read("docs/reference/status.md")
+    _, scope, not_wired, first_area, *_ = page.split("\n## ")
+
+    assert "- Every public subclass of `shop.Annotation`." in scope
+    assert re.search(
+        r"\[`Retry`\]\(#retry\).*Partial.* Ignored by the library: `jitter`", not_wired
+    )
+    assert "Backoff" not in not_wired
+    assert first_area.startswith("Trying")
+
+
+def test_a_proof_leads_to_its_very_example_and_is_counted_on_the_badge(sample):
+    lay_out(sample, '    badge = "docs/badge.svg"')
+    sample.replace("mkdocs.yml", "attr_list", "attr_list, docwire: {marks: true}")
+    earlier = "```python {.contract}\nassert 1\n```\n\n"
+    sample.replace("docs/guide.md", "## Retrying\n\n", f"## Retrying\n\n{earlier}")
+    sample.replace("docs/guide.md", "10]\n", '10], "</small> | Proven | `"\n')
+
+    assert sample.docwire("update").code == 0
+    assert sample.run("mkdocs", "build", "--strict").code == 0
+
+    assert "(../guide.md#retrying " in sample.read("docs/reference/status.md")
+    page, guide = (sample.read(f"site/{each}/index.html") for each in ("reference/status", "guide"))
+    assert '<a href="../../guide/#retrying-example-2">Proven</a>' in page
+    assert "Backoff" in guide.partition('id="retrying-example-2"')[2].partition("</pre>")[0]
+    assert guide.count("<small>") == guide.count("</small>") > 0
+    assert 'src="../../badge.svg"' in page
+    badge = ElementTree.fromstring(sample.read("docs/badge.svg"))
+    assert badge.findtext("{*}title") == "options proven: 3 of 4"
+    project = Project.around(sample.root)
+    stored = stored_claims(project, replace(project.settings.catalog, data=""), [])
+    assert stored["shop.Retry.times"][:2] == ("asserted", "docs/guide.md#retrying")
 
 
 def test_the_site_builds_with_every_link_whole_and_text_as_text(published):

@@ -81,15 +81,39 @@ def test_a_phone_shows_each_name_with_its_verdict(visit, path):
     assert page.evaluate(CLIPPED_CELLS) == []
 
 
-def test_a_verdict_leads_to_a_block_that_is_marked_as_checked(visit):
-    page = visit("reference/status/")
-    page.get_by_role("row").filter(has_text="max_backoff_ms").get_by_role(
-        "link", name="Proven"
-    ).click()
+@pytest.mark.parametrize("path", ["reference/status/", GUIDE])
+def test_a_proof_shows_its_statement_and_leads_to_the_example_that_has_it(visit, path):
+    page = visit(path)
+    row = page.get_by_role("row").filter(has_text="max_backoff_ms").first
+    statement = re.search("Without it, (.*) fails with AssertionError", row.inner_text())[1]
+    row.get_by_role("link", name="Proven").click()
 
-    expect(page.locator("#retry")).to_be_in_viewport()
-    mark = page.locator("#retry ~ .contract + .contract-mark").first
-    expect(mark).to_contain_text("Checked: it passes its assertions")
+    expect(page.locator(".contract:target")).to_be_in_viewport()
+    expect(page.locator(".contract:target")).to_contain_text(statement.removesuffix(" …"))
+    expect(page.locator(":target + .contract-mark")).to_contain_text("passes its assertions")
+
+
+def test_the_catalog_is_filtered_by_name_and_by_verdict(visit):
+    page = visit("reference/status/")
+    names = page.locator("article td:first-child:visible")
+    name, verdict = (page.locator(f".catalog-filter {each}") for each in ("input", "select"))
+
+    name.fill("@Retry.max_")
+    expect(names).to_have_text(["max_attempts", "max_backoff_ms"])
+    verdict.select_option("Removed")
+    expect(page.locator(".catalog-filter output")).to_have_text("0 matches")
+    name.fill("ratelimited")
+    expect(names).to_have_text(["annotated_agents.roles.RateLimited"])
+
+
+def test_the_catalog_is_whole_without_javascript(address, browser):
+    with browser.new_context(java_script_enabled=False) as context:
+        page = context.new_page()
+        page.goto(f"{address}reference/status/")
+
+        expect(page.get_by_role("heading", name="In scope")).to_be_visible()
+        expect(page.locator("td:first-child", has_text="max_backoff_ms")).to_be_visible()
+        expect(page.locator(".catalog-filter")).to_be_empty()
 
 
 def test_a_block_that_must_raise_looks_different_from_one_that_passes(visit):

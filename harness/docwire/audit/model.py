@@ -39,18 +39,26 @@ class Alarm:
     """One finding of the audit."""
 
     where: Location
+    """The `path` and `line` of the option."""
     rule: str
+    """The name of the rule, such as `never-read`."""
     symbol: str
+    """The shortest public path of the function or class."""
     member: str
+    """The name of the option."""
     message: str
+    """What happens to the option's value, and where."""
     fix: str
+    """What to do about it."""
 
 
 class Report(NamedTuple):
     """The result of an audit."""
 
     alarms: list[Alarm]
+    """The findings, in the order of their files and lines."""
     unreadable: list[Unreadable]
+    """The `path`, `line` and `reason` of each file that does not parse."""
     options: int
     """How many public options were looked at."""
     needed: frozenset[str]

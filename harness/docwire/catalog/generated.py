@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from docwire.catalog import markup
+from docwire.catalog.badge import render_badge
 from docwire.catalog.data import render_json
-from docwire.catalog.model import Catalog, Row
+from docwire.catalog.evidence import Linker, proof
+from docwire.catalog.model import Catalog, Claim, Row
 from docwire.catalog.page import render_page
 from docwire.editing.edits import Edit
 from docwire.findings import Finding, FindingError, Location, did_you_mean, diff
@@ -36,8 +38,10 @@ def compare_generated(
 ) -> Staleness:
     """Compare the status page, the JSON file and every member table with the catalog."""
     result = Staleness()
+    linker = Linker(project, pages)
     files = {
-        settings.page: render_page(catalog, project, settings.page),
+        settings.page: render_page(catalog, settings, linker),
+        settings.badge: render_badge(catalog),
         settings.data: render_json(catalog).split("\n"),
     }
     files.pop("", None)
@@ -54,7 +58,7 @@ def compare_generated(
             path, line = opening.lines[0].where
             if (place := ((project.root / path).resolve(), line)) not in seen:
                 seen.add(place)
-                _compare_table(result, catalog, project, name, opening, closing)
+                _compare_table(result, catalog, linker, name, opening, closing)
     return result
 
 
@@ -116,7 +120,7 @@ def _compare_file(project: Project, path: str, wanted: list[str]) -> Finding | N
 def _compare_table(
     result: Staleness,
     catalog: Catalog,
-    project: Project,
+    linker: Linker,
     name: str,
     opening: Block,
     closing: Block | None,
@@ -130,11 +134,11 @@ def _compare_table(
         fix = "put <!-- /members --> on the line below it"
         result.faults.append(Finding(where, "this member table is never closed", fix))
         return
-    on_disk = [line.text for line in read_lines(project.root, where.path)]
+    on_disk = [line.text for line in read_lines(linker.project.root, where.path)]
     # The page may have been saved since it was read, and be shorter now.
     first = "".join(on_disk[opening.lines[0].number - 1 : opening.lines[0].number])
     prefix = re.sub(r"[^>\s]", " ", first.partition("<!--")[0])
-    table = ["", *_table(catalog.rows[name], project, where.path), ""]
+    table = ["", *_table(catalog.rows[name], linker, where.path), ""]
     wanted = [(prefix + line).rstrip() for line in table]
     stop = closing.lines[0].number
     if (stored := [line.rstrip() for line in on_disk[where.line : stop - 1]]) != wanted:
@@ -143,16 +147,22 @@ def _compare_table(
         result.stale[Edit(where.path, where.line + 1, stop, tuple(wanted))] = finding
 
 
-def _table(row: Row, project: Project, page: str) -> list[str]:
+def _table(row: Row, linker: Linker, page: str) -> list[str]:
     if row.itself and not row.members:
-        return [f"It has no members. {markup.verdict(row.itself, project, page)}."]
+        sentences = f"It has no members. {linker.verdict(row.itself, page)}. {proof(row.itself)}"
+        return [sentences.strip()]
+
+    def last_cells(description: str, claim: Claim) -> tuple[str, str]:
+        shown = f"<small>{proof(claim)}</small>" if claim.is_proven else ""
+        return "<br>".join(filter(None, (description, shown))), linker.verdict(claim, page)
+
     rows = []
     for member, claim in row.members.items():
         default = "required" if member.default is None else markup.code(member.default)
-        facts = (markup.code(member.type), default, markup.text(member.description))
-        rows.append((markup.code(member.name), *facts, markup.verdict(claim, project, page)))
+        facts = (markup.code(member.name), markup.code(member.type), default)
+        rows.append((*facts, *last_cells(markup.text(member.description), claim)))
         rows += [
-            (markup.value_name(member.name, value), "", "", "", markup.verdict(each, project, page))
+            (markup.value_name(member.name, value), "", "", *last_cells("", each))
             for value, each in claim.values.items()
         ]
     return markup.table(("Member", "Type", "Default", "Description", "Verdict"), rows)

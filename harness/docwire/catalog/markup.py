@@ -1,13 +1,9 @@
 """Small pieces of Markdown that read the same in MkDocs and on GitHub."""
 
-import os
-import posixpath
 import re
 from collections.abc import Iterable, Sequence
-from urllib.parse import quote
 
-from docwire.catalog.model import Claim, Status
-from docwire.project.layout import Project
+from docwire.catalog.model import Status
 
 # Shapes as well as colours, since GitHub drops the style; and no emoji, which need a font.
 _BADGES = {
@@ -49,23 +45,6 @@ def badge(status: Status) -> str:
     shape, colour = _BADGES[status]
     style = f"background:{colour};color:#fff;border-radius:1em;padding:0 .6em;white-space:nowrap"
     return f'<span style="{style}">{shape} {status.capitalize()}</span>'
-
-
-def verdict(claim: Claim, project: Project, page: str) -> str:
-    """Return a verdict that links from `page` to its evidence."""
-    label = claim.label
-    if not claim.link:
-        return label
-    if claim.is_from_test:
-        return f"{label} in {code(claim.link)}"
-    target, anchor = claim.link, ""
-    if "#" in target and not os.path.isfile(project.root / target):  # A name may hold a `#` too.
-        target, _, anchor = target.rpartition("#")
-    is_off_site = project.is_published(page) and not project.is_published(target)
-    if is_off_site or "\\udc" in target:  # No link reaches a name that is not UTF-8.
-        return f"{label} in {code(claim.link)}"
-    relative = posixpath.relpath(target, posixpath.dirname(page) or ".")
-    return f"[{label}]({quote(relative)}{'#' * bool(anchor)}{quote(anchor)})"
 
 
 def value_name(member: str, value: str) -> str:

@@ -22,8 +22,11 @@ _DETAILS = {label: detail for detail, label in LABELS.items()} | {"Not tried": D
 _LABEL = "|".join(_DETAILS)
 _CODE = r"(?:`|<code>)(.*?)(?:`|</code>)"
 _NAME = re.compile(rf"[>\s]*\| (?:{_CODE}|\*.*?\*) \|")
-_VERDICT = re.compile(rf"(?:\| |\. )(?:\[({_LABEL})\]\((.*?)\)|({_LABEL})(?: in {_CODE})?)")
-_SYMBOL = re.compile(r" · `([\w.]+)` · ")
+_VERDICT = re.compile(
+    rf'(?:\| |It has no members\. )(?:\[({_LABEL})\]\((\S*?)(?: "[^"]*")?\)'
+    rf"|({_LABEL})(?: in {_CODE})?)(?: \||\.)"
+)
+_SYMBOL = re.compile(r"^<span .*?</span> · `([\w.]+)` · ")
 
 
 class StoredClaim(NamedTuple):

@@ -3,7 +3,6 @@
 Nothing here imports or runs the code that it reads. When in doubt, a line counts as a use.
 """
 
-from docwire.flow.model import Flow, Span
-from docwire.flow.program import Program
-
-__all__ = ["Flow", "Program", "Span"]
+from docwire.flow.model import Flow as Flow
+from docwire.flow.model import Span as Span
+from docwire.flow.program import Program as Program

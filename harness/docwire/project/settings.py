@@ -21,6 +21,7 @@ class CatalogSettings:
 
     page: str = ""
     data: str = ""
+    badge: str = ""
     symbols: tuple[str, ...] = ()
     subclasses_of: tuple[str, ...] = ()
     packages: tuple[str, ...] = ()
@@ -109,6 +110,7 @@ _KEYS = {
 _CATALOG_KEYS = {
     "page": _TEXT,
     "data": _TEXT,
+    "badge": _TEXT,
     "symbols": _TEXTS,
     "subclasses-of": _TEXTS,
     "packages": _TEXTS,
@@ -175,7 +177,7 @@ def _catalog(table: dict[str, Any], root: Path, text: str) -> CatalogSettings:
             f"{_locate(text, 'catalog')}: the catalog is empty; "
             "set `packages`, `symbols` or `subclasses-of`"
         )
-    for path in (catalog.page, catalog.data):
+    for path in (catalog.page, catalog.data, catalog.badge):
         if not (root / path).resolve().is_relative_to(root):
             raise UsageError(f"{_locate(text, path)}: `{path}` is outside the project")
     return catalog
