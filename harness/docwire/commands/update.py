@@ -127,7 +127,7 @@ class _Updater:
         project, catalog = self._project, self._project.settings.catalog
         paths = project.page_paths()
         files = {file for page in Documents.of(project, paths).pages for file in page.files}
-        files |= {catalog.page, catalog.data} - {""} if catalog else set()
+        files |= {catalog.page, catalog.data, catalog.badge} - {""} if catalog else set()
         self._snapshot = Snapshot(project.root, files)
         self.documents = Documents.of(project, paths)
 
