@@ -130,10 +130,10 @@ def test_a_block_that_must_raise_looks_different_from_one_that_passes(visit):
 
 
 def test_a_block_of_a_group_leads_to_the_one_that_it_continues(visit):
-    page = visit("contributing/")
+    page = visit("agents/workflows/patterns/")
     page.get_by_role("link", name="an earlier example").first.click()
 
-    expect(page.locator(":target")).to_contain_text("class Rounded")
+    expect(page.locator(".contract:target")).to_be_in_viewport()
 
 
 def test_copying_a_session_gives_its_commands_alone(visit):

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from docwire.audit.admissions import is_admitted
+from docwire.audit.admissions import docstring, is_admitted, passages
 from docwire.audit.arguments import signature_of
 from docwire.audit.model import Fault, Option
 from docwire.flow import Program
@@ -42,7 +42,8 @@ def lost_in_copy(program: Program, option: Option) -> Iterator[Fault]:
         ways = {each.lstrip("_") for each in attributes} | {option.name, "dict__", "setattr"}
         if not attributes or mentioned & ways or _is_finished_elsewhere(program, method, call):
             continue
-        if not is_admitted(code.index, option, call):
+        is_explained = passages(docstring(method), option.name)
+        if not is_explained and not is_admitted(code.index, option, call):
             what = f"is left out when `{method.name}` copies the object at {{where}}"
             yield Fault("lost-in-copy", option, call, what, "pass it to the copy")
             return
