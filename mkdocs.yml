@@ -102,7 +102,10 @@ plugins:
           options:
             docstring_section_style: list
             # The hooks by which an annotation is bound are internal.
-            filters: ["!^_", "!^(bind|bind_action|check|places|ranges|repeatable|stage)$"]
+            filters:
+              - "!^_"
+              - "!^(bind|bind_action|check|check_names|places|ranges|repeatable|stage)$"
+              - "!^(apply|declare|filled|loader|make_roles|parsed|performer)$"
             inherited_members: true
             members_order: [__all__, source]
             merge_init_into_class: true
