@@ -52,7 +52,7 @@ def unpacked(folder, name):
 
 def mutmut(source, name):
     with (source / "pyproject.toml").open("a") as settings:
-        settings.write(f'\n[tool.mutmut]\npaths_to_mutate = ["src/{name}"]\n')
+        settings.write(f'\n[tool.mutmut]\nsource_paths = ["src/{name}"]\n')
     seconds, _ = timed(source, "mutmut", "run")
     _, results = timed(source, "mutmut", "results", "--all", "true")
     return seconds, Counter(re.findall(r"(?m): ([a-z ]+)$", results))

@@ -91,6 +91,9 @@ class Sample:
         return Done(process.returncode, stdout, stdout + stderr)
 
     def docwire(self, *words, **options):
+        # The tests already fill every core, so a second worker would only cost its start-up.
+        if words[:1] in [("check",), ("status",), ("update",)] and "-j" not in words:
+            words = (words[0], "-j", "1", *words[1:])
         return self.run("docwire", *words, **options)
 
     def pytest(self, *words, **options):
