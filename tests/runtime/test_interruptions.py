@@ -120,15 +120,18 @@ class Scenario:
 
 @pytest.mark.parametrize("seed", range(60))
 async def test_each_effect_happens_once_and_is_recorded_when_it_did(seed, eventually):
-    scenario = Scenario(seed)
+    scenario, earlier = Scenario(seed), set(threading.enumerate())
+
+    def is_quiet():
+        """An earlier test may have left an agent running, so only new threads count."""
+        return all(each.name != "annotated_agents" for each in set(threading.enumerate()) - earlier)
+
     scenario.task = asyncio.create_task(scenario.first_chat())
     with suppress(asyncio.CancelledError, TimeoutError, AgentError):
         await scenario.task
     scenario.step = -1
     scenario.may_finish.set()
-    await asyncio.to_thread(
-        eventually, lambda: all(each.name != "annotated_agents" for each in threading.enumerate())
-    )
+    await asyncio.to_thread(eventually, is_quiet)
 
     llm = ScriptedLLM("Seen.")
     Agent(llm=llm, memory=MemorySpec(path="memory.db", window=999)).chat("What was paid?")
