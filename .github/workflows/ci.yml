@@ -21,7 +21,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: pip install tox tox-uv
-      - run: tox -e lint,tests
+      - run: tox -e lint,tests,slow
 
   coverage:
     runs-on: ubuntu-latest

@@ -96,6 +96,7 @@ def test_the_data_file_is_schema_1(published):
     assert json.loads(published.read("docs/reference/status.json")) == stored
 
 
+@pytest.mark.slow
 def test_a_file_from_before_there_were_details_opens_and_update_brings_it_up_to_date(sample):
     lay_out(sample).docwire("update")
     current = sample.read("docs/reference/status.json")
@@ -115,6 +116,7 @@ def test_a_file_from_before_there_were_details_opens_and_update_brings_it_up_to_
 @pytest.mark.parametrize(
     "files", ['page = "docs/status.md"\ndata = "status.json"', 'page = "s.md"', ""]
 )
+@pytest.mark.slow
 def test_a_move_between_acts_and_unchanged_fails_no_check_but_is_written(sample, files):
     sample.configure(f'[tool.docwire.catalog]\nsymbols = ["lib.f"]\n{files}')
     sample.write(
@@ -242,6 +244,7 @@ def test_cutting_the_code_makes_the_catalog_stale_with_a_diff(sample):
 
 
 @pytest.mark.parametrize("kept", ["status.md", "status.json"])
+@pytest.mark.slow
 def test_a_missing_requirement_is_named_and_loses_no_proof(sample, kept):
     lay_out(sample).docwire("update")
     (sample.root / "docs/reference" / ({"status.md", "status.json"} - {kept}).pop()).unlink()

@@ -51,6 +51,7 @@ def test_only_a_page_whose_contracts_changed_is_run(checked):
         ("other.py", "1", "2"),
     ],
 )
+@pytest.mark.slow
 def test_any_edit_is_noticed_even_with_its_old_date(checked, file, old, new):
     sample, elsewhere, check = checked
     path = (elsewhere if file == "other.py" else sample.root) / file

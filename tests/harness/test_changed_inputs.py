@@ -85,6 +85,7 @@ def report(done):
 
 
 @pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.slow
 def test_after_any_edit_it_says_what_a_full_check_says(sample, seed):
     lay_out(sample)
 
@@ -104,6 +105,7 @@ def test_after_any_edit_it_says_what_a_full_check_says(sample, seed):
         assert sample.docwire("check", "--changed", "-j", "1").code == 0
 
 
+@pytest.mark.slow
 def test_an_edit_repeats_only_the_examples_that_it_can_reach(sample):
     lay_out(sample)
 

@@ -1,5 +1,6 @@
 """Contracts under a plain `pytest`, and the project's pytest set-up under `docwire check`."""
 
+import functools
 import signal
 import time
 
@@ -223,7 +224,9 @@ def test_no_process_is_left_behind(sample, command, ending):
 def test_an_interrupt_ends_the_run_even_while_a_contract_hangs_in_c(sample, sent):
     pids = sample.root / "pids"
     sample.contract("page", DAEMON.format(pids=pids) + "    sum(iter(int, 1))")
-    with sample.start("docwire", "check") as process:
+    # A shell makes its background jobs ignore Ctrl-C, and they pass that on to their children.
+    heed = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with sample.start("docwire", "check", preexec_fn=heed) as process:
         while not (pids.exists() and len(pids.read_text().split()) == 3):
             assert process.poll() is None
             time.sleep(0.05)

@@ -219,6 +219,7 @@ def test_each_value_but_the_default_has_a_verdict_of_its_own(claims):
     assert values("post.Letter.stamp") == {"FIRST": "asserted"}
 
 
+@pytest.mark.slow
 def test_gateways_give_the_same_catalog(project, claims):
     assert project.claims("--", "--tx", "popen//id=one", "--tx", "popen//id=two") == claims
 
@@ -280,6 +281,7 @@ def test_checking_a_page_gives_the_verdicts_of_its_tables(project):
     assert "post.Letter" not in output
 
 
+@pytest.mark.slow
 def test_what_cannot_be_catalogued_fails_the_check_until_it_is_ignored(sample):
     lay_out(sample).write("empty/__init__.py", "")
     table = '[tool.docwire.catalog]\npackages = ["post"]\nsymbols = ["empty"]'
