@@ -85,3 +85,14 @@ def test_a_page_whose_contract_imports_multiprocessing_is_still_only_a_page(samp
     sample.write("docs/one.md", sample.read("docs/one.md") + "More prose.\n")
 
     assert "Ran no page" in sample.docwire("check", "--changed").output
+
+
+def test_the_bytecode_that_a_run_writes_is_no_change(sample):
+    sample.write("shop/__init__.py", "")
+    sample.contract("page", "import shop")
+    assert sample.docwire("check", env={"PYTHONDONTWRITEBYTECODE": ""}).code == 0
+
+    assert (
+        "Ran no page"
+        in sample.docwire("check", "--changed", env={"PYTHONDONTWRITEBYTECODE": ""}).output
+    )

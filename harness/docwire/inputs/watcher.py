@@ -183,7 +183,8 @@ class InputWatcher:
 
     def _note(self, frame: FrameType | None, kind: Kind, path: str) -> None:
         key = Key(kind, path)
-        if not path or key in self._seen or path.startswith(_VIRTUAL) or self._is_own(path):
+        is_no_input = not path or path.startswith(_VIRTUAL) or "__pycache__" in path
+        if is_no_input or key in self._seen or self._is_own(path):
             return
         if self.counts_machinery or _caller(frame)[0] not in MACHINERY:
             self._seen[key] = fingerprint(key)
@@ -244,7 +245,7 @@ def _caller(frame: FrameType | None) -> tuple[str, str]:
 
 def _is_import(frame: FrameType | None, path: str) -> bool:
     is_loader = frame is not None and frame.f_globals.get("__name__") == _IMPORT_SYSTEM
-    return "__pycache__" in path or (is_loader and path.endswith(".py"))
+    return is_loader and path.endswith(".py")
 
 
 def _is_module_body(frame: FrameType) -> bool:
