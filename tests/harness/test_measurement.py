@@ -102,6 +102,8 @@ def test_groups_includes_mirrors_and_helpers_all_count(claims):
         ("raising.S.x", "1 / (S(x=3).run() - 6)", "Failed"),
         ("async_function.f.x", "assert await f(x=2, code='c') == 2", "AssertionError"),
         ("grouped.S.x", "assert s.run() == 6", "AssertionError"),
+        ("raising_callback.attempt.times", "attempt(flaky, times=2)", "ConnectionError"),
+        ("asserting_callback.notify.loud", 'assert text == "HI"', "AssertionError"),
     ],
 )
 def test_a_proof_names_the_statement_that_fails_and_its_error(claims, path, statement, error):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pytest
 
-from docwire.findings import Finding, FindingError
+from docwire.findings import Finding, FindingError, Location
 from docwire.pages.model import Contract, Group, Runner
 from docwire.project.layout import Project
 from docwire.running import output
@@ -105,6 +105,11 @@ class GroupRun:
     def explain(self, error: BaseException, contract: Contract) -> Finding:
         """Describe what `run` raised."""
         return explain(error, self._sources, self._context.project.root, contract.where)
+
+    def place(self, filename: str, number: int) -> Location | None:
+        """Return where a frame's line was written, if a contract of the group holds it."""
+        line = self._sources.line(filename, number)
+        return line.where if line else None
 
     def close(self) -> None:
         """End the group's run, and restore what it changed."""
