@@ -144,9 +144,11 @@ def test_an_exemption_that_only_the_audit_needs_is_kept(sample):
 
 def test_a_member_table_is_written_inside_its_container(published):
     assert (
-        "    | `times` | `int` | `1` | How many tries, in all.<br><small>Without it, `assert Retry(3, "
-        "Backoff(5), jitter={1})(lambda ms: ms)() == [0, 5, 10]` fails with AssertionError.</small> "
-        "| [Proven](guide.md#retrying) |\n"
+        "    | `times` | `int` | `1` | How many tries, in all. | [Proven](guide.md#retrying) |\n"
+    ) in published.read("docs/guide.md")
+    assert (
+        "|\n\n    - <small>Without `times`, `assert Retry(3, Backoff(5), jitter={1})(lambda ms: ms)() "
+        "== [0, 5, 10]` fails with AssertionError.</small>\n"
     ) in published.read("docs/guide.md")
     assert "`{'a', 'b', 'c'}`" in published.read("docs/guide.md")
 
@@ -309,7 +311,7 @@ def test_every_drift_that_update_cannot_mend(sample):
 
     assert "Prose that must survive." in sample.read("docs/notes.md")
     assert re.findall(r"(?m)^\S+:\d+: .*", done.output) == [
-        "docs/guide.md:17: `shop.Retry.jitter` has no effect: docs/guide.md#retrying sets it, but the library never uses it",
+        "docs/guide.md:20: `shop.Retry.jitter` has no effect: docs/guide.md#retrying sets it, but the library never uses it",
         "docs/notes.md:2: `@Again` was removed",
         "docs/notes.md:2: `@shop.Retry` has no member `tiems` (did you mean `times`?)",
         "docs/notes.md:3: `@Backoff` has no member `stpe` (did you mean `step`?)",

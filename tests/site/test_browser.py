@@ -87,7 +87,8 @@ def test_a_phone_shows_each_name_with_its_verdict(visit, path):
 def test_a_proof_shows_its_statement_and_leads_to_the_example_that_has_it(visit, path):
     page = visit(path)
     row = page.get_by_role("row").filter(has_text="max_backoff_ms").first
-    statement = re.search("Without it, (.*) fails with AssertionError", row.inner_text())[1]
+    shown = row if path != GUIDE else page.locator("li", has_text="Without max_backoff_ms")
+    statement = re.search(r"Without \w+, (.*) fails with AssertionError", shown.inner_text())[1]
     row.get_by_role("link", name="Proven").click()
 
     expect(page.locator(".contract:target")).to_be_in_viewport()

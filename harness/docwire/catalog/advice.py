@@ -1,7 +1,7 @@
 """Say in words what is known of an option that is not proven, and what to do about it."""
 
 from docwire.catalog.model import Claim
-from docwire.trials.model import Reason
+from docwire.trials.model import CRASH, FAILED, HANG, OUTPUT, Reason
 from docwire.verdicts.model import Detail
 
 _FIXES: dict[str, str] = {
@@ -27,6 +27,12 @@ _FIXES: dict[str, str] = {
     Reason.NOT_NAMED: "write a contract that names it and asserts what it does",
     Reason.NOT_NAMED_OR_USED: "make the library use it, or remove it",
 }
+_FAILURES = {
+    OUTPUT: "prints something else",
+    HANG: "hangs",
+    CRASH: "kills the process",
+    FAILED: "fails",
+}
 
 
 def describe(claim: Claim) -> tuple[str, str]:
@@ -42,5 +48,6 @@ def describe(claim: Claim) -> tuple[str, str]:
 
 def describe_failure(claim: Claim) -> str:
     """Say how the example of a proof fails without the option."""
-    endings = {"output": "prints something else", "hang": "hangs", "crash": "kills the process"}
-    return endings.get(claim.error, f"fails with {claim.error}")
+    if claim.error == FAILED and "raises(" in claim.statement.partition("\n")[0]:
+        return "does not raise that error"
+    return _FAILURES.get(claim.error, f"fails with {claim.error}")

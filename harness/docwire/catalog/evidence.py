@@ -61,10 +61,10 @@ def relative_url(target: str, page: str) -> str:
     return quote(posixpath.relpath(target, posixpath.dirname(page) or "."))
 
 
-def proof(claim: Claim) -> str:
+def proof(claim: Claim, name: str = "it") -> str:
     """Return a sentence that says what fails without a proven member, and how."""
     if not claim.is_proven:
         return ""
     statement = textwrap.shorten(claim.statement, _LONGEST_STATEMENT, placeholder=" …")
     subject = markup.code(statement) or ("the test" if claim.is_from_test else "the example")
-    return f"Without it, {subject} {markup.text(describe_failure(claim))}."
+    return f"Without {name}, {subject} {markup.text(describe_failure(claim))}."

@@ -151,21 +151,21 @@ def _table(row: Row, linker: Linker, page: str) -> list[str]:
     if row.itself and not row.members:
         sentences = f"It has no members. {linker.verdict(row.itself, page)}. {proof(row.itself)}"
         return [sentences.strip()]
-
-    def last_cells(description: str, claim: Claim) -> tuple[str, str]:
-        shown = f"<small>{proof(claim)}</small>" if claim.is_proven else ""
-        return "<br>".join(filter(None, (description, shown))), linker.verdict(claim, page)
-
-    rows = []
+    rows: list[tuple[tuple[str, ...], Claim]] = []
     for member, claim in row.members.items():
         default = "required" if member.default is None else markup.code(member.default)
-        facts = (markup.code(member.name), markup.code(member.type), default)
-        rows.append((*facts, *last_cells(markup.text(member.description), claim)))
+        facts = (markup.code(member.type), default, markup.text(member.description))
+        rows.append(((markup.code(member.name), *facts), claim))
         rows += [
-            (markup.value_name(member.name, value), "", "", *last_cells("", each))
+            ((markup.value_name(member.name, value), "", "", ""), each)
             for value, each in claim.values.items()
         ]
-    return markup.table(("Member", "Type", "Default", "Description", "Verdict"), rows)
+    table = markup.table(
+        ("Member", "Type", "Default", "Description", "Verdict"),
+        [(*cells, linker.verdict(claim, page)) for cells, claim in rows],
+    )
+    proofs = [f"- <small>{proof(x, cells[0])}</small>" for cells, x in rows if x.is_proven]
+    return [*table, "", *proofs] if proofs else table
 
 
 def _short_diff(stored: list[str], wanted: list[str], path: str) -> str:

@@ -44,8 +44,11 @@ def render_page(catalog: Catalog, settings: CatalogSettings, linker: Linker) -> 
 
 
 def _titles(catalog: Catalog) -> dict[str, str]:
-    """Return each symbol's bare name or, where two share one, its full path."""
-    names = {path: path.rpartition(".")[2] for path in catalog.rows}
+    """Return each symbol's name, a method's with its class, or the full path if two are alike."""
+    names = {
+        path: ".".join(path.split(".")[-2 if row.symbol.is_method else -1 :])
+        for path, row in catalog.rows.items()
+    }
     counts = Counter(name.lower() for name in names.values())
     return {path: name if counts[name.lower()] == 1 else path for path, name in names.items()}
 

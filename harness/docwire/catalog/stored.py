@@ -26,6 +26,7 @@ _VERDICT = re.compile(
     rf'(?:\| |It has no members\. )(?:\[({_LABEL})\]\((\S*?)(?: "[^"]*")?\)'
     rf"|({_LABEL})(?: in {_CODE})?)(?: \||\.)"
 )
+_PROOF = re.compile(r"[>\s]*- ")
 _SYMBOL = re.compile(r"^<span .*?</span> · `([\w.]+)` · ")
 
 
@@ -87,7 +88,7 @@ def _in_markdown(lines: Iterable[str], path: str, symbol: str) -> Iterator[tuple
     for line in lines:
         if heading := _SYMBOL.search(line):
             symbol = heading[1]
-        elif symbol and (verdict := _VERDICT.search(line)):
+        elif symbol and not _PROOF.match(line) and (verdict := _VERDICT.search(line)):
             name = _NAME.match(line)
             member = html.unescape(name[1]) if name and name[1] else ""
             relative = posixpath.join(posixpath.dirname(path), unquote(verdict[2] or ""))

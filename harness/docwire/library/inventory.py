@@ -90,6 +90,7 @@ def _symbol(entry: Entry, *, is_named_in_a_type: bool, with_values: bool) -> Sym
         likely_receiver=first if by_name and not is_class else "",
         possible_receiver=first if by_name or by_shape else "",
         needs_members=signature.options_only,
+        is_method=signature.is_method,
     )
 
 

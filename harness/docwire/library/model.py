@@ -37,6 +37,7 @@ class Symbol:
     """A first parameter that receives the decorated object if the symbol is a bare decorator."""
     needs_members: bool = False
     """Whether the catalog leaves the symbol out if it has no members."""
+    is_method: bool = False
 
 
 @dataclass(frozen=True, slots=True)

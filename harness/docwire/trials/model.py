@@ -28,6 +28,9 @@ RECORDED_VISITS = 20
 OUTPUT, HANG, CRASH = "output", "hang", "crash"
 """The ways in which an example can fail without raising an exception of its own."""
 
+FAILED = "Failed"
+"""The name of the error that pytest raises when, for example, an expected exception is missing."""
+
 
 class Reason(StrEnum):
     """Why there is no evidence on a target."""
