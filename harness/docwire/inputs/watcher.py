@@ -11,6 +11,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import takewhile
 from types import CodeType, FrameType
 from typing import Any
 
@@ -39,6 +40,7 @@ class InputWatcher:
         self._seen: dict[Key, str] = {}
         self._own: set[str] = set()
         self._known_files: set[str] = set()
+        self._swept_modules: set[str] = set()
         self._sockets: weakref.WeakSet[Any] = weakref.WeakSet()
         self._thread = threading.local()
 
@@ -115,7 +117,11 @@ class InputWatcher:
             note(sys._getframe(1), EVERY_VARIABLE)
             return base.__iter__(environment)
 
-        methods = {"__getitem__": get, "__iter__": iterate}
+        def copy(environment: Any) -> dict[str, str]:
+            note(sys._getframe(1), EVERY_VARIABLE)
+            return {x: base.__getitem__(environment, x) for x in base.__iter__(environment)}
+
+        methods = {"__getitem__": get, "__iter__": iterate, "copy": copy}
         os.environ.__class__ = type(base.__name__, (base,), methods)
 
     def _reading_variable(self, frame: FrameType, name: str) -> None:
@@ -198,7 +204,7 @@ class InputWatcher:
 
     def _sweep_imports(self, _frame: None) -> None:
         """Add extension modules, modules loaded before `start`, and the folders searched."""
-        for module in list(sys.modules.values()):
+        for module in self._new_modules():
             names = vars(module) if type(module) is type(sys) else {}
             file = names.get("__file__") if names.get("__name__") != "__main__" else None
             if isinstance(file, str) and file not in self._known_files:
@@ -208,6 +214,19 @@ class InputWatcher:
             key = Key(Kind.IMPORTABLE, os.path.abspath(folder))
             if not is_standard(key.name) and not self._is_own(key.name):
                 self._seen.setdefault(key, fingerprint(key))
+
+    def _new_modules(self) -> list[object]:
+        """Return the modules that may be new. In a fork, touching the others would copy them."""
+        modules, swept = sys.modules, self._swept_modules
+        try:
+            names = list(takewhile(lambda name: name not in swept, reversed(modules)))
+        except RuntimeError:  # Another thread is importing.
+            names = []
+        if len(swept) + len(names) != len(modules):
+            swept.clear()
+            names = list(modules)
+        swept.update(names)
+        return [modules.get(name) for name in names]
 
     def _is_own(self, path: str) -> bool:
         while path not in self._own:

@@ -57,9 +57,25 @@ class Origins(dict[object, Origin]):
             return Origin.USER if is_test_module(module) else Origin.LIBRARY
         if package in MACHINERY:
             return Origin.MACHINERY
-        file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
-        if not isinstance(file, str):
+        if not (file := _file_of(module)):
             return Origin.FOREIGN
         if is_standard(file):
             return Origin.STANDARD
         return Origin.FOREIGN if is_installed(file) else Origin.USER
+
+
+class ProjectOrigins(Origins):
+    """For a tracer that follows only the project's own files, which is far quicker."""
+
+    def __init__(self) -> None:
+        super().__init__({})
+
+    def _classify(self, module: str) -> Origin:
+        origin = super()._classify(module)
+        is_skipped = origin is Origin.FOREIGN and is_installed(_file_of(module))
+        return Origin.STANDARD if is_skipped else origin
+
+
+def _file_of(module: str) -> str:
+    file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
+    return file if isinstance(file, str) else ""
