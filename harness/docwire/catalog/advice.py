@@ -42,7 +42,7 @@ def describe(claim: Claim) -> tuple[str, str]:
         Detail.IGNORED: f"has no effect: {claim.link} sets it, but the library never uses it",
         Detail.UNCHANGED: f"has no effect in its examples: {claim.link} runs the same without it",
     }
-    state = states.get(claim.detail, f"is unverified: {claim.reason}")
+    state = states.get(claim.detail, f"was not tried: {claim.reason}")
     return state, _FIXES[claim.reason or claim.detail]
 
 
