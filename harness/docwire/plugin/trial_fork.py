@@ -145,7 +145,7 @@ class TrialFork:
         for item, following in _with_next(items):
             recorder = Recorder(self._subject.library, self._subject.origins, frozenset())
             trial, began = Trial(self._subject, recorder), time.monotonic()
-            trial.keep_no_results()
+            trial.skim()
             self._run_alone(item, following, trial)
             has_problem = self._listener.has_failed or self._listener.was_skipped or self._refusal
             uses = recorder.finish().uses
@@ -167,7 +167,7 @@ class TrialFork:
         self._listener.stops_at_failure = False
         for item, following in _with_next(items):
             trial = Trial(self._subject, self._knocker(knockout, Baseline(accesses=accesses)))
-            trial.keep_no_results()
+            trial.skim()
             self._run_alone(item, following, trial)
             if self._listener.has_failed and not self._refusal:
                 self._send("failed", item.nodeid)

@@ -5,6 +5,7 @@ So every trial starts from the same clean state, whatever ran before it and on w
 
 import gc
 import importlib
+import inspect
 import os
 import pickle
 import shutil
@@ -58,6 +59,16 @@ _LONGEST_WAIT_FOR_LOST_THREAD = 10.0
 _LONGEST_ANALYSIS = 600.0
 
 
+class _WithoutHooks:
+    """Stands in for the terminal's plugin, which others look up, but which nobody reads here."""
+
+    def __init__(self, plugin: object) -> None:
+        self._plugin = plugin
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._plugin, name)
+
+
 class TrialServer:
     """Answers the command's calls in place of pytest's own loop."""
 
@@ -97,6 +108,8 @@ class TrialServer:
         link = next(each for each in plugins.get_plugins() if hasattr(each, "sendevent"))
         plugins.unregister(link)
         plugins.register(self._listener)
+        if reporter := plugins.unregister(name="terminalreporter"):
+            plugins.register(_WithoutHooks(reporter), "terminalreporter")
         for message in (channel := self._request["channel"]):
             method, arguments = pickle.loads(message)
             try:
@@ -116,6 +129,7 @@ class TrialServer:
         with self._inputs.importing():
             library = Library(self._context.project.settings, catalog)
             self._subject = Subject(library, self._inputs.ran)
+        inspect.getblock(["pass"])  # This compiles the tokenizer's patterns for all the forks.
         gc.freeze()
 
     def preload(self, modules: Sequence[str]) -> None:

@@ -25,17 +25,19 @@ class Argument(NamedTuple):
 class Arguments:
     """The arguments of one frame. A parameter that holds its own default counts as not passed."""
 
-    def __init__(self, frame: FrameType, function: FunctionType | None) -> None:
-        """Read a frame. Without its function, no default is known."""
-        self._frame, code = frame, frame.f_code
+    def __init__(self, frame: FrameType, code: CodeType, function: FunctionType | None) -> None:
+        """Read a frame that runs `code`. Without its function, no default is known."""
+        self._frame, variables = frame, code.co_varnames
         self._values = dict(frame.f_locals)
         self._changes: dict[str, Any] = {}
         self._count = code.co_argcount
-        self._names = code.co_varnames[: self._count + code.co_kwonlyargcount]
-        rest = iter(code.co_varnames[len(self._names) :])
+        self._names = variables[: self._count + code.co_kwonlyargcount]
+        rest = iter(variables[len(self._names) :])
         self.rest_name = next(rest) if code.co_flags & inspect.CO_VARARGS else ""
         self._stars = next(rest) if code.co_flags & inspect.CO_VARKEYWORDS else ""
-        self._defaults = _defaults(code, function) if function else {}
+        self._defaults = _defaults(variables[: self._count], function) if function else {}
+        self.passed = list(self._read())
+        """What the caller passed, before any change."""
 
     @property
     def first(self) -> Any:
@@ -48,7 +50,7 @@ class Arguments:
         rest: tuple[Any, ...] = self._values.get(self.rest_name, ())
         return rest
 
-    def __iter__(self) -> Iterator[Argument]:
+    def _read(self) -> Iterator[Argument]:
         for index, name in enumerate(self._names):
             if (value := self._values[name]) is not self._defaults.get(name, _NO_DEFAULT):
                 yield Argument(name, index if index < self._count else None, value, True)
@@ -60,7 +62,7 @@ class Arguments:
     def members(self, signature: Signature, skipped: int) -> dict[str, Argument]:
         """Return the argument that sets each member, less the first `skipped` positional ones."""
         found = {}
-        for argument in self:
+        for argument in self.passed:
             name, position = argument.name, argument.position
             if position is not None and position < skipped:
                 continue
@@ -116,7 +118,6 @@ class Arguments:
         self._values[name] = self._changes[name] = value
 
 
-def _defaults(code: CodeType, function: FunctionType) -> dict[str, Any]:
-    names = reversed(code.co_varnames[: code.co_argcount])
-    positional = zip(names, reversed(function.__defaults__ or ()), strict=False)
+def _defaults(names: tuple[str, ...], function: FunctionType) -> dict[str, Any]:
+    positional = zip(reversed(names), reversed(function.__defaults__ or ()), strict=False)
     return dict(positional) | (function.__kwdefaults__ or {})

@@ -42,12 +42,11 @@ class GivenValues:
         return any(each and each[0]() is value and symbol not in each[1] for each in found)
 
 
-def function_of(frame: FrameType) -> FunctionType | None:
+def function_of(frame: FrameType, code: CodeType) -> FunctionType | None:
     """Return the function that a frame runs, if its module holds it under its own name."""
-    code = frame.f_code
-    if id(code) not in _functions:
-        _functions[id(code)] = (code, _look_up(frame.f_globals, code))
-    return _functions[id(code)][1]
+    if (key := id(code)) not in _functions:
+        _functions[key] = (code, _look_up(frame.f_globals, code))
+    return _functions[key][1]
 
 
 def _look_up(namespace: dict[str, Any], code: CodeType) -> FunctionType | None:

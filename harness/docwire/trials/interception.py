@@ -22,6 +22,7 @@ from docwire.trials.replacements import is_default, is_fillable
 from docwire.trials.tracing import Listener
 
 _LIBRARY, _USER = Origin.LIBRARY, Origin.USER
+_MOST_SKIMMED = 200
 _PLAIN_RESULTS = (type(None), bool, int, float, str, bytes, tuple, frozenset)
 """Equal values of these may be one object, so meeting one again says nothing of its source."""
 
@@ -84,7 +85,9 @@ class Interceptor(Listener):
     def __init__(self, points: EntryPoints, origins: Origins, probe: Probe) -> None:
         self.made: dict[int, list[Call]] = {}
         """The calls that made each object, by its id, to know it again as a decorator or marker."""
-        self.keeps_results = True
+        self.is_skimming = False
+        """Whether the run only chooses tests for later trials. See `Trial.skim`."""
+        self._skimmed: Counter[str] = Counter()
         self._points = points
         self._names = points.names
         self._origins = origins
@@ -105,12 +108,12 @@ class Interceptor(Listener):
         if is_new and (name in self._names or name == "__init__"):
             watched = self._points.by_code.get(id(code))
             if watched is None and name == "__init__" and is_generated(code):
-                watched = self._points.adopt(type(Arguments(frame, None).first), code)
+                watched = self._points.adopt(type(Arguments(frame, code, None).first), code)
         if thread.is_inside and is_new and watched is None and origin is not _USER:
             return False
         is_outside = not thread.is_inside
-        if watched or (is_new and is_outside and origin is _LIBRARY):
-            self._intercept(frame, watched, is_outside=is_outside, is_library=origin is _LIBRARY)
+        if watched or (is_new and is_outside and origin is _LIBRARY and self._is_news(code)):
+            self._intercept(frame, code, watched, is_library=origin is _LIBRARY)
         is_followed = frame in self._calls or frame in self._applications
         if is_outside:
             is_crossing = origin is _LIBRARY or is_followed
@@ -151,21 +154,29 @@ class Interceptor(Listener):
         thread.is_inside = not thread.is_inside
         return True
 
+    def _is_news(self, code: CodeType) -> bool:
+        """Whether to read the arguments of a function that has no options, and may pass them on."""
+        if not self.is_skimming:
+            return True
+        self._skimmed[code.co_qualname] += 1
+        return self._skimmed[code.co_qualname] <= _MOST_SKIMMED
+
     def _intercept(
-        self, frame: FrameType, watched: Watched | None, *, is_outside: bool, is_library: bool
+        self, frame: FrameType, code: CodeType, watched: Watched | None, *, is_library: bool
     ) -> None:
-        if not frame.f_code.co_flags & inspect.CO_OPTIMIZED:
+        if not code.co_flags & inspect.CO_OPTIMIZED:
             return  # The body of a module or a class has no arguments.
-        arguments = Arguments(frame, watched.function if watched else function_of(frame))
-        passed = list(arguments)
+        is_outside = not self._thread.is_inside
+        function = watched.function if watched else function_of(frame, code)
+        arguments = Arguments(frame, code, function)
         points = watched.entry_points(arguments.first) if watched else ()
-        caller = self._caller(frame) if is_outside else None
+        caller = self._caller(frame) if is_outside and watched else None
         calls = [self._call(point, arguments, caller, is_outside=is_outside) for point in points]
         calls = [call for call in calls if is_outside or call.given]
         if is_outside and (calls or is_library):
-            self._note_given(passed, arguments, calls)
+            self._note_given(arguments, calls)
         if watched and is_outside and self.made:
-            self._note_application(frame, watched, passed)
+            self._note_application(frame, watched, arguments.passed)
         if calls:
             self._calls[frame] = calls
             for call in calls:
@@ -201,10 +212,10 @@ class Interceptor(Listener):
             self._visits[target] += 1
         return call
 
-    def _note_given(self, passed: list[Argument], arguments: Arguments, calls: list[Call]) -> None:
+    def _note_given(self, arguments: Arguments, calls: list[Call]) -> None:
         symbols = frozenset(call.entry.path for call in calls)
         members = {each.position: name for call in calls for name, each in call.given.items()}
-        for name, position, value, _ in passed:
+        for name, position, value, _ in arguments.passed:
             if name not in ("self", "cls") or position != 0:
                 self._given.add(name or members.get(position, ""), value, symbols)
                 self._given.add_items(value)
@@ -224,7 +235,8 @@ class Interceptor(Listener):
         made = call.result = call.receiver if call.role is Role.INITIALIZER else result
         self._probe.returned(call)
         is_new = not any(made is each.value for each in call.given.values())
-        if self.keeps_results and "" in call.visits and is_new and type(made) not in _PLAIN_RESULTS:
+        is_kept = is_new and not self.is_skimming and type(made) not in _PLAIN_RESULTS
+        if is_kept and "" in call.visits:
             earlier = self.made.setdefault(id(made), [])
             earlier[:] = [each for each in earlier if each.entry is not call.entry] + [call]
             function = made if inspect.isfunction(made) else type(made).__call__

@@ -57,9 +57,12 @@ class Trial:
         subject = self._subject
         return PageHooks(subject.library, subject.points, self._interceptor, self.observer, at)
 
-    def keep_no_results(self) -> None:
-        """Let the objects that calls return be freed, at the cost of not following decorators."""
-        self._interceptor.keeps_results = False
+    def skim(self) -> None:
+        """Save memory and time in a run that only chooses tests, and is no evidence itself.
+
+        Decorators are not followed, and neither are the values that a long loop passes in.
+        """
+        self._interceptor.is_skimming = True
 
 
 class _MaskingListener(Listener):
