@@ -314,3 +314,20 @@ def test_a_terminal_shows_a_progress_bar(project):
     assert b"Knocking out options" in os.read(controller, 100_000)
     os.close(controller)
     os.close(terminal)
+
+
+def test_an_option_that_a_test_sets_after_a_long_loop_is_proven(sample):
+    sample.configure('[tool.docwire.catalog]\npackages = ["text"]\ntests = ["tests"]')
+    sample.write(
+        "text.py",
+        "def size(word):\n    return len(word)\n\n"
+        "def pad(word, width=0):\n    return word.ljust(width)\n",
+    )
+    sample.write(
+        "tests/test_text.py",
+        "from text import pad, size\n\n"
+        "def test_pad():\n"
+        "    assert pad('a', width=sum(size('a') for _ in range(500))).endswith(' ')\n",
+    )
+
+    assert sample.claims()["text.pad"]["members"]["width"]["verdict"] == "proven"

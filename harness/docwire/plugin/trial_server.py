@@ -103,12 +103,14 @@ class TrialServer:
             name = item.group[0].id if isinstance(item, ContractItem) else item.nodeid
             self._examples.setdefault(name, []).append(item)
             self._modules.setdefault(item.nodeid.partition("::")[0], []).append(item)
+        self._collected.clear()
         self._config, plugins = session.config, session.config.pluginmanager
         # A fork must not report to the controller over the connection that it inherits.
         link = next(each for each in plugins.get_plugins() if hasattr(each, "sendevent"))
         plugins.unregister(link)
         plugins.register(self._listener)
         if reporter := plugins.unregister(name="terminalreporter"):
+            reporter.stats.clear()  # It holds the deselected tests, and a small process forks fast.
             plugins.register(_WithoutHooks(reporter), "terminalreporter")
         for message in (channel := self._request["channel"]):
             method, arguments = pickle.loads(message)
@@ -130,6 +132,7 @@ class TrialServer:
             library = Library(self._context.project.settings, catalog)
             self._subject = Subject(library, self._inputs.ran)
         inspect.getblock(["pass"])  # This compiles the tokenizer's patterns for all the forks.
+        gc.collect()
         gc.freeze()
 
     def preload(self, modules: Sequence[str]) -> None:
