@@ -313,8 +313,8 @@ def test_every_drift_that_update_cannot_mend(sample):
     assert re.findall(r"(?m)^\S+:\d+: .*", done.output) == [
         "docs/guide.md:20: `shop.Retry.jitter` has no effect: docs/guide.md#retrying sets it, but the library never uses it",
         "docs/notes.md:2: `@Again` was removed",
-        "docs/notes.md:2: `@shop.Retry` has no member `tiems` (did you mean `times`?)",
-        "docs/notes.md:3: `@Backoff` has no member `stpe` (did you mean `step`?)",
+        "docs/notes.md:2: `@shop.Retry` has no option `tiems` (did you mean `times`?)",
+        "docs/notes.md:3: `@Backoff` has no option `stpe` (did you mean `step`?)",
         "docs/notes.md:10: `@Again` was removed",
         "docs/notes.md:12: `shop.Retyr` is not in the catalog (did you mean `shop.Retry`?)",
         "docs/notes.md:15: this member table is never closed",

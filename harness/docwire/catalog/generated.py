@@ -149,7 +149,7 @@ def _compare_table(
 
 def _table(row: Row, linker: Linker, page: str) -> list[str]:
     if row.itself and not row.members:
-        sentences = f"It has no members. {linker.verdict(row.itself, page)}. {proof(row.itself)}"
+        sentences = f"It has no options. {linker.verdict(row.itself, page)}. {proof(row.itself)}"
         return [sentences.strip()]
     rows: list[tuple[tuple[str, ...], Claim]] = []
     for member, claim in row.members.items():
@@ -161,7 +161,7 @@ def _table(row: Row, linker: Linker, page: str) -> list[str]:
             for value, each in claim.values.items()
         ]
     table = markup.table(
-        ("Member", "Type", "Default", "Description", "Verdict"),
+        ("Option", "Type", "Default", "Description", "Verdict"),
         [(*cells, linker.verdict(claim, page)) for cells, claim in rows],
     )
     proofs = [f"- <small>{proof(x, cells[0])}</small>" for cells, x in rows if x.is_proven]

@@ -65,7 +65,7 @@ def _overview(rows: list[Row], links: dict[str, str]) -> list[str]:
 
 def _section(row: Row, title: str, linker: Linker, path: str) -> Iterator[list[str]]:
     proven = sum(claim.is_proven for claim in row.members.values())
-    count = f"{proven} of {len(row.members)} members proven" if row.members else "no members"
+    count = f"{proven} of {len(row.members)} options proven" if row.members else "no options"
     keywords = "; it takes other keywords too" if row.symbol.is_open else ""
     yield [f"### {markup.code(title)}"]
     yield [f"{markup.badge(row.status)} · {markup.code(row.symbol.path)} · {count}{keywords}"]
@@ -76,7 +76,7 @@ def _section(row: Row, title: str, linker: Linker, path: str) -> Iterator[list[s
     if row.itself and (row.itself.link or not named):
         named.append((ITSELF, row.itself))
     yield markup.table(
-        ("Member", "Verdict", "Evidence"),
+        ("Option", "Verdict", "Evidence"),
         [
             (name, linker.verdict(claim, path), proof(claim) or _note(claim))
             for name, claim in named

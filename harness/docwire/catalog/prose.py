@@ -63,7 +63,7 @@ class Vocabulary:
     def _member(self, symbol: str, name: str) -> Iterator[tuple[str, str]]:
         members, others = self._members[symbol], self._attributes[symbol]
         if name not in members and name not in others and symbol not in self._open:
-            cause = f"`@{symbol}` has no member `{name}`{did_you_mean(name, members)}"
+            cause = f"`@{symbol}` has no option `{name}`{did_you_mean(name, members)}"
             yield cause, f"correct it, {_EXEMPT}"
 
 

@@ -12,19 +12,19 @@ from docwire.project.settings import CatalogSettings
 from docwire.verdicts.model import Detail
 
 _STATUSES = {
-    Status.WIRED: "Every member is proven.",
-    Status.NESTED_WIRED: "Every member is proven. It is used inside another symbol.",
-    Status.PARTIAL: "Some of it is proven, but not every member.",
-    Status.NESTED_PARTIAL: "Some members are proven. It is used inside another symbol.",
-    Status.SCAFFOLD: "Nothing is proven, and some member has no effect in its examples.",
+    Status.WIRED: "Every option is proven.",
+    Status.NESTED_WIRED: "Every option is proven. It is used inside another symbol.",
+    Status.PARTIAL: "Some of it is proven, but not every option.",
+    Status.NESTED_PARTIAL: "Some options are proven. It is used inside another symbol.",
+    Status.SCAFFOLD: "Nothing is proven, and some option has no effect in its examples.",
     Status.UNVERIFIED: "Nothing is proven, and nothing is known to have no effect.",
 }
 _VERDICTS = {
-    Detail.ASSERTED: "An example fails without the member, and the library used its value.",
-    Detail.ACTS: "The run changes without the member, but no example checks that.",
-    Detail.IGNORED: "An example sets the member, and the library's source never uses it.",
-    Detail.UNCHANGED: "The examples that set the member run just the same without it.",
-    Detail.UNSET: "No example sets the member, or none can be used.",
+    Detail.ASSERTED: "An example fails without the option, and the library used its value.",
+    Detail.ACTS: "The run changes without the option, but no example checks that.",
+    Detail.IGNORED: "An example sets the option, and the library's source never uses it.",
+    Detail.UNCHANGED: "The examples that set the option run just the same without it.",
+    Detail.UNSET: "No example sets the option, or none can be used.",
 }
 _WIRED = (Status.WIRED, Status.NESTED_WIRED)
 _WORST_FIRST = (Status.SCAFFOLD, Status.PARTIAL, Status.NESTED_PARTIAL, Status.UNVERIFIED)
@@ -40,13 +40,13 @@ def totals(catalog: Catalog, settings: CatalogSettings, project: Project) -> Ite
     wired = sum(row.status in _WIRED for row in catalog.rows.values())
     yield [
         f"**{wired} of {len(catalog.rows)}** symbols are wired, and "
-        f"**{proven} of {members}** members are proven."
+        f"**{proven} of {members}** options are proven."
     ]
     yield [
-        "A *symbol* is a class or function, and its *members* are its options.",
-        "Every example that sets a member is run again without it.",
-        "The member is *proven* if an example then fails, and a symbol is *wired* if all its "
-        "members are proven.",
+        "A *symbol* is a class or function, and an *option* is one of its parameters or settings.",
+        "Every example that sets an option is run again without it.",
+        "The option is *proven* if an example then fails, and a symbol is *wired* if all its "
+        "options are proven.",
     ]
 
 
@@ -77,7 +77,7 @@ def not_wired(catalog: Catalog, links: Mapping[str, str]) -> Iterator[list[str]]
         yield ["Nothing: every symbol in scope is wired."]
         return
     yield markup.table(
-        ("Symbol", "Status", "Not proven"),
+        ("Symbol", "Status", "Options"),
         [(links[row.symbol.path], markup.badge(row.status), _unproven(row)) for row in rows],
     )
 
@@ -92,7 +92,7 @@ def legend(catalog: Catalog) -> Iterator[list[str]]:
     )
     labels = Counter(claim.label for row in rows for claim in row.members.values())
     yield markup.table(
-        ("Verdict", "Members", "Meaning"),
+        ("Verdict", "Options", "Meaning"),
         [(LABELS[each], str(labels[LABELS[each]]), words) for each, words in _VERDICTS.items()],
     )
 

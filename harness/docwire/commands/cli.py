@@ -109,7 +109,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     status = command("status", "measure and print the catalog", runs_pytest=True)
     status.add_argument(
-        "names", nargs="*", metavar="NAME", help="only these modules, symbols or members"
+        "names", nargs="*", metavar="NAME", help="only these modules, symbols or options"
     )
     status.add_argument(
         "--package",

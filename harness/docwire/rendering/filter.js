@@ -26,7 +26,7 @@
 
   box.setAttribute("role", "search");
   box.innerHTML = `
-    <label>Name <input type="search" placeholder="Symbol or member"></label>
+    <label>Name <input type="search" placeholder="Symbol or option"></label>
     <label>Verdict <select><option value="">Any</option></select></label>
     <output></output>`;
   const [name, verdict, count] = box.querySelectorAll("input, select, output");

@@ -13,7 +13,7 @@ from annotated_agents.core.retry import Retry
 from annotated_agents.models.llm_spec import LLMSpec
 
 LLMConfig = Mapping[str, Mapping[str, Any]] | str | os.PathLike[str]
-"""Members of `LLMSpec` by the name of the agent, or the path of a TOML file that holds them."""
+"""Options of `LLMSpec` by the name of the agent, or the path of a TOML file that holds them."""
 
 
 def configured(spec: LLMSpec | None, config: LLMConfig, agent: str) -> LLMSpec | None:

@@ -37,7 +37,7 @@ _PENALTIES = ("frequency_penalty", "presence_penalty")
 
 @dataclass(frozen=True, kw_only=True)
 class LLMSpec(Annotation):
-    """Chooses and tunes a model. A member that is `None` is left to the provider."""
+    """Chooses and tunes a model. An option that is `None` is left to the provider."""
 
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = {
         **dict.fromkeys(_PENALTIES, (-2, 2)),

@@ -16,7 +16,7 @@ class Diagnosis(NamedTuple):
     source: str
     """The name of the knowledge source."""
     member: str
-    """What needs the provider: `type` (a loader), `strategy` (an embedder) or a `Search` member."""
+    """What needs the provider: `type` (a loader), `strategy` (an embedder) or a `Search` option."""
     problem: str
     """Why the provider was not found, or empty text if it was."""
 

@@ -15,7 +15,7 @@ from annotated_agents.tools.tool import class_of
 
 @dataclass(frozen=True, kw_only=True)
 class Security(RoleAnnotation):
-    """Restricts who may call. On a method, a member that is left out is taken from its class."""
+    """Restricts who may call. On a method, an option that is left out is taken from its class."""
 
     places = Place.ROLE | Place.ACTION | Place.TOOL
 

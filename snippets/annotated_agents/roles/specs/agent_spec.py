@@ -21,7 +21,7 @@ from annotated_agents.tools.policy import Policy
 
 @dataclass(frozen=True, kw_only=True)
 class AgentSpec(RoleAnnotation):
-    """Configures a subclass of `Agent`. A keyword of `Agent` overrides the same member here."""
+    """Configures a subclass of `Agent`. A keyword of `Agent` overrides the same option here."""
 
     places = Place.AGENT
 
