@@ -97,4 +97,6 @@ class Driver:
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         """Kill the workers, since one that is stuck in C code would not respond to Ctrl-C."""
         if excinfo.type is KeyboardInterrupt:
+            # With setproctitle installed, a worker's title overwrites the variable that marks it.
+            processes.end(processes.descendants())
             processes.end_run(self._token)
