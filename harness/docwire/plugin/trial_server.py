@@ -29,7 +29,7 @@ from docwire.plugin.items import ContractItem
 from docwire.plugin.request import Request
 from docwire.plugin.trial_fork import ReportListener, TrialFork
 from docwire.plugin.worker_inputs import WorkerInputs
-from docwire.project.modules import is_installed
+from docwire.project.modules import is_installed, module_file
 from docwire.project.settings import CatalogSettings
 from docwire.running.group_run import RunContext
 from docwire.running.limits import GRACE_SECONDS
@@ -247,7 +247,7 @@ class TrialServer:
 
     def _is_shared(self, module: str) -> bool:
         """Whether a module is installed or the library's. Any other may act when it is imported."""
-        file = getattr(sys.modules[module], "__dict__", {}).get("__file__") or ""
+        file = module_file(module)
         return is_installed(file) or bool(self._subject.origins.library_path(file))
 
     def _examine(self, work: Callable[[], _Answer]) -> _Answer:

@@ -2,12 +2,19 @@
 
 import functools
 import os
+import sys
 
 MACHINERY = {"docwire", "_pytest", "pytest", "pluggy", "xdist", "execnet", "importlib", "coverage"}
 """The packages that run an example without being part of it."""
 
 _INSTALL_FOLDERS = {"site-packages", "dist-packages"}
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+
+
+def module_file(name: str) -> str:
+    """Return the file of an imported module, or an empty string if it has none."""
+    file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
+    return file if isinstance(file, str) else ""
 
 
 def is_installed(file: str) -> bool:

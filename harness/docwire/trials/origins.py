@@ -1,13 +1,12 @@
 """Tell whose code a frame runs: the library's, its user's, or someone else's."""
 
 import os
-import sys
 from collections.abc import Mapping
 from enum import Enum
 from pathlib import Path
 
 from docwire.library.public_api import is_test_module
-from docwire.project.modules import MACHINERY, is_installed, is_standard
+from docwire.project.modules import MACHINERY, is_installed, is_standard, module_file
 
 _SHIMS = "docwire.trials.shims"
 
@@ -57,7 +56,7 @@ class Origins(dict[object, Origin]):
             return Origin.USER if is_test_module(module) else Origin.LIBRARY
         if package in MACHINERY:
             return Origin.MACHINERY
-        if not (file := _file_of(module)):
+        if not (file := module_file(module)):
             return Origin.FOREIGN
         if is_standard(file):
             return Origin.STANDARD
@@ -72,10 +71,5 @@ class ProjectOrigins(Origins):
 
     def _classify(self, module: str) -> Origin:
         origin = super()._classify(module)
-        is_skipped = origin is Origin.FOREIGN and is_installed(_file_of(module))
+        is_skipped = origin is Origin.FOREIGN and is_installed(module_file(module))
         return Origin.STANDARD if is_skipped else origin
-
-
-def _file_of(module: str) -> str:
-    file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
-    return file if isinstance(file, str) else ""
