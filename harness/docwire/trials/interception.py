@@ -112,7 +112,7 @@ class Interceptor(Listener):
         if thread.is_inside and is_new and watched is None and origin is not _USER:
             return False
         is_outside = not thread.is_inside
-        if watched or (is_new and is_outside and origin is _LIBRARY and self._is_news(code)):
+        if watched or (is_new and is_outside and origin is _LIBRARY and self._count_call(code)):
             self._intercept(frame, code, watched, is_library=origin is _LIBRARY)
         is_followed = frame in self._calls or frame in self._applications
         if is_outside:
@@ -154,8 +154,8 @@ class Interceptor(Listener):
         thread.is_inside = not thread.is_inside
         return True
 
-    def _is_news(self, code: CodeType) -> bool:
-        """Whether to read the arguments of a function that has no options, and may pass them on."""
+    def _count_call(self, code: CodeType) -> bool:
+        """Count a call of a function with no options, and return whether to read its arguments."""
         if not self.is_skimming:
             return True
         self._skimmed[code.co_qualname] += 1
