@@ -82,6 +82,11 @@ def skip_report_details(item: pytest.Item) -> None:
     vars(item).setdefault("location", (item.nodeid.partition("::")[0], None, item.name))
 
 
+def resume(session: pytest.Session) -> None:
+    """Take back `shouldstop`, so that fixtures last from one item to the next again."""
+    session._shouldstop = False
+
+
 def discard_captured_output(config: pytest.Config) -> None:
     """Empty the files in which pytest captures output."""
     if capture := config.pluginmanager.get_plugin("capturemanager"):

@@ -28,6 +28,7 @@ from docwire.trials.model import (
     Failure,
     Knockout,
     Mutation,
+    Observation,
     Reason,
     Recording,
     TestSummary,
@@ -130,14 +131,29 @@ class TrialFork:
 
     def knock_out(
         self, items: Sequence[pytest.Item], knockout: Knockout, baseline: Baseline
-    ) -> None:
-        """Run an example with a knock-out, and send the observation."""
+    ) -> Observation:
+        """Run an example with a knock-out."""
         knocker = self._knocker(knockout, baseline)
         needs_masks = bool(baseline.echoes) or knockout.mutation is Mutation.LEAVE_OFF
         self._run(items, Trial(self._subject, knocker, knocker.masks if needs_masks else None))
         knocker.observation.has_masks = knocker.masks.has_been_used
         knocker.observation.has_unmasked_echo = knocker.masks.has_unmasked_echo
-        self._send("observation", knocker.observation)
+        observation = knocker.observation
+        observation.invalid = observation.invalid if knocker.has_knocked else Reason.NOT_REACHED
+        return observation
+
+    def confirm(
+        self, items: Sequence[pytest.Item], knockout: Knockout, baseline: Baseline, failure: Failure
+    ) -> bool:
+        """After a knock-out has failed, return whether a control passes and it fails again."""
+        items = items[: [*map(_evidence_name, items)].index(failure.contract) + 1]
+        for each, expected in ((knockout._replace(is_control=True), None), (knockout, failure)):
+            private.resume(items[0].session)
+            run = self.knock_out(items, each, baseline)
+            is_complete = not run.is_untraced and failure.contract not in run.skipped
+            if run.failure != expected or run.invalid or not is_complete:
+                return False
+        return True
 
     def survey(self, items: Sequence[pytest.Item]) -> None:
         """Run tests one after another, and send a summary of each."""

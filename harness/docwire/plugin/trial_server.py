@@ -177,17 +177,27 @@ class TrialServer:
             observation.invalid = Reason.NOT_TRACED
         return recording
 
-    def rerun(self, example: Example, knockout: Knockout, baseline: Baseline) -> Observation:
-        """Run an example with a knock-out."""
+    def rerun(
+        self, example: Example, knockout: Knockout, baseline: Baseline, confirms: bool
+    ) -> Observation:
+        """Run an example with a knock-out. With `confirms`, confirm a failure in the same fork."""
         items = self._items(example)
 
-        def work(fork: TrialFork, _send: Send) -> None:
-            fork.knock_out(items, knockout, baseline)
+        def work(fork: TrialFork, send: Send) -> None:
+            send("observation", first := fork.knock_out(items, knockout, baseline))
+            failure = None if first.invalid else first.failure
+            if confirms and failure and failure.error not in (HANG, CRASH):
+                send("confirmed", False)  # This stands if the fork dies.
+                send("confirmed", fork.confirm(items, knockout, baseline, failure))
 
-        heard = dict(self._fork(items, work, _deadline(baseline.seconds)))
+        heard: dict[str, Any] = {}
+        for kind, payload in self._fork(items, work, _deadline(baseline.seconds)):
+            if "observation" not in heard or kind == "confirmed":
+                heard[kind] = payload
         error = HANG if SILENT in heard else CRASH
         ending = Failure(heard.get("started", ""), error, heard.get("at", ""))
         observation: Observation = heard.get("observation", Observation(ending))
+        observation.is_confirmed = heard.get("confirmed")
         has_hung = observation.failure is not None and observation.failure.error == HANG
         if "invalid" in heard or "knocked" not in heard:
             observation.invalid = heard.get("invalid", Reason.NOT_REACHED)

@@ -118,11 +118,14 @@ class CachingRunner:
             entry.inputs.add(earlier.inputs)
         return recording
 
-    def rerun(self, example: Example, knockout: Knockout, baseline: Baseline) -> Observation:
+    def rerun(
+        self, example: Example, knockout: Knockout, baseline: Baseline, confirms: bool
+    ) -> Observation:
         """See `TrialRunner`. A knock-out that is asked for again is run again."""
         self._turns[example, knockout] += 1
-        key = (knockout, self._turns[example, knockout])
-        return cast("Observation", self._answer(example, key, "rerun", example, knockout, baseline))
+        key = (knockout, confirms, self._turns[example, knockout])
+        answer = self._answer(example, key, "rerun", example, knockout, baseline, confirms)
+        return cast("Observation", answer)
 
     def map(
         self, work: Callable[[_Job], _Answer], jobs: Sequence[_Job], title: str

@@ -1,6 +1,5 @@
 """Knock one target out of an example's calls."""
 
-import functools
 import inspect
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -29,10 +28,11 @@ class Knocker(Observer):
         on_knock: Callable[[], None],
     ) -> None:
         super().__init__(library, origins)
+        self.has_knocked = False
         self._knockout = knockout
         self._target = target = knockout.target
         self._baseline = baseline
-        self._on_knock = functools.cache(on_knock)  # Once is enough.
+        self._on_knock = on_knock
         self._knocked: set[Call] = set()
         signature = library.entry_at(target.symbol).signature
         names = signature.spellings(target.member) if target.member else set()
@@ -53,7 +53,7 @@ class Knocker(Observer):
         ):
             return
         self._knocked.add(call)
-        self._on_knock()
+        self._note_knock()
         if knockout.is_control:
             return
         if knockout.mutation is Mutation.REPLACE:
@@ -86,7 +86,7 @@ class Knocker(Observer):
         """Make a function do nothing."""
         if self._knockout.mutation is not Mutation.IDLE or not self._is_target(entry):
             return function
-        self._on_knock()
+        self._note_knock()
         if self._knockout.is_control or inspect.isclass(entry.signature.symbol):
             return function
 
@@ -118,6 +118,11 @@ class Knocker(Observer):
         if is_refusal != (key in self._baseline.refusals):
             self.observation.invalid = self.observation.invalid or Reason.REFUSED
 
+    def _note_knock(self) -> None:
+        if not self.has_knocked:
+            self.has_knocked = True
+            self._on_knock()
+
     def _replace(self, arguments: Arguments, argument: Argument, other: Any) -> None:
         try:
             arguments.replace(argument, other.kind() if type(other) is NewInstance else other)
@@ -130,7 +135,7 @@ class Knocker(Observer):
     def _leaves_off(self, entry: Entry) -> bool:
         if self._knockout.mutation is not Mutation.LEAVE_OFF or not self._is_target(entry):
             return False
-        self._on_knock()
+        self._note_knock()
         return not self._knockout.is_control
 
     def _mask(self, call: Call, holders: list[Any]) -> None:

@@ -1,8 +1,8 @@
 """The plain values that pass between the command and the workers that run trials.
 
 An *example* is a group of contracts, or one of the project's own tests. A *trial* is one run of an
-example in a fresh fork. The first trial changes nothing and yields a `Recording`. Each later one
-applies a `Knockout` and yields an `Observation`.
+example in a fork. The first trial changes nothing and yields a `Recording`. Each later one applies
+a `Knockout` and yields an `Observation`.
 """
 
 from collections.abc import Mapping
@@ -153,6 +153,9 @@ class Observation:
     started_process: bool = False
     has_masks: bool = False
     has_unmasked_echo: bool = False
+    is_confirmed: bool | None = None
+    """Whether, later in the same fork, a control passed and the failure came again. None if the
+    fork did not try."""
 
 
 Access = tuple[str, str]

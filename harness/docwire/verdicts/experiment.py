@@ -94,7 +94,7 @@ class Experiment:
         )
 
     def _try(self, knockout: Knockout) -> Evidence:
-        first = self._rerun(knockout)
+        first = self._rerun(knockout, confirms=True)
         if first.invalid == Reason.NOT_REACHED and knockout.spared:
             return Evidence.unusable(Reason.ONLY_REJECTED)
         if first.invalid or first.skipped != self._normal.skipped[: len(first.skipped)]:
@@ -118,11 +118,7 @@ class Experiment:
         """A proof takes three runs: the knock-out fails, a control passes, and it fails again."""
         if self._may_only_read_back(first, failure, uses):
             return Evidence.unusable(Reason.READ_BACK)
-        control = self._rerun(knockout._replace(is_control=True))
-        if control.failure or control.invalid:
-            return Evidence.unusable(Reason.UNSTABLE)
-        second = self._rerun(knockout)
-        if second.invalid or not second.failure or second.failure.contract != failure.contract:
+        if not first.is_confirmed and not self._repeats_in_fresh_forks(knockout, first, failure):
             return Evidence.unusable(Reason.UNSTABLE)
         return Evidence(
             Detail.ASSERTED,
@@ -131,6 +127,20 @@ class Experiment:
             error=failure.error,
             used_at=self._shown(uses),
         )
+
+    def _repeats_in_fresh_forks(
+        self, knockout: Knockout, first: Observation, failure: Failure
+    ) -> bool:
+        """Confirm a failure of an example that cannot run three times in one process."""
+        turns = [knockout._replace(is_control=True), knockout]
+        if first.is_confirmed is False:  # Chance has had one try with this failure already.
+            turns.insert(0, knockout)
+        for turn in turns:
+            run = self._rerun(turn)
+            failed = run.failure.contract if run.failure else None
+            if run.invalid or failed != (None if turn.is_control else failure.contract):
+                return False
+        return True
 
     def _may_only_read_back(self, run: Observation, failure: Failure, uses: set[Span]) -> bool:
         """Whether two of three signs say that a failure only shows a read which no mask hid."""
@@ -176,5 +186,6 @@ class Experiment:
         uses = uses or set(self.flow.uses)
         return tuple(sorted(uses - self.flow.escapes or uses))
 
-    def _rerun(self, knockout: Knockout) -> Observation:
-        return self.runner.rerun(self.example, knockout, self.recording.baseline.about(self.target))
+    def _rerun(self, knockout: Knockout, *, confirms: bool = False) -> Observation:
+        baseline = self.recording.baseline.about(self.target)
+        return self.runner.rerun(self.example, knockout, baseline, confirms)

@@ -34,8 +34,10 @@ class TrialRunner(Protocol):
     def record(self, example: Example, detailed: frozenset[Target] | None) -> Recording:
         """Run an example unchanged, and prepare knock-outs of `detailed` (None means all)."""
 
-    def rerun(self, example: Example, knockout: Knockout, baseline: Baseline) -> Observation:
-        """Run an example with a knock-out."""
+    def rerun(
+        self, example: Example, knockout: Knockout, baseline: Baseline, confirms: bool
+    ) -> Observation:
+        """Run an example with a knock-out. With `confirms`, confirm a failure in the same fork."""
 
     def suite(self) -> TestSuite:
         """Describe the tests that pytest collected."""
