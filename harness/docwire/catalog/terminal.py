@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from docwire.catalog.advice import describe, describe_failure
 from docwire.catalog.model import LABELS, Catalog, Claim, Row, Status
 from docwire.flow import Span
-from docwire.trials.model import Reason
+from docwire.trials.model import MOST_SKIMMED_CALLS, Reason
 from docwire.verdicts.model import Detail, TestReport
 
 _MOST_NAMED = 5
@@ -140,6 +140,9 @@ def _left_out(tests: TestReport | None) -> Iterator[str]:
         yield f"  Tests that are skipped or expected to fail: {tests.skipped}"
     if not tests.passed:
         yield "  No test passed, so the tests gave no evidence."
+    if tests.long:
+        after = f"after {MOST_SKIMMED_CALLS:,} calls"
+        yield f"  Options that the library passes on in long tests, {after}: {_some(tests.long)}"
     if tests.untried:
         names = [f"{target} ({count})" for target, count in tests.untried.items()]
         yield f"  The largest tests of unproven options that very many tests set: {_some(names)}"

@@ -161,7 +161,7 @@ class TrialFork:
         for item, following in _with_next(items):
             recorder = Recorder(self._subject.library, self._subject.origins, frozenset())
             trial, began = Trial(self._subject, recorder), time.monotonic()
-            trial.skim()
+            trial.skim(wants_lines=True)
             self._run_alone(item, following, trial)
             has_problem = self._listener.has_failed or self._listener.was_skipped or self._refusal
             uses = recorder.finish().uses
@@ -171,6 +171,7 @@ class TrialFork:
                 was_skipped=self._listener.was_skipped,
                 labels={target: frozenset(use.labels) for target, use in uses.items()},
                 line_count=sum(map(len, trial.lines.values())),
+                is_long=trial.is_long,
                 accesses=frozenset(self.guard.accesses),
                 seconds=time.monotonic() - began,
             )
@@ -183,7 +184,7 @@ class TrialFork:
         self._listener.stops_at_failure = False
         for item, following in _with_next(items):
             trial = Trial(self._subject, self._knocker(knockout, Baseline(accesses=accesses)))
-            trial.skim()
+            trial.skim(wants_lines=False)
             self._run_alone(item, following, trial)
             if self._listener.has_failed and not self._refusal:
                 self._send("failed", item.nodeid)

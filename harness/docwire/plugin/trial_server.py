@@ -84,6 +84,7 @@ class TrialServer:
         self._catalog: CatalogSettings
         self._subject: Subject
         self._inputs = WorkerInputs()
+        gc.disable()  # Nearly all that collection and imports make is kept. Each fork enables it.
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         """Keep the order of collection, which a plugin may shuffle later."""
@@ -264,7 +265,6 @@ class TrialServer:
         """Do work in a fork, so that later trials inherit neither its imports nor its garbage."""
 
         def answer(send: Send) -> None:
-            gc.disable()
             self._inputs.count_own_reads()
             try:
                 send("answer", work())
@@ -291,6 +291,7 @@ class TrialServer:
         folder = os.path.realpath(tempfile.mkdtemp(prefix="", dir=context.scratch))
 
         def in_fork(send: Send) -> None:
+            gc.enable()
             context.longest = longest
             fork = TrialFork(self._subject, context, self._listener, self._config, folder, send)
             try:

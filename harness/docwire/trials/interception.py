@@ -7,6 +7,7 @@ that came from outside. What the library passes of its own accord is no evidence
 import inspect
 import linecache
 import threading
+import traceback
 from collections import Counter
 from dataclasses import dataclass, field
 from types import CodeType, FrameType
@@ -17,12 +18,12 @@ from docwire.library.symbols import Entry
 from docwire.trials.arguments import Argument, Arguments
 from docwire.trials.entry_points import EntryPoint, EntryPoints, Role, Watched, is_generated
 from docwire.trials.forwarding import GivenValues, function_of
+from docwire.trials.model import MOST_SKIMMED_CALLS
 from docwire.trials.origins import Origin, Origins
 from docwire.trials.replacements import is_default, is_fillable
 from docwire.trials.tracing import Listener
 
 _LIBRARY, _USER = Origin.LIBRARY, Origin.USER
-_MOST_SKIMMED = 200
 _PLAIN_RESULTS = (type(None), bool, int, float, str, bytes, tuple, frozenset)
 """Equal values of these may be one object, so meeting one again says nothing of its source."""
 
@@ -87,7 +88,9 @@ class Interceptor(Listener):
         """The calls that made each object, by its id, to know it again as a decorator or marker."""
         self.is_skimming = False
         """Whether the run only chooses tests for later trials. See `Trial.skim`."""
-        self._skimmed: Counter[str] = Counter()
+        self.is_long = False
+        """Whether such a run has entered the library so often that less of it is followed."""
+        self._entries = 0
         self._points = points
         self._names = points.names
         self._origins = origins
@@ -112,7 +115,9 @@ class Interceptor(Listener):
         if thread.is_inside and is_new and watched is None and origin is not _USER:
             return False
         is_outside = not thread.is_inside
-        if watched or (is_new and is_outside and origin is _LIBRARY and self._count_call(code)):
+        if is_outside and self.is_long and not (watched and self._is_users_call(frame)):
+            return False
+        if watched or (is_new and is_outside and origin is _LIBRARY):
             self._intercept(frame, code, watched, is_library=origin is _LIBRARY)
         is_followed = frame in self._calls or frame in self._applications
         if is_outside:
@@ -122,6 +127,9 @@ class Interceptor(Listener):
         if is_crossing:
             thread.is_inside = is_outside
             thread.crossings.append(frame)
+            self._entries += is_outside
+            if self.is_skimming and self._entries > MOST_SKIMMED_CALLS:
+                self.is_long, self.wants_lines = True, False
             return True
         return is_followed
 
@@ -154,12 +162,10 @@ class Interceptor(Listener):
         thread.is_inside = not thread.is_inside
         return True
 
-    def _count_call(self, code: CodeType) -> bool:
-        """Count a call of a function with no options, and return whether to read its arguments."""
-        if not self.is_skimming:
-            return True
-        self._skimmed[code.co_qualname] += 1
-        return self._skimmed[code.co_qualname] <= _MOST_SKIMMED
+    def _is_users_call(self, frame: FrameType) -> bool:
+        callers = (each for each, _ in traceback.walk_stack(frame.f_back))
+        origins = (self._origins[each.f_globals.get("__name__")] for each in callers)
+        return next((each for each in origins if each in (_USER, _LIBRARY)), _USER) is _USER
 
     def _intercept(
         self, frame: FrameType, code: CodeType, watched: Watched | None, *, is_library: bool

@@ -24,6 +24,9 @@ Visit = tuple[int, int]
 RECORDED_VISITS = 20
 """Only so many calls that set a target are recorded in detail. Later ones reuse the last record."""
 
+MOST_SKIMMED_CALLS = 2_000
+"""After so many calls into the library, a search among tests sees only the options that the test's
+own code sets, and no longer those that the library passes on."""
 
 OUTPUT, HANG, CRASH = "output", "hang", "crash"
 """The ways in which an example can fail without raising an exception of its own."""
@@ -203,6 +206,8 @@ class TestSummary(NamedTuple):
     labels: Mapping[Target, frozenset[str]] = {}
     """The options that it sets, each with the labels of its values, as in `Use`."""
     line_count: int = 0
+    is_long: bool = False
+    """Whether it went past `MOST_SKIMMED_CALLS`, so that its options and lines may be too few."""
     accesses: frozenset[Access] = frozenset()
     seconds: float = 0
 

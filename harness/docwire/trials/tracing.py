@@ -32,6 +32,9 @@ Functions = set[tuple[str, int]]
 class Listener:
     """Is told of the frames that a run enters and leaves."""
 
+    wants_lines = True
+    """Without this, a tracer may leave out the lines that are costly to note."""
+
     def entered(self, frame: FrameType, code: CodeType, origin: Origin, is_new: bool) -> bool:
         """A frame has started or resumed. Return whether to be told of its exit."""
         return False
@@ -119,7 +122,7 @@ class _SettraceTracer(Tracer):
         if wants_exit:
             frame.f_trace_lines = origin is _LIBRARY
             return self._exit_tracer(code)
-        if origin is _LIBRARY:
+        if origin is _LIBRARY and self._listener.wants_lines:
             return self._line_tracers.get(code.co_filename) or self._line_tracer(code.co_filename)
         frame.f_trace = None  # A generator keeps the one that it had when it last ran.
         return self._earlier and self._hand_on(frame, event, arg)

@@ -57,12 +57,17 @@ class Trial:
         subject = self._subject
         return PageHooks(subject.library, subject.points, self._interceptor, self.observer, at)
 
-    def skim(self) -> None:
+    @property
+    def is_long(self) -> bool:
+        """Whether a run that was skimmed went past `MOST_SKIMMED_CALLS`."""
+        return self._interceptor.is_long
+
+    def skim(self, *, wants_lines: bool) -> None:
         """Save memory and time in a run that only chooses tests, and is no evidence itself.
 
-        Decorators are not followed, and neither are the values that a long loop passes in.
+        Decorators are not followed, and neither is most of a very long run.
         """
-        self._interceptor.is_skimming = True
+        self._interceptor.is_skimming, self._interceptor.wants_lines = True, wants_lines
 
 
 class _MaskingListener(Listener):

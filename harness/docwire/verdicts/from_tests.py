@@ -49,6 +49,7 @@ def measure_tests(runner: TrialRunner, earlier: Measurement) -> Measurement:
         failed=tuple(test.id for test in tests if not test.passed and not test.was_skipped),
         skipped=sum(test.was_skipped for test in tests),
         uncollected=suite.uncollected,
+        long=tuple(test.id for test in tests if test.passed and test.is_long),
         untried={target: each.untried for target, each in by_target.items() if each.untried},
     )
     kept = {x: each for x, each in evidence.items() if x.member or x.symbol not in acting}
@@ -64,7 +65,7 @@ class _Judge:
         self._members = frozenset(target.whole for target in earlier)
         self._setters: dict[Target, list[TestSummary]] = {}
         # The sort is stable, so tests of one size stay in collection order.
-        for test in sorted((x for x in tests if x.passed), key=lambda test: test.line_count):
+        for test in sorted((x for x in tests if x.passed), key=lambda x: (x.is_long, x.line_count)):
             for target in self._members.intersection(test.labels):
                 self._setters.setdefault(target, []).append(test)
         self._flows = runner.flows(sorted(self._setters)) if self._setters else {}

@@ -83,6 +83,8 @@ class TestReport:
     failed: tuple[str, ...] = ()
     skipped: int = 0
     uncollected: tuple[str, ...] = ()
+    long: tuple[str, ...] = ()
+    """The tests that call the library so often that the search followed only part of them."""
     untried: Mapping[Target, int] = field(default_factory=dict)
     """For each unproven target that very many tests set, how many of them were not tried."""
 
