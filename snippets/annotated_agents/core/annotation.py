@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
 from annotated_agents.core.errors import BindingError, BindingWarning
-from annotated_agents.core.hints import fits, type_hints, type_name
+from annotated_agents.core.hints import fits, shared_hints, type_name
 
 _ATTACHED = "__agent_annotations__"
 
@@ -30,7 +30,7 @@ class Annotation:
 
     def check(self, site: "Site") -> None:
         """Raise unless each member, and each of a nested annotation, has its type and range."""
-        hints = type_hints(type(self), site)
+        hints = shared_hints(type(self), site)
         for member in (field.name for field in dataclasses.fields(self)):
             value = getattr(self, member)
             if not fits(value, hints[member]):
@@ -124,8 +124,8 @@ def only(target: Any, kind: type[_Kind]) -> _Kind | None:
 
 def annotated_methods(owner: object) -> Iterator[tuple[Site, Callable[..., Any]]]:
     """Yield an object's annotated methods, bound, in the order of their definition."""
-    names = dict.fromkeys(name for base in reversed(type(owner).__mro__) for name in vars(base))
-    for name in names:
+    bases = [base for base in reversed(type(owner).__mro__) if base is not object]
+    for name in dict.fromkeys(name for base in bases for name in vars(base)):
         member = inspect.getattr_static(owner, name)
         if not inspect.isclass(member) and attached(member, Annotation):
             yield Site(owner, name), getattr(owner, name)

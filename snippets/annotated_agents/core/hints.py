@@ -6,12 +6,14 @@ from collections.abc import Callable, Collection, Mapping
 from enum import StrEnum
 from types import UnionType
 from typing import Annotated, Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from typing_extensions import is_typeddict
 
 from annotated_agents.core.errors import BindingError
 
 _Kind = TypeVar("_Kind")
+_evaluated: WeakKeyDictionary[Any, Mapping[str, Any]] = WeakKeyDictionary()
 
 
 def type_hints(target: Any, place: object) -> dict[str, Any]:
@@ -20,6 +22,13 @@ def type_hints(target: Any, place: object) -> dict[str, Any]:
         return typing.get_type_hints(target, include_extras=True)
     except NameError as error:
         raise BindingError(f"{place}: a type cannot be resolved: {error}") from None
+
+
+def shared_hints(target: Any, place: object) -> Mapping[str, Any]:
+    """Return `type_hints`, evaluated only once, for a class or function that agents share."""
+    if target not in _evaluated:
+        _evaluated[target] = type_hints(target, place)
+    return _evaluated[target]
 
 
 def signature_of(function: Callable[..., Any], place: object) -> inspect.Signature:
@@ -63,7 +72,7 @@ def fits(value: Any, hint: Any) -> bool:
 
 def check_arguments(function: Any, given: Mapping[str, Any], place: object) -> None:
     """Raise for an argument of the wrong type, such as text for a list, or a negative count."""
-    for name, hint in type_hints(function, place).items():
+    for name, hint in shared_hints(function, place).items():
         if name in given and not fits(given[name], hint):
             kind = type(given[name]).__name__
             raise BindingError(f"{place}: `{name}` must be {type_name(hint)}, not this {kind}")
@@ -98,11 +107,11 @@ def _contents_fit(value: Any, kind: type, arguments: tuple[Any, ...]) -> bool:
         return arguments[0] is Any or issubclass(
             value, typing.get_origin(arguments[0]) or arguments[0]
         )
-    if issubclass(kind, Mapping) and len(arguments) == 2:
+    if len(arguments) == 2 and issubclass(kind, Mapping):
         return all(
             fits(key, arguments[0]) and fits(each, arguments[1]) for key, each in value.items()
         )
-    if issubclass(kind, Collection) and len(arguments) == 1:
+    if len(arguments) == 1 and issubclass(kind, Collection):
         return not isinstance(value, str) and all(fits(each, arguments[0]) for each in value)
     return True
 

@@ -1,9 +1,12 @@
 """One HTTP exchange, with a deadline and a size cap."""
 
+import os
+import ssl
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -44,6 +47,16 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     return None
 
 
+def tls_context() -> ssl.SSLContext:
+    """Return the TLS settings that all clients share, since loading the certificates is slow."""
+    return _tls_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+
+
+@cache
+def _tls_context(*_variables: str | None) -> ssl.SSLContext:
+    return httpx2.create_ssl_context()
+
+
 def exchange(
     method: str,
     url: str,
@@ -57,7 +70,8 @@ def exchange(
     deadline, kind, status, wait = time.monotonic() + timeout_ms / 1000, ServiceError, None, None
     try:
         address = httpx2.URL(url).copy_merge_params(query) if query else url
-        with httpx2.stream(method, address, timeout=timeout_ms / 1000, **options) as response:
+        options |= {"timeout": timeout_ms / 1000, "verify": tls_context()}
+        with httpx2.stream(method, address, **options) as response:
             body = _read(response, deadline)
         if len(body) > MAX_BYTES:
             status, problem = 413, f"sent more than {MAX_BYTES:,} bytes"

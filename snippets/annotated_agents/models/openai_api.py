@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from annotated_agents.core.errors import ServiceError
 from annotated_agents.core.extras import import_extra
+from annotated_agents.core.http import tls_context
 from annotated_agents.core.values import as_text, valid_unicode
 from annotated_agents.models.messages import Message, Request, ToolCall, Usage, parse_arguments
 from annotated_agents.models.provider_api import require_complete, sending_only
@@ -65,7 +66,7 @@ class OpenAIAPI:
         self._sdk = sdk = import_extra("openai", "openai")
         own_headers = {"Authorization": f"Bearer {options['api_key']}"}
         hooks = {"request": [sending_only(own_headers)]} if is_other_server else {}
-        http_client = sdk.DefaultAsyncHttpxClient(event_hooks=hooks)
+        http_client = sdk.DefaultAsyncHttpxClient(event_hooks=hooks, verify=tls_context())
         self.client = sdk.AsyncOpenAI(http_client=http_client, **options)
 
     async def complete(self, request: Request, model: str, sampling: Mapping[str, Any]) -> Message:
