@@ -130,12 +130,20 @@ class TrialFork:
         return recording
 
     def knock_out(
-        self, items: Sequence[pytest.Item], knockout: Knockout, baseline: Baseline
+        self,
+        items: Sequence[pytest.Item],
+        knockout: Knockout,
+        baseline: Baseline,
+        *,
+        wants_lines: bool = True,
     ) -> Observation:
         """Run an example with a knock-out."""
         knocker = self._knocker(knockout, baseline)
         needs_masks = bool(baseline.echoes) or knockout.mutation is Mutation.LEAVE_OFF
-        self._run(items, Trial(self._subject, knocker, knocker.masks if needs_masks else None))
+        trial = Trial(self._subject, knocker, knocker.masks if needs_masks else None)
+        if not wants_lines:
+            trial.skip_lines()
+        self._run(items, trial)
         knocker.observation.has_masks = knocker.masks.has_been_used
         knocker.observation.has_unmasked_echo = knocker.masks.has_unmasked_echo
         observation = knocker.observation
@@ -149,7 +157,7 @@ class TrialFork:
         items = items[: [*map(_evidence_name, items)].index(failure.contract) + 1]
         for each, expected in ((knockout._replace(is_control=True), None), (knockout, failure)):
             private.resume(items[0].session)
-            run = self.knock_out(items, each, baseline)
+            run = self.knock_out(items, each, baseline, wants_lines=False)
             is_complete = not run.is_untraced and failure.contract not in run.skipped
             if run.failure != expected or run.invalid or not is_complete:
                 return False
@@ -161,7 +169,7 @@ class TrialFork:
         for item, following in _with_next(items):
             recorder = Recorder(self._subject.library, self._subject.origins, frozenset())
             trial, began = Trial(self._subject, recorder), time.monotonic()
-            trial.skim(wants_lines=True)
+            trial.skim()
             self._run_alone(item, following, trial)
             has_problem = self._listener.has_failed or self._listener.was_skipped or self._refusal
             uses = recorder.finish().uses
@@ -184,7 +192,8 @@ class TrialFork:
         self._listener.stops_at_failure = False
         for item, following in _with_next(items):
             trial = Trial(self._subject, self._knocker(knockout, Baseline(accesses=accesses)))
-            trial.skim(wants_lines=False)
+            trial.skim()
+            trial.skip_lines()
             self._run_alone(item, following, trial)
             if self._listener.has_failed and not self._refusal:
                 self._send("failed", item.nodeid)

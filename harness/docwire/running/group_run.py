@@ -21,7 +21,7 @@ from docwire.running.limits import Limits, Stopped
 from docwire.running.listening import Listener, Output
 from docwire.running.logs import pytest_handlers_aside
 from docwire.running.output_fixes import OutputFix
-from docwire.running.python_code import Rewriter, run_python
+from docwire.running.python_code import Compiled, Rewriter, compile_python, run_python
 from docwire.running.requirements import unmet
 from docwire.running.shown import find_shown
 from docwire.running.sources import Source, Sources
@@ -91,6 +91,8 @@ class GroupRun:
         self._isolated: IsolatedModule | None = None
         self._sources = Sources()
         self._next = 0
+        self._compiled: dict[str, Compiled] = {}
+        """By contract id. A proof runs its contracts three times in one process."""
 
     def run(self, contract: Contract, fixtures: Fixtures) -> None:
         """Run a contract, and raise if it does not hold."""
@@ -204,7 +206,10 @@ class GroupRun:
             expecting(contract, namespace) if contract.options.raises else nullcontext(),
         ):
             if examples is None:
-                run_python(source, isolated, rewrite, fixture, listener)
+                if contract.id not in self._compiled:
+                    compiled = compile_python(source, rewrite, has_listener=listen)
+                    self._compiled[contract.id] = compiled
+                run_python(self._compiled[contract.id], isolated, fixture, listener)
             else:
                 settings = self._context.doctest_settings()
                 doctests.run_session(examples, source, isolated, rewrite, settings, scratch)

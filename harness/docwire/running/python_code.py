@@ -4,7 +4,7 @@ import ast
 import inspect
 from collections.abc import Callable
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
 from docwire.running.isolation import IsolatedModule
 from docwire.running.listening import STATEMENT_HOOK, Listener, announce_statements
@@ -31,25 +31,37 @@ def execute(code: CodeType, isolated: IsolatedModule) -> None:
         isolated.wait_for(result)
 
 
+class Compiled(NamedTuple):
+    """A compiled contract, and the names of the `test_*` functions that it defines."""
+
+    code: CodeType
+    tests: list[str]
+
+
+def compile_python(source: Source, rewrite: Rewriter, *, has_listener: bool) -> Compiled:
+    """Rewrite and compile a contract."""
+    tree = ast.parse(source.text(), source.filename)
+    tests = _mark_tests(tree)
+    rewrite(tree, source)
+    if has_listener:
+        announce_statements(tree)
+    return Compiled(compile_tree(tree, source), tests)
+
+
 def run_python(
-    source: Source,
+    compiled: Compiled,
     isolated: IsolatedModule,
-    rewrite: Rewriter,
     fixture: Callable[[str], Any],
     listener: Listener | None,
 ) -> None:
     """Run the code, and then each `test_*` function that it defined but never called."""
-    tree = ast.parse(source.text(), source.filename)
-    tests = _mark_tests(tree)
-    rewrite(tree, source)
-    namespace = vars(isolated.module)
+    namespace, tests = vars(isolated.module), compiled.tests
     if listener:
-        announce_statements(tree)
         namespace[STATEMENT_HOOK] = listener.begin_statement
     called: set[str] = namespace.setdefault(_CALLED, set()) if tests else set()
     called -= set(tests)
     try:
-        execute(compile_tree(tree, source), isolated)
+        execute(compiled.code, isolated)
     finally:
         namespace.pop(STATEMENT_HOOK, None)
     for name in tests:

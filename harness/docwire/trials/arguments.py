@@ -38,11 +38,8 @@ class Arguments:
         self._defaults = _defaults(variables[: self._count], function) if function else {}
         self.passed = list(self._read())
         """What the caller passed, before any change."""
-
-    @property
-    def first(self) -> Any:
+        self.first = self._values[variables[0]] if self._count else next(iter(self.rest), None)
         """The first positional argument, which for a method is the receiver."""
-        return self._values[self._names[0]] if self._count else next(iter(self.rest), None)
 
     @property
     def rest(self) -> tuple[Any, ...]:

@@ -45,6 +45,9 @@ class _Zone(Enum):
     WAITING = "blocked on behalf of the library, as a background thread mostly is"
 
 
+_LIBRARY, _WORKING = Origin.LIBRARY, _Zone.WORKING  # Looking up a member is slow on Python 3.11.
+
+
 class _Thread(threading.local):
     def __init__(self) -> None:
         self.zones: list[tuple[FrameType | None, _Zone]] = [(None, _Zone.USER)]
@@ -115,6 +118,8 @@ class Masks:
         """Follow a thread into a frame, and return whether that changes its zone."""
         zones = self._thread.zones
         before = zones[-1][1]
+        if before is _WORKING and origin is _LIBRARY:
+            return False
         if (zone := self._zone(frame, code, origin, before)) is before:
             return False
         zones.append((frame, zone))

@@ -22,7 +22,7 @@ class Recorder(Observer):
     def __init__(
         self, library: Library, origins: Origins, detailed: frozenset[Target] | None
     ) -> None:
-        """Record echoes and results only for the `detailed` targets, or with None for all."""
+        """Prepare knock-outs only of the `detailed` targets, or with None for all."""
         super().__init__(library, origins)
         self._recording = Recording(self.observation)
         self._detailed = detailed
@@ -119,13 +119,16 @@ class Recorder(Observer):
 
     def _set(self, call: Call, member: str) -> None:
         signature, value = call.entry.signature, call.given[member].value
-        use = self._recording.uses.setdefault(Target(call.entry.path, member), Use(self.contract))
+        target, uses = Target(call.entry.path, member), self._recording.uses
+        use = uses.get(target) or uses.setdefault(target, Use(self.contract))
+        use.labels.add(signature.label(member, value))
+        if self._detailed is not None and target not in self._detailed:
+            return
         use.is_direct |= call.is_direct
         use.is_distinct |= not is_same(value, signature.default(member))
         use.mutations.add(Mutation.REPLACE if signature.is_required(member) else Mutation.DROP)
         others = replacements(value, signature.choices(member).values())
         use.replacements = max(use.replacements, len(others))
-        use.labels.add(signature.label(member, value))
 
     def _use_symbol(self, entry: Entry, mutation: Mutation) -> None:
         if self.contract:

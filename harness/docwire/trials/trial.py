@@ -36,10 +36,10 @@ class Trial:
         self.observer = observer
         self._subject = subject
         self._interceptor = Interceptor(subject.points, subject.origins, observer)
-        listener: Listener = self._interceptor
+        self._listener: Listener = self._interceptor
         if masks is not None:
-            listener = _MaskingListener(self._interceptor, masks)
-        self.tracer = new_tracer(subject.origins, listener, subject.ran)
+            self._listener = _MaskingListener(self._interceptor, masks)
+        self.tracer = new_tracer(subject.origins, self._listener, subject.ran)
 
     def __enter__(self) -> None:
         self.tracer.start()
@@ -62,12 +62,16 @@ class Trial:
         """Whether a run that was skimmed went past `MOST_SKIMMED_CALLS`."""
         return self._interceptor.is_long
 
-    def skim(self, *, wants_lines: bool) -> None:
+    def skip_lines(self) -> None:
+        """Save time in a run of which only the outcome matters."""
+        self._listener.wants_lines = False
+
+    def skim(self) -> None:
         """Save memory and time in a run that only chooses tests, and is no evidence itself.
 
         Decorators are not followed, and neither is most of a very long run.
         """
-        self._interceptor.is_skimming, self._interceptor.wants_lines = True, wants_lines
+        self._interceptor.is_skimming = True
 
 
 class _MaskingListener(Listener):
