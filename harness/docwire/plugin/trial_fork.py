@@ -114,8 +114,7 @@ class TrialFork:
         context.instrument = Instrumenter(self._statements)
         private.discard_captured_output(config)  # A fork that was killed may have left some.
         own_folders = [folder, *filter(None, [config.getoption("basetemp", None)])]
-        names = "|".join(re.escape(str(each)) for each in own_folders)
-        self._own_paths = re.compile(rf"(?:{names})(?:/contract-[\w-]+)?")
+        self._own_folders = [str(each) for each in own_folders]
         self.guard = Guard(own_folders, self._refused)
         self.guard.install()
 
@@ -234,9 +233,14 @@ class TrialFork:
         observation.started_process = self.guard.started_process
         observation.is_untraced = trial.tracer.is_lost
         observation.invalid = self._refusal or observation.invalid
-        observation.output = self._own_paths.sub("<folder>", observation.output)
+        observation.output = self._without_folders(observation.output)
         for texts in observation.returned.values():
-            texts[:] = (self._own_paths.sub("<folder>", text) for text in texts)
+            texts[:] = map(self._without_folders, texts)
+
+    def _without_folders(self, text: str) -> str:
+        """Hide the paths of temporary folders, which differ in every run."""
+        names = "|".join(re.escape(each) for each in self._own_folders if each in text)
+        return re.sub(rf"(?:{names})(?:/contract-[\w-]+)?", "<folder>", text) if names else text
 
     def _failure(self, item: pytest.Item, name: str) -> Failure:
         error, statement = self._listener.error, ""

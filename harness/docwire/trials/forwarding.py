@@ -21,13 +21,11 @@ class GivenValues:
 
     def add(self, name: str, value: Any, symbols: frozenset[str]) -> None:
         """Note a value, and the symbols on which that call has set it directly."""
-        for key in _keys(name, value):
-            earlier = self._given.get(key)
-            is_repeat = earlier is not None and earlier[0]() is value
-            self._given[key] = (
-                _reference(value),
-                symbols & earlier[1] if earlier and is_repeat else symbols,
-            )
+        earlier = self._given.get(key := _key(name, value))
+        if earlier and earlier[0]() is value:
+            self._given[key] = (earlier[0], symbols & earlier[1])
+        else:
+            self._given[key] = (_reference(value), symbols)
 
     def add_items(self, value: Any) -> None:
         """Note the items of a table of settings, which the library may unpack into a call."""
@@ -38,8 +36,8 @@ class GivenValues:
 
     def is_forwarded(self, name: str, value: Any, symbol: str) -> bool:
         """Whether a value came from outside, by another way than a call of this very symbol."""
-        found = (self._given.get(key) for key in _keys(name, value))
-        return any(each and each[0]() is value and symbol not in each[1] for each in found)
+        found = self._given.get(_key(name, value))
+        return found is not None and found[0]() is value and symbol not in found[1]
 
 
 def function_of(frame: FrameType, code: CodeType) -> FunctionType | None:
@@ -61,22 +59,19 @@ def _look_up(namespace: dict[str, Any], code: CodeType) -> FunctionType | None:
     return None
 
 
-def _keys(name: str, value: Any) -> list[tuple[str, int]]:
+def _key(name: str, value: Any) -> tuple[str, int]:
     """Go by identity. Python shares small values, so for those the name must match as well."""
     is_shared = (
         type(value) in _SHARED
         or (type(value) is int and -6 < value < 257)
         or (type(value) in (str, bytes, tuple) and len(value) < 2)
     )
-    return [(name, id(value))] if is_shared else [("", id(value))]
+    return name if is_shared else "", id(value)
 
 
 def _reference(value: Any) -> Callable[[], Any]:
     """Hold a value weakly where that is possible, as an example may wait for it to be freed."""
-    try:
-        return weakref.ref(value)
-    except TypeError:
-        return partial(_itself, value)
+    return weakref.ref(value) if type(value).__weakrefoffset__ else partial(_itself, value)
 
 
 def _itself(value: Any) -> Any:

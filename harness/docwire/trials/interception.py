@@ -10,6 +10,7 @@ import threading
 import traceback
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import chain
 from types import CodeType, FrameType
 from typing import Any
 
@@ -56,6 +57,9 @@ class Call:
 class Probe:
     """Is told of each intercepted call. `Recorder` and `Knocker` give the methods their meaning."""
 
+    symbol = ""
+    """The one symbol that matters to the probe, if it is only one."""
+
     def starting(self, call: Call, arguments: Arguments) -> None:
         """A call has been entered, and its arguments may still be changed."""
 
@@ -97,6 +101,7 @@ class Interceptor(Listener):
         self._probe = probe
         self._thread = _Thread()
         self._given = GivenValues()
+        self._mattering: dict[Watched, bool] = {}
         self._visits: Counter[Target] = Counter()
         self._calls: dict[FrameType, list[Call]] = {}
         self._applications: dict[FrameType, list[Call]] = {}
@@ -173,6 +178,8 @@ class Interceptor(Listener):
         if not code.co_flags & inspect.CO_OPTIMIZED:
             return  # The body of a module or a class has no arguments.
         is_outside = not self._thread.is_inside
+        if watched and is_library and not is_outside and not self._matters(watched):
+            return
         function = watched.function if watched else function_of(frame, code)
         arguments = Arguments(frame, code, function)
         points = watched.entry_points(arguments.first) if watched else ()
@@ -188,6 +195,14 @@ class Interceptor(Listener):
             for call in calls:
                 self._probe.starting(call, arguments)
             arguments.apply()
+
+    def _matters(self, watched: Watched) -> bool:
+        """Whether the probe wants to hear of the library's own calls of a function."""
+        if watched not in self._mattering:
+            points = chain(watched.always, *watched.by_owner.values())
+            symbol = self._probe.symbol
+            self._mattering[watched] = not symbol or any(x.entry.path == symbol for x in points)
+        return self._mattering[watched]
 
     def _call(
         self, point: EntryPoint, arguments: Arguments, caller: FrameType | None, *, is_outside: bool

@@ -31,6 +31,7 @@ class Knocker(Observer):
         self.has_knocked = False
         self._knockout = knockout
         self._target = target = knockout.target
+        self.symbol = target.symbol
         self._baseline = baseline
         self._on_knock = on_knock
         self._knocked: set[Call] = set()

@@ -24,7 +24,7 @@ Visit = tuple[int, int]
 RECORDED_VISITS = 20
 """Only so many calls that set a target are recorded in detail. Later ones reuse the last record."""
 
-MOST_SKIMMED_CALLS = 2_000
+MOST_SKIMMED_CALLS = 1_000
 """After so many calls into the library, a search among tests sees only the options that the test's
 own code sets, and no longer those that the library passes on."""
 
