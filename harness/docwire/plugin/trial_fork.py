@@ -16,6 +16,7 @@ from docwire.library.model import Target
 from docwire.plugin import private
 from docwire.plugin.items import ContractItem
 from docwire.plugin.trial_failures import error_name, failing_statement
+from docwire.plugin.trial_phases import PhaseTracing
 from docwire.running.group_run import RunContext, skip_reason
 from docwire.running.watchdog import Watchdog
 from docwire.trials.forks import Send
@@ -45,7 +46,8 @@ _LONGEST_OUTPUT = 200_000
 class ReportListener:
     """A pytest plugin that keeps what the reports on the running item say."""
 
-    def __init__(self) -> None:
+    def __init__(self, phases: PhaseTracing) -> None:
+        self._phases = phases
         self.reports: list[pytest.TestReport] = []
         self.error: BaseException | None = None
         self.stops_at_failure = True
@@ -66,11 +68,13 @@ class ReportListener:
         """Keep a report."""
         self.reports.append(report)
 
-    def run(self, item: pytest.Item, following: pytest.Item | None) -> None:
-        """Run an item, with its fixtures."""
+    def run(self, item: pytest.Item, following: pytest.Item | None, trial: Trial) -> None:
+        """Run an item, with its fixtures, as part of a trial."""
         self.reports, self.error = [], None
         private.skip_report_details(item)
-        item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+        with trial:
+            self._phases.begin(trial.tracer)
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
 
     @property
     def has_failed(self) -> bool:
@@ -210,8 +214,7 @@ class TrialFork:
         self._run_item(item, following, trial)
 
     def _run_item(self, item: pytest.Item, following: pytest.Item | None, trial: Trial) -> None:
-        with trial:
-            self._listener.run(item, following)
+        self._listener.run(item, following, trial)
         self.is_fully_traced &= not trial.tracer.is_lost
 
     def _run(self, items: Sequence[pytest.Item], trial: Trial) -> None:

@@ -28,6 +28,7 @@ from docwire.library.symbols import Library
 from docwire.plugin.items import ContractItem
 from docwire.plugin.request import Request
 from docwire.plugin.trial_fork import ReportListener, TrialFork
+from docwire.plugin.trial_phases import PhaseTracing
 from docwire.plugin.worker_inputs import WorkerInputs
 from docwire.project.modules import is_installed, module_file
 from docwire.project.settings import CatalogSettings
@@ -75,7 +76,7 @@ class TrialServer:
     def __init__(self, context: RunContext, request: Request) -> None:
         self._context = context
         self._request = request
-        self._listener = ReportListener()
+        self._listener: ReportListener
         self._collected: list[pytest.Item] = []
         self._uncollected: list[str] = []
         self._examples: dict[str, list[pytest.Item]] = {}
@@ -109,7 +110,6 @@ class TrialServer:
         # A fork must not report to the controller over the connection that it inherits.
         link = next(each for each in plugins.get_plugins() if hasattr(each, "sendevent"))
         plugins.unregister(link)
-        plugins.register(self._listener)
         if reporter := plugins.unregister(name="terminalreporter"):
             reporter.stats.clear()  # It holds the deselected tests, and a small process forks fast.
             plugins.register(_WithoutHooks(reporter), "terminalreporter")
@@ -132,6 +132,10 @@ class TrialServer:
         with self._inputs.importing():
             library = Library(self._context.project.settings, catalog)
             self._subject = Subject(library, self._inputs.ran)
+        plugins = self._config.pluginmanager
+        plugins.register(phases := PhaseTracing(plugins, self._subject))
+        self._listener = ReportListener(phases)
+        plugins.register(self._listener)
         inspect.getblock(["pass"])  # This compiles the tokenizer's patterns for all the forks.
         gc.collect()
         gc.freeze()

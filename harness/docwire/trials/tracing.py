@@ -65,6 +65,12 @@ class Tracer:
         """Stop tracing."""
         raise NotImplementedError
 
+    def pause(self) -> None:
+        """Say that this thread runs nothing of interest until `resume` or `stop` is called."""
+
+    def resume(self) -> None:
+        """End a pause."""
+
     @property
     def lines(self) -> Lines:
         """The library's lines that have been executed."""
@@ -96,12 +102,20 @@ class _SettraceTracer(Tracer):
         self._line_tracers: dict[str, Callable[..., Any]] = {}
         self._trace = self._on_call
         threading.settrace(self._trace)
-        sys.settrace(self._trace)
+        self.resume()
 
     def stop(self) -> None:
-        self.is_lost |= sys.gettrace() is not self._trace
-        sys.settrace(self._earlier)
+        self.pause()
         threading.settrace(self._earlier_for_threads)
+
+    def pause(self) -> None:
+        self.is_lost |= not self._is_paused and sys.gettrace() is not self._trace
+        self._is_paused = True
+        sys.settrace(self._earlier)
+
+    def resume(self) -> None:
+        self._is_paused = False
+        sys.settrace(self._trace)
 
     def _on_call(self, frame: FrameType, event: str, arg: Any) -> Any:
         origin = self._origins[frame.f_globals.get("__name__")]
