@@ -18,7 +18,8 @@ def run(pytestconfig):
     def run(code, **names):
         code = textwrap.dedent(code)
         tree = ast.parse(code)
-        record_asserts(pytestconfig, tree, Source("page", 1, [Line("page", 1, code)]))
+        lines = [Line("page", number, text) for number, text in enumerate(code.split("\n"), 1)]
+        record_asserts(pytestconfig, tree, Source("page", 1, lines))
         exec(compile(tree, "page", "exec"), names)
         return names
 
@@ -39,6 +40,7 @@ def run(pytestconfig):
             "max(*words, key=len).isupper()",
             "assert False\n +  where False = 'a'.isupper()\n +  where 'a' = max(*['a', 'b'], key=len)",
         ),
+        ("('é' and n) == (  # A comment.\n  4\n)", "assert ('é' and 3) == 4"),
         ("(m := n.real) > 3", "assert 3 > 3"),
         ("[w for w in words if len(w) > n]", "assert []"),
     ],

@@ -35,7 +35,7 @@ def record_asserts(config: pytest.Config, tree: ast.Module, source: Source) -> N
     """Make each assert record the values of its operands, unless pytest has `--assert=plain`."""
     has_asserts = any("assert" in line.text for line in source.lines)
     if has_asserts and config.getoption("assertmode") == "rewrite":
-        _rewrite_statements(tree)
+        _rewrite_statements(tree, source)
 
 
 class Recorder:
@@ -64,7 +64,7 @@ class Recorder:
 
     def _explanation(self) -> str:
         # The same text gives the same operands the same numbers as when the assert was compiled.
-        test = _recorded(ast.parse(self._test, mode="eval").body, count())
+        test = _recorded(ast.parse(f"({self._test})", mode="eval").body, count())
         match test:
             case ast.Call(args=[_, ast.Compare(ops=[operator], comparators=[right]) as compared]):
                 symbol = ast.unparse(ast.Compare(ast.Name(""), [operator], [ast.Name("")])).strip()
@@ -101,20 +101,20 @@ class Recorder:
         return ast.Name(text)
 
 
-def _rewrite_statements(parent: ast.AST) -> None:
+def _rewrite_statements(parent: ast.AST, source: Source) -> None:
     for field in _BODIES:
         if statements := getattr(parent, field, None):
-            statements[:] = [new for statement in statements for new in _rewritten(statement)]
+            statements[:] = [new for each in statements for new in _rewritten(each, source)]
 
 
-def _rewritten(node: ast.AST) -> list[ast.AST]:
+def _rewritten(node: ast.AST, source: Source) -> list[ast.AST]:
     """Turn `assert f(x)` into `with Recorder("f(x)") as r: assert r(0, f(r(1, x)))`."""
     # Python warns that an assert of a tuple is always true, but only while it can see the tuple.
     if not isinstance(node, ast.Assert) or isinstance(node.test, ast.Tuple):
-        _rewrite_statements(node)
+        _rewrite_statements(node, source)
         return [node]
     at = _position(node)
-    text = ast.Constant(ast.unparse(node.test), **at)
+    text = ast.Constant(source.segment(node.test), **at)
     node.test = _recorded(node.test, count())
     recorder = ast.Call(ast.Name(_RECORDER, ast.Load(), **at), [text], [], **at)
     return [

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from docwire.running import processes
+from docwire.running.environment import EnvironmentChanges
 from docwire.running.folders import Folders
 from docwire.running.logs import LoggingChanges
 from docwire.running.sources import Sources
@@ -34,7 +35,7 @@ class IsolatedModule:
         self._folder = folder = str(directory) if directory else folders.take(scratch)
         self._home = os.getcwd()
         self._main, self._modules = sys.modules["__main__"], len(sys.modules)
-        self._environment = os.environ.copy()
+        self._environment = EnvironmentChanges()
         self._system = sys.path, sys.argv, sys.stdin, sys.displayhook
         self._earlier_processes = processes.descendants()
         os.chdir(folder)
@@ -69,18 +70,11 @@ class IsolatedModule:
             self._spawning.close()
             self.logging.undo()
             self.sources.withdraw()
-            _restore_environment(self._environment)
+            self._environment.undo()
             os.chdir(self._home)
             if self._folders:
                 _forget_modules_under(self._folder, self._modules)
                 self._folders.give_back(self._folder)
-
-
-def _restore_environment(saved: dict[str, str]) -> None:
-    if (now := os.environ.copy()) != saved:
-        for name in now.keys() - saved.keys():
-            del os.environ[name]
-        os.environ.update(saved.items() - now.items())
 
 
 def _forget_modules_under(folder: str, earlier_count: int) -> None:

@@ -1,5 +1,6 @@
 """Give a contract's code a file name and line numbers that Python's own tools can follow."""
 
+import ast
 import linecache
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,6 +34,13 @@ class Source:
         """Return some of the lines, padded so that the parser gives them their true numbers."""
         code = "\n".join([line.text for line in self.lines[start:stop]])
         return "\n" * (self.first + start - 1) + code + "\n"
+
+    def segment(self, node: ast.expr) -> str:
+        """Return the text of an expression. It is quicker than `ast.get_source_segment`."""
+        own = self.lines[node.lineno - self.first : (node.end_lineno or 0) - self.first + 1]
+        lines = [line.text.encode() for line in own]  # A node's columns count bytes.
+        lines[-1] = lines[-1][: node.end_col_offset]
+        return b"\n".join(lines)[node.col_offset :].decode()
 
     def line(self, number: int) -> Line | None:
         """Return the origin of a compiled line."""
