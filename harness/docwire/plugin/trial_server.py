@@ -14,8 +14,8 @@ import tempfile
 import threading
 import traceback
 import warnings
-from collections.abc import Callable, Generator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from typing import Any, TypeVar
 
 import pytest
@@ -85,7 +85,12 @@ class TrialServer:
         self._catalog: CatalogSettings
         self._subject: Subject
         self._inputs = WorkerInputs()
-        gc.disable()  # Nearly all that collection and imports make is kept. Each fork enables it.
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection(self) -> Generator[None, object, object]:
+        """Collect without the garbage collector."""
+        with _without_gc():
+            return (yield)
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         """Keep the order of collection, which a plugin may shuffle later."""
@@ -142,12 +147,12 @@ class TrialServer:
 
     def preload(self, modules: Sequence[str]) -> None:
         """Import modules once, so that no fork has to."""
-        with self._inputs.importing(), warnings.catch_warnings(action="ignore"):
+        with _without_gc(), self._inputs.importing(), warnings.catch_warnings(action="ignore"):
             for name in modules:
                 # A module that only imports as an example arranged it is left to that example.
                 with suppress(Exception, SystemExit):
                     importlib.import_module(name)
-        gc.freeze()
+            gc.freeze()
 
     def inventory(self, asked: Sequence[str]) -> Inventory:
         """Describe the library. `asked` holds names that the user may have spelt another way."""
@@ -269,6 +274,7 @@ class TrialServer:
         """Do work in a fork, so that later trials inherit neither its imports nor its garbage."""
 
         def answer(send: Send) -> None:
+            gc.disable()
             self._inputs.count_own_reads()
             try:
                 send("answer", work())
@@ -295,7 +301,6 @@ class TrialServer:
         folder = os.path.realpath(tempfile.mkdtemp(prefix="", dir=context.scratch))
 
         def in_fork(send: Send) -> None:
-            gc.enable()
             context.longest = longest
             fork = TrialFork(self._subject, context, self._listener, self._config, folder, send)
             try:
@@ -309,6 +314,17 @@ class TrialServer:
             yield from self._inputs.fork(in_fork, patience + (GRACE_SECONDS if contracts else 0))
         finally:
             shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _without_gc() -> Iterator[None]:
+    """Save time in work that makes many objects and keeps nearly all of them."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(0)  # Unlike `gc.disable`, this is seldom done by the code that is imported.
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _deadline(normal_seconds: float) -> float:
