@@ -125,3 +125,25 @@ def test_an_assert_is_explained_by_its_first_evaluation(sample, code, message):
     page(sample, code)
 
     assert re.search(f"AssertionError: {message}", sample.pytest().output)
+
+
+def test_every_way_of_changing_the_environment_is_undone(sample):
+    unchanged = (
+        "import os, subprocess\n"
+        "assert (os.environ['KEPT'], os.environ.get('NEW')) == ('é', None)\n"
+        "assert subprocess.getoutput('echo $KEPT$NEW') == 'é'"
+    )
+    changes = [
+        "os.environ.update(KEPT='a', NEW='b'); os.environ['KEPT'] = 'c'",
+        "del os.environ['KEPT']; os.environ.setdefault('NEW', 'b')",
+        "os.environb[b'KEPT'] = os.environb[b'NEW'] = b'\\xff'",
+        "os.environ.clear()",
+        "os.environ = {'NEW': 'b'}",
+        "os.unsetenv('KEPT')",
+        "from unittest import mock; mock.patch.dict(os.environ, NEW='b', clear=True).start()",
+    ]
+    page(sample, *(block for each in changes for block in (f"import os; {each}", unchanged)))
+
+    done = sample.pytest(env={"KEPT": "é"})
+
+    assert f"{2 * len(changes)} passed" in done.output, done.output

@@ -316,18 +316,80 @@ def test_a_terminal_shows_a_progress_bar(project):
     os.close(terminal)
 
 
-def test_an_option_that_a_test_sets_after_a_long_loop_is_proven(sample):
+def test_after_a_long_loop_only_the_symbols_that_a_test_calls_itself_are_followed(sample):
     sample.configure('[tool.docwire.catalog]\npackages = ["text"]\ntests = ["tests"]')
     sample.write(
         "text.py",
-        "def size(word):\n    return len(word)\n\n"
-        "def pad(word, width=0):\n    return word.ljust(width)\n",
+        """
+        def size(word):
+            return len(word)
+
+        def pad(word, width=0, fill=" "):
+            return word.ljust(width, fill)
+
+        def frame(word, edge="", gap=0):
+            return edge + " " * gap + word
+
+        class Box:
+            def __getitem__(self, line):
+                return frame("a", edge=line, gap=2)
+        """,
     )
     sample.write(
         "tests/test_text.py",
-        "from text import pad, size\n\n"
-        "def test_pad():\n"
-        "    assert pad('a', width=sum(size('a') for _ in range(500))).endswith(' ')\n",
+        """
+        from text import Box, pad, size
+
+        def test_long():
+            assert pad("a", width=sum(size("a") for _ in range(1500))).endswith(" ")
+            assert Box()["||"] == "||  a"
+
+        def test_also_long():
+            assert sum(size("a") for _ in range(1500))
+            assert pad("", 1, fill="-") == "-"
+
+        def test_short():
+            assert size("a") and pad("", 1, fill="-") == "-"
+        """,
     )
 
-    assert sample.claims()["text.pad"]["members"]["width"]["verdict"] == "proven"
+    claims, summary = sample.claims(), sample.docwire("status").output
+
+    assert claims["text.pad.fill"]["evidence"] == "tests/test_text.py::test_short"
+    assert {claims[f"text.frame.{name}"]["detail"] for name in ("edge", "gap")} == {"unset"}
+    assert "1,000 calls: tests/test_text.py::test_long, tests/test_text.py::test_also" in summary
+    sample.replace("tests/test_text.py", "def test_short", "def short")
+    assert sample.claims()["text.pad.fill"]["verdict"] == "proven"
+    sample.replace("tests/test_text.py", "1500", "15")
+    assert sample.claims()["text.frame.edge"]["verdict"] == "proven"
+
+
+@pytest.mark.parametrize("hook", ["pytest_runtest_logstart", "pytest_runtest_setup"])
+def test_an_option_that_a_hook_of_the_project_sets_is_seen(sample, hook):
+    sample.configure('[tool.docwire.catalog]\npackages = ["text"]\ntests = ["tests"]')
+    sample.write("text.py", "out = []\ndef say(loud=False):\n    out[:] = ['A' if loud else 'a']")
+    sample.write("conftest.py", f"import text\ndef {hook}():\n    text.say(loud=True)")
+    sample.write("tests/test_text.py", "import text\ndef test_it():\n    assert text.out == ['A']")
+
+    assert sample.claims()["text.say.loud"]["verdict"] == "proven"
+
+
+def test_an_option_that_a_fixture_sets_in_its_teardown_is_seen(sample):
+    sample.configure('[tool.docwire.catalog]\npackages = ["text"]\ntests = ["tests"]')
+    sample.write("text.py", "def say(loud=False):\n    return 'A' if loud else 'a'")
+    sample.write(
+        "tests/test_text.py",
+        """
+        import pytest, text
+
+        @pytest.fixture
+        def checked():
+            yield
+            assert text.say(loud=True) == "A"
+
+        def test_it(checked):
+            pass
+        """,
+    )
+
+    assert sample.claims()["text.say.loud"]["verdict"] == "proven"

@@ -141,8 +141,8 @@ def _left_out(tests: TestReport | None) -> Iterator[str]:
     if not tests.passed:
         yield "  No test passed, so the tests gave no evidence."
     if tests.long:
-        after = f"after {MOST_SKIMMED_CALLS:,} calls"
-        yield f"  Options that the library passes on in long tests, {after}: {_some(tests.long)}"
+        limit = f"{MOST_SKIMMED_CALLS:,} calls"
+        yield f"  Tests followed only in part after their first {limit}: {_some(tests.long)}"
     if tests.untried:
         names = [f"{target} ({count})" for target, count in tests.untried.items()]
         yield f"  The largest tests of unproven options that very many tests set: {_some(names)}"

@@ -25,8 +25,8 @@ RECORDED_VISITS = 20
 """Only so many calls that set a target are recorded in detail. Later ones reuse the last record."""
 
 MOST_SKIMMED_CALLS = 1_000
-"""After so many calls into the library, a search among tests sees only the options that the test's
-own code sets, and no longer those that the library passes on."""
+"""After so many calls into the library, the search among tests follows only a test's own calls of
+catalogued symbols, and no longer such calls as those of operators."""
 
 OUTPUT, HANG, CRASH = "output", "hang", "crash"
 """The ways in which an example can fail without raising an exception of its own."""
