@@ -16,7 +16,7 @@ class EnvironmentChanges:
         self._earlier: dict[str, str | None] = {}
         self._environment = os.environ
         self._functions = os.putenv, os.unsetenv
-        os.putenv, os.unsetenv = map(self._noting, self._functions)
+        os.putenv, os.unsetenv = self._noting(os.putenv), self._noting(os.unsetenv)
 
     def undo(self) -> None:
         """Give each variable the value that it had before."""

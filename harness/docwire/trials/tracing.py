@@ -96,6 +96,8 @@ def store_locals(frame: FrameType, values: dict[str, Any]) -> None:
 
 
 class _SettraceTracer(Tracer):
+    _is_paused = False
+
     def start(self) -> None:
         self._earlier, self._earlier_for_threads = sys.gettrace(), threading.gettrace()
         self._thread = threading.get_ident()
