@@ -1,7 +1,7 @@
 """Tell whose code a frame runs: the library's, its user's, or someone else's."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import Enum
 from pathlib import Path
 
@@ -27,6 +27,8 @@ class Origins(dict[object, Origin]):
     def __init__(self, sources: Mapping[str, Path]) -> None:
         """Take the folder or file of each of the library's top-level packages."""
         super().__init__({"__main__": Origin.USER, _SHIMS: Origin.FOREIGN})
+        self.on_change: Callable[[], None] | None = None
+        """Called when a module that was of no interest comes to be followed."""
         self._sources = sources
         self._paths: dict[str, str] = {}
 
@@ -38,6 +40,8 @@ class Origins(dict[object, Origin]):
         """Have trials follow a module even if it is part of the standard library."""
         if self[module] is Origin.STANDARD:
             self[module] = Origin.FOREIGN
+            if self.on_change:
+                self.on_change()
 
     def library_path(self, filename: str) -> str:
         """Return a file's path from the folder that holds its package; nothing for other files."""

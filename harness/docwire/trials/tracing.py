@@ -15,6 +15,8 @@ import sys
 import threading
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from types import CodeType, FrameType
 from typing import Any
 
@@ -186,84 +188,97 @@ class _SettraceTracer(Tracer):
 
 
 if sys.version_info >= (3, 12):
-    _monitoring = sys.monitoring
+    _monitoring, _events = sys.monitoring, sys.monitoring.events
+    _EXITS = _events.PY_RETURN | _events.PY_YIELD
 
     class _MonitoringTracer(Tracer):
+        """Hears of every frame that starts, and asks for lines and exits only where needed."""
+
+        def __init__(self, origins: Origins, listener: Listener, ran: Functions | None) -> None:
+            super().__init__(origins, listener, ran)
+            self._asked: list[tuple[CodeType, int]] = []
+
         def start(self) -> None:
             self._followed: set[FrameType] = set()
             # The ids 0, 1, 2 and 5 are meant for debuggers, coverage, profilers and optimisers.
             free = (each for each in (4, 3) if _monitoring.get_tool(each) is None)
-            self._tool = next(free, None)
-            if self._tool is None:
+            self._tool = next(free, -1)
+            if self._tool < 0:
                 self.is_lost = True
                 return
-            events = _monitoring.events
-            callbacks: dict[int, Callable[..., Any]] = {
-                events.PY_START: self._on_start,
-                events.PY_RESUME: self._on_resume,
-                events.PY_THROW: self._on_throw,
-                events.PY_RETURN: self._on_return,
-                events.PY_YIELD: self._on_yield,
-                events.PY_UNWIND: self._on_unwind,
-                events.LINE: self._on_line,
+            everywhere: dict[int, Callable[..., Any]] = {
+                _events.PY_START: self._on_start,
+                _events.PY_RESUME: partial(self._on_start, is_new=False),
+                _events.PY_THROW: self._on_throw,
+                _events.PY_UNWIND: self._on_unwind,
+            }
+            on_request: dict[int, Callable[..., Any]] = {
+                _events.PY_RETURN: self._on_return,
+                _events.PY_YIELD: self._on_yield,
+                _events.LINE: self._on_line,
             }
             _monitoring.use_tool_id(self._tool, "docwire")
-            for event, callback in callbacks.items():
+            for event, callback in (everywhere | on_request).items():
                 _monitoring.register_callback(self._tool, event, callback)
-            _monitoring.restart_events()
-            _monitoring.set_events(self._tool, sum(callbacks))
+            # Code that is of no interest turns its events off, until the origins say otherwise.
+            if self._origins.on_change is None:
+                self._origins.on_change = _monitoring.restart_events
+                _monitoring.restart_events()
+            for code, events in self._asked:  # A thread may still be in one of these.
+                _monitoring.set_local_events(self._tool, code, events)
+            _monitoring.set_events(self._tool, sum(everywhere))
 
         def stop(self) -> None:
-            if self._tool is not None:
+            if self._tool >= 0:
                 _monitoring.set_events(self._tool, 0)
+                for code, _ in self._asked:
+                    _monitoring.set_local_events(self._tool, code, 0)
                 _monitoring.free_tool_id(self._tool)
 
-        def _origin(self, frame: FrameType) -> Origin:
-            return self._origins[frame.f_globals.get("__name__")]
-
-        def _enter(self, frame: FrameType, code: CodeType, *, is_new: bool) -> Any:
-            if (origin := self._origin(frame)) is _MACHINERY:
+        def _on_start(
+            self, code: CodeType, _offset: int, is_new: bool = True, depth: int = 1
+        ) -> Any:
+            frame = sys._getframe(depth)
+            origin = self._origins[frame.f_globals.get("__name__")]
+            if origin is _MACHINERY or origin is _STANDARD:
                 return _monitoring.DISABLE
-            if origin is _STANDARD:
-                return None  # It may be followed later, so its events stay on.
             if self._ran is not None and code.co_flags & inspect.CO_OPTIMIZED:
                 self._ran.add((code.co_filename, code.co_firstlineno))
-            if self._tell(self._listener.entered, frame, code, origin, is_new):
-                self._followed.add(frame)
-            return None
-
-        def _leave(self, frame: FrameType, tell: Callable[..., None], *details: Any) -> Any:
-            if frame in self._followed:
-                self._followed.remove(frame)
-                self._tell(tell, frame, *details)
-            return _monitoring.DISABLE if self._origin(frame) is _MACHINERY else None
-
-        def _tell(self, tell: Callable[..., Any], *details: Any) -> Any:
+            wanted = _events.LINE if origin is _LIBRARY and self._listener.wants_lines else 0
             try:
-                return tell(*details)
+                if self._listener.entered(frame, code, origin, is_new):
+                    self._followed.add(frame)
+                    wanted |= _EXITS
             except BaseException:
                 self.is_lost = True
                 raise
+            if wanted and wanted & ~(events := _monitoring.get_local_events(self._tool, code)):
+                self._asked.append((code, events | wanted))
+                with suppress(ValueError):  # Another thread may have just stopped the tracer.
+                    _monitoring.set_local_events(self._tool, code, events | wanted)
+            return None
 
-        def _on_start(self, code: CodeType, _offset: int) -> Any:
-            return self._enter(sys._getframe(1), code, is_new=True)
+        def _leave(self, frame: FrameType, tell: Callable[..., None], *details: Any) -> None:
+            if frame in self._followed:
+                self._followed.remove(frame)
+                try:
+                    tell(frame, *details)
+                except BaseException:
+                    self.is_lost = True
+                    raise
 
-        def _on_resume(self, code: CodeType, _offset: int) -> Any:
-            return self._enter(sys._getframe(1), code, is_new=False)
+        def _on_throw(self, code: CodeType, offset: int, _error: BaseException) -> None:
+            self._on_start(code, offset, is_new=False, depth=2)
 
-        def _on_throw(self, code: CodeType, _offset: int, _error: BaseException) -> None:
-            self._enter(sys._getframe(1), code, is_new=False)
+        def _on_return(self, _code: CodeType, _offset: int, result: Any) -> None:
+            self._leave(sys._getframe(1), self._listener.ended, result, None)
 
-        def _on_return(self, _code: CodeType, _offset: int, result: Any) -> Any:
-            return self._leave(sys._getframe(1), self._listener.ended, result, None)
-
-        def _on_yield(self, _code: CodeType, _offset: int, _value: Any) -> Any:
-            return self._leave(sys._getframe(1), self._listener.suspended)
+        def _on_yield(self, _code: CodeType, _offset: int, _value: Any) -> None:
+            self._leave(sys._getframe(1), self._listener.suspended)
 
         def _on_unwind(self, _code: CodeType, _offset: int, error: BaseException) -> None:
             self._leave(sys._getframe(1), self._listener.ended, None, error)
 
         def _on_line(self, code: CodeType, line: int) -> Any:
-            if self._origin(sys._getframe(1)) is _LIBRARY:
-                self._lines[code.co_filename].add(line)
+            self._lines[code.co_filename].add(line)
             return _monitoring.DISABLE
