@@ -393,3 +393,55 @@ def test_an_option_that_a_fixture_sets_in_its_teardown_is_seen(sample):
     )
 
     assert sample.claims()["text.say.loud"]["verdict"] == "proven"
+
+
+@pytest.mark.parametrize(
+    "place", ["import plugin\ndef test_it():", "def test_it():\n    import plugin"]
+)
+def test_options_are_seen_through_the_code_of_an_installed_package(sample, place):
+    sample.configure('[tool.docwire.catalog]\npackages = ["text"]\ntests = ["tests"]')
+    sample.write(
+        "site-packages/logged.py",
+        """
+        import functools
+
+        def logged(function):
+            return functools.wraps(function)(lambda *args, **kwargs: function(*args, **kwargs))
+        """,
+    )
+    sample.write(
+        "site-packages/plugin.py",
+        """
+        import dataclasses, text
+
+        @dataclasses.dataclass
+        class Fancy(text.Pad):
+            colour: str = ""
+        """,
+    )
+    sample.write(
+        "text.py",
+        """
+        import dataclasses, logged
+
+        @dataclasses.dataclass
+        class Pad:
+            width: int = 0
+
+            def apply(self, word):
+                return word.ljust(self.width)
+
+        @logged.logged
+        def shout(word, times=1):
+            return word + "!" * times
+        """,
+    )
+    sample.write(
+        "tests/test_text.py",
+        f"import text\n{place}\n"
+        "    assert text.shout(plugin.Fancy(width=2).apply('a'), times=2) == 'a !!'\n",
+    )
+
+    verdicts = sample.verdicts(env={"PYTHONPATH": str(sample.root / "site-packages")})
+
+    assert (verdicts["text.Pad.width"], verdicts["text.shout.times"]) == ("proven", "proven")

@@ -123,6 +123,7 @@ class TrialServer:
                 # A module that only imports as an example arranged it is left to that example.
                 with suppress(Exception, SystemExit):
                     importlib.import_module(name)
+            self._subject.points.follow_subclasses()
             gc.freeze()
 
     def inventory(self, asked: Sequence[str]) -> Inventory:

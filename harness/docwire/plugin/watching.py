@@ -12,7 +12,7 @@ import pytest
 
 from docwire.inputs.watcher import InputWatcher
 from docwire.plugin.request import INPUTS_KEY, WATCH_VARIABLE, Watch
-from docwire.trials.origins import ProjectOrigins
+from docwire.trials.origins import Origins
 from docwire.trials.tracing import Listener, Tracer, new_tracer
 
 
@@ -27,7 +27,7 @@ def _start() -> tuple[InputWatcher | None, Tracer | None]:
     watcher.start()
     if watch == Watch.CONTRACTS:
         return watcher, None
-    tracer = new_tracer(ProjectOrigins(), Listener(), watcher.ran)
+    tracer = new_tracer(Origins({}), Listener(), watcher.ran)
     tracer.start()
     return watcher, tracer
 

@@ -1,6 +1,7 @@
 """Find the Python functions through which a call reaches each catalogued symbol."""
 
 import inspect
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -72,6 +73,7 @@ class EntryPoints:
         self.shims: dict[str, FunctionType] = {}
         """A Python function for each symbol that has none, by the symbol's path."""
         self._library = library
+        self._generated: list[type] = []
         for entry in library.entries:
             if not self._add(entry):
                 shim = self.shims[entry.path] = shims.shim_for(entry.signature.symbol)
@@ -99,6 +101,15 @@ class EntryPoints:
         watched = self.by_code[id(code)] = Watched(function, code)
         self._add_bases(watched, kind)
         return watched
+
+    def follow_subclasses(self) -> None:
+        """Have trials see the `__init__` methods to `adopt` in packages that have been imported."""
+        self._origins.examined = frozenset(sys.modules)
+        pending = list(self._generated)
+        while pending:
+            kind = pending.pop()
+            self._origins.follow(kind.__module__)
+            pending += type.__subclasses__(kind)
 
     def _add_bases(self, watched: Watched, kind: type) -> None:
         for base in kind.__mro__[1:]:
@@ -138,6 +149,7 @@ class EntryPoints:
         *_, initializer = found = [self._add_owned(each, kind, point) for each, point in points]
         if initializer and is_generated(initializer.code):
             self._add_bases(initializer, kind)
+            self._generated.append(kind)
         return any(found)
 
     def _add_owned(self, function: Any, owner: object, point: EntryPoint) -> Watched | None:

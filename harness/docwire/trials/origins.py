@@ -1,7 +1,8 @@
 """Tell whose code a frame runs: the library's, its user's, or someone else's."""
 
 import os
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Container, Mapping
 from enum import Enum
 from pathlib import Path
 
@@ -16,7 +17,8 @@ class Origin(Enum):
 
     LIBRARY = "the library that is measured"
     USER = "an example, a test, or a helper of theirs"
-    FOREIGN = "another installed package, or a part of the standard library that matters"
+    FOREIGN = "someone else's code that matters to every trial, as a symbol's base class does"
+    INSTALLED = "the rest of the installed packages, which matter only to masks"
     STANDARD = "the rest of the standard library, which a trial need not follow"
     MACHINERY = "docwire, pytest or the import system"
 
@@ -29,6 +31,8 @@ class Origins(dict[object, Origin]):
         super().__init__({"__main__": Origin.USER, _SHIMS: Origin.FOREIGN})
         self.on_change: Callable[[], None] | None = None
         """Called when a module that was of no interest comes to be followed."""
+        self.examined: Container[str] = sys.modules
+        """Only these modules can be `INSTALLED`. One imported later may subclass a symbol."""
         self._sources = sources
         self._paths: dict[str, str] = {}
 
@@ -37,8 +41,8 @@ class Origins(dict[object, Origin]):
         return origin
 
     def follow(self, module: object) -> None:
-        """Have trials follow a module even if it is part of the standard library."""
-        if self[module] is Origin.STANDARD:
+        """Have trials follow a module even if it is installed, or in the standard library."""
+        if self[module] in (Origin.STANDARD, Origin.INSTALLED):
             self[module] = Origin.FOREIGN
             if self.on_change:
                 self.on_change()
@@ -64,16 +68,6 @@ class Origins(dict[object, Origin]):
             return Origin.FOREIGN
         if is_standard(file):
             return Origin.STANDARD
-        return Origin.FOREIGN if is_installed(file) else Origin.USER
-
-
-class ProjectOrigins(Origins):
-    """For a tracer that follows only the project's own files, which is far quicker."""
-
-    def __init__(self) -> None:
-        super().__init__({})
-
-    def _classify(self, module: str) -> Origin:
-        origin = super()._classify(module)
-        is_skipped = origin is Origin.FOREIGN and is_installed(module_file(module))
-        return Origin.STANDARD if is_skipped else origin
+        if not is_installed(file):
+            return Origin.USER
+        return Origin.INSTALLED if module in self.examined else Origin.FOREIGN

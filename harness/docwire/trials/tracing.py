@@ -36,6 +36,8 @@ class Listener:
 
     wants_lines = True
     """Without this, a tracer may leave out the lines that are costly to note."""
+    wants_installed = False
+    """Whether to be told of frames whose origin is `INSTALLED`. It must not vary in one process."""
 
     def entered(self, frame: FrameType, code: CodeType, origin: Origin, is_new: bool) -> bool:
         """A frame has started or resumed. Return whether to be told of its exit."""
@@ -57,6 +59,7 @@ class Tracer:
         self._origins = origins
         self._listener = listener
         self._ran = ran
+        self._unwanted = None if listener.wants_installed else Origin.INSTALLED
         self._lines: defaultdict[str, set[int]] = defaultdict(set)
 
     def start(self) -> None:
@@ -123,7 +126,7 @@ class _SettraceTracer(Tracer):
 
     def _on_call(self, frame: FrameType, event: str, arg: Any) -> Any:
         origin = self._origins[frame.f_globals.get("__name__")]
-        if origin is _MACHINERY or origin is _STANDARD:
+        if origin is _MACHINERY or origin is _STANDARD or origin is self._unwanted:
             return self._earlier and self._hand_on(frame, event, arg)
         code = frame.f_code
         if self._ran is not None and code.co_flags & inspect.CO_OPTIMIZED:
@@ -240,7 +243,7 @@ if sys.version_info >= (3, 12):
         ) -> Any:
             frame = sys._getframe(depth)
             origin = self._origins[frame.f_globals.get("__name__")]
-            if origin is _MACHINERY or origin is _STANDARD:
+            if origin is _MACHINERY or origin is _STANDARD or origin is self._unwanted:
                 return _monitoring.DISABLE
             if self._ran is not None and code.co_flags & inspect.CO_OPTIMIZED:
                 self._ran.add((code.co_filename, code.co_firstlineno))

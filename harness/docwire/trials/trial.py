@@ -24,6 +24,7 @@ class Subject:
         self.library = library
         self.origins = Origins(library.sources)
         self.points = EntryPoints(library, self.origins)
+        self.points.follow_subclasses()
         for _, signature in library.entries:
             for member in signature.members:
                 signature.choices(member)  # Evaluating an annotation is too slow for every fork.
@@ -76,6 +77,8 @@ class Trial:
 
 class _MaskingListener(Listener):
     """Passes a tracer's events to the masks as well as to the interceptor."""
+
+    wants_installed = True
 
     def __init__(self, interceptor: Interceptor, masks: Masks) -> None:
         self._interceptor = interceptor
