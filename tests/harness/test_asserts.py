@@ -7,10 +7,10 @@ import textwrap
 
 import pytest
 
+from docwire.contracts.failures import ASSERT_VALUES
+from docwire.contracts.sources import Source
 from docwire.pages.lines import Line
 from docwire.plugin.asserts import record_asserts
-from docwire.running.failures import ASSERT_VALUES
-from docwire.running.sources import Source
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ import textwrap
 
 import pytest
 
+from docwire.analysis.index import Index
 from docwire.audit.paths import can_share_a_path
-from docwire.flow.index import Index
 
 
 def shares(folder, body):

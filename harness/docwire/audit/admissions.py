@@ -4,9 +4,9 @@ import ast
 import re
 from itertools import takewhile
 
+from docwire.analysis.index import Index
+from docwire.analysis.scopes import Scope, last_name
 from docwire.audit.model import Option
-from docwire.flow.index import Index
-from docwire.flow.scopes import Scope, last_name
 
 _ADMISSION = re.compile(
     r"ignor(ed|es)|deprecat|unused"

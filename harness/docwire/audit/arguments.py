@@ -3,9 +3,9 @@
 import ast
 from typing import NamedTuple
 
-from docwire.flow.code import Code
-from docwire.flow.receivers import Callee
-from docwire.flow.scopes import Scope
+from docwire.analysis.code import Code
+from docwire.analysis.receivers import Callee
+from docwire.analysis.scopes import Scope
 
 
 class Signature(NamedTuple):

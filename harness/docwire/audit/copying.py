@@ -4,13 +4,13 @@ import ast
 import re
 from collections.abc import Iterator
 
+from docwire.analysis import Program
+from docwire.analysis.graph import Attribute, Parameter
+from docwire.analysis.receivers import Callee
+from docwire.analysis.scopes import Scope, last_name
 from docwire.audit.admissions import docstring, is_admitted, passages
 from docwire.audit.arguments import signature_of
 from docwire.audit.model import Fault, Option
-from docwire.flow import Program
-from docwire.flow.graph import Attribute, Parameter
-from docwire.flow.receivers import Callee
-from docwire.flow.scopes import Scope, last_name
 
 _COPY = re.compile(r"_*(deep_?)?(copy|clone|duplicate|replace|evolve|with_\w+?|copy_with)_*")
 # The methods that leave things out on purpose, and those that serve one internal need.

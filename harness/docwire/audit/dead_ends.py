@@ -1,7 +1,7 @@
 """Follow an option until it meets a use."""
 
-from docwire.flow import Program
-from docwire.flow.graph import Instances, Place, Reflection, Summary
+from docwire.analysis import Program
+from docwire.analysis.graph import Instances, Place, Reflection, Summary
 
 
 def dead_end(program: Program, start: Summary) -> list[Place] | None:

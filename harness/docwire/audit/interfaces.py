@@ -5,10 +5,10 @@ import io
 from collections import Counter, defaultdict
 from functools import cached_property
 
+from docwire.analysis.code import Code
+from docwire.analysis.decorators import wrappers_of
+from docwire.analysis.scopes import Scope, last_name
 from docwire.audit.admissions import docstring, passages, strings
-from docwire.flow.code import Code
-from docwire.flow.decorators import wrappers_of
-from docwire.flow.scopes import Scope, last_name
 
 _STANDARD_METHODS = {
     name for each in (io.TextIOWrapper, io.BytesIO, dict, list) for name in dir(each)

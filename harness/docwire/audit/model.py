@@ -4,9 +4,9 @@ import ast
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from docwire.analysis.index import Unreadable
+from docwire.analysis.scopes import Scope
 from docwire.findings import Location
-from docwire.flow.index import Unreadable
-from docwire.flow.scopes import Scope
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,11 +3,11 @@
 import ast
 from collections.abc import Container
 
+from docwire.analysis.index import Index
+from docwire.analysis.scopes import Scope, dotted, last_name
 from docwire.audit.admissions import description, is_conditional
 from docwire.audit.arguments import Signature
 from docwire.audit.model import Option
-from docwire.flow.index import Index
-from docwire.flow.scopes import Scope, dotted, last_name
 
 _MANY_OMISSIONS = 3
 """A call that leaves out so many options belongs to a path on which they do not apply."""

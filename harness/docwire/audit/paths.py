@@ -2,7 +2,7 @@
 
 import ast
 
-from docwire.flow.index import Index
+from docwire.analysis.index import Index
 
 
 def can_share_a_path(index: Index, one: ast.expr, other: ast.expr) -> bool:

@@ -3,10 +3,8 @@
 import ast
 from collections.abc import Container, Iterator
 
-from docwire.audit.admissions import strings
-from docwire.audit.model import Option
-from docwire.flow.code import Code
-from docwire.flow.construction import (
+from docwire.analysis.code import Code
+from docwire.analysis.construction import (
     ATTRS_DECORATORS,
     MODEL_BASES,
     RECORD_DECORATORS,
@@ -14,7 +12,9 @@ from docwire.flow.construction import (
     field_settings,
     is_field_call,
 )
-from docwire.flow.scopes import Scope
+from docwire.analysis.scopes import Scope
+from docwire.audit.admissions import strings
+from docwire.audit.model import Option
 
 _NOT_PUBLIC = {"examples", "vendor", "vendored"}
 

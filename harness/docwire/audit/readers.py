@@ -7,16 +7,16 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from docwire.analysis import Program
+from docwire.analysis.construction import MODEL_BASES
+from docwire.analysis.decorators import wrappers_of
+from docwire.analysis.entries import entry
+from docwire.analysis.graph import Attribute, Instances, Place, Reflection
+from docwire.analysis.receivers import Callee
+from docwire.analysis.scopes import Scope, last_name
 from docwire.audit.arguments import signature_of
 from docwire.audit.dead_ends import dead_end
 from docwire.audit.model import Option
-from docwire.flow import Program
-from docwire.flow.construction import MODEL_BASES
-from docwire.flow.decorators import wrappers_of
-from docwire.flow.entries import entry
-from docwire.flow.graph import Attribute, Instances, Place, Reflection
-from docwire.flow.receivers import Callee
-from docwire.flow.scopes import Scope, last_name
 
 _TEMPLATES = {".html", ".j2", ".jinja", ".jinja2", ".mako", ".tmpl"}
 _EXTENSION_SOURCES = {".c", ".cpp", ".pyx", ".rs"}

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
+from docwire.analysis import Program
 from docwire.audit import silencing
 from docwire.audit.copying import lost_in_copy
 from docwire.audit.forwarding import not_forwarded
@@ -13,7 +14,6 @@ from docwire.audit.public import public_options
 from docwire.audit.spelling import documented_misspelt, passed_misspelt
 from docwire.audit.unused import Unused
 from docwire.findings import Location, UsageError
-from docwire.flow import Program
 
 
 def audit(

@@ -5,10 +5,10 @@ import re
 import tokenize
 from collections.abc import Iterable
 
+from docwire.analysis.code import Code
+from docwire.analysis.entries import find
+from docwire.analysis.scopes import Scope, Source
 from docwire.audit.model import Fault
-from docwire.flow.code import Code
-from docwire.flow.entries import find
-from docwire.flow.scopes import Scope, Source
 
 _COMMENT = re.compile(r"#\s*docwire:\s*ignore\b", re.IGNORECASE)
 

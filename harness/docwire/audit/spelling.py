@@ -5,15 +5,15 @@ import difflib
 import re
 from collections.abc import Iterable, Iterator
 
+from docwire.analysis import Program
+from docwire.analysis.code import Code
+from docwire.analysis.decorators import wrappers_of
+from docwire.analysis.graph import VALUE, Parameter
+from docwire.analysis.scopes import Scope, last_name
+from docwire.analysis.signatures import places_for
 from docwire.audit.admissions import docstring
 from docwire.audit.arguments import Signature, signature_of
 from docwire.audit.model import Fault, Option
-from docwire.flow import Program
-from docwire.flow.code import Code
-from docwire.flow.decorators import wrappers_of
-from docwire.flow.graph import VALUE, Parameter
-from docwire.flow.scopes import Scope, last_name
-from docwire.flow.signatures import places_for
 
 _NEAR = 0.8
 _WORD = re.compile(r"\w+")

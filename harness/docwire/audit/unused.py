@@ -4,16 +4,16 @@ import ast
 import re
 from collections.abc import Iterator
 
+from docwire.analysis import Program
+from docwire.analysis.entries import entry
+from docwire.analysis.graph import VALUE, Attribute, Parameter, Place
+from docwire.analysis.scopes import last_name
+from docwire.analysis.variables import overwriting
 from docwire.audit.admissions import is_admitted
 from docwire.audit.dead_ends import dead_end
 from docwire.audit.interfaces import Interfaces
 from docwire.audit.model import Fault, Option
 from docwire.audit.readers import Readers
-from docwire.flow import Program
-from docwire.flow.entries import entry
-from docwire.flow.graph import VALUE, Attribute, Parameter, Place
-from docwire.flow.scopes import last_name
-from docwire.flow.variables import overwriting
 
 _FIX = "use it, or remove it"
 _VALIDATOR = re.compile(r"(^|_)(assert|check|ensure|require|validate|verify)(_|$)")

@@ -6,9 +6,9 @@ from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
+from docwire.analysis import Span
 from docwire.findings import Location
-from docwire.flow import Span
-from docwire.library.model import Gap, Member, Removal, Symbol, Target
+from docwire.options.model import Gap, Member, Removal, Symbol, Target
 from docwire.pages.model import Contract
 from docwire.project.settings import CatalogSettings
 from docwire.verdicts.model import Detail, Measurement, TestReport, Verdict

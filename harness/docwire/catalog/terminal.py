@@ -4,9 +4,9 @@ import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from docwire.analysis import Span
 from docwire.catalog.advice import describe, describe_failure
 from docwire.catalog.model import LABELS, Catalog, Claim, Row, Status
-from docwire.flow import Span
 from docwire.trials.model import MOST_SKIMMED_CALLS, Reason
 from docwire.verdicts.model import Detail, TestReport
 

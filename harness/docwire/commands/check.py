@@ -9,9 +9,9 @@ from docwire.commands.drift import drift_findings, stale_findings
 from docwire.commands.measuring import measure_catalog
 from docwire.commands.page_verdicts import page_verdicts
 from docwire.commands.report import counted, print_findings, show
+from docwire.contracts.lint import lint
 from docwire.findings import Finding
 from docwire.project.layout import Project
-from docwire.running.lint import lint
 from docwire.sessions.cache import Cache
 from docwire.sessions.contracts import run_contracts
 from docwire.sessions.outcomes import Run

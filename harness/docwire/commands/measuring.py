@@ -10,7 +10,7 @@ from docwire.catalog.generated import tables_by_section
 from docwire.catalog.model import Catalog, build_catalog
 from docwire.commands.documents import Documents
 from docwire.findings import UsageError, inert
-from docwire.library.model import Gap
+from docwire.options.model import Gap
 from docwire.pages.model import Group
 from docwire.project.layout import Project
 from docwire.project.modules import is_installed

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from docwire.commands.documents import Documents
 from docwire.commands.report import stdout_to_stderr
+from docwire.contracts.output_fixes import OutputFix
 from docwire.pages.model import Contract
 from docwire.plugin import PROPOSE_OUTPUT
-from docwire.running.output_fixes import OutputFix
 from docwire.sessions.contracts import run_contracts
 from docwire.sessions.outcomes import Outcome, State
 from docwire.sessions.session import PytestOptions

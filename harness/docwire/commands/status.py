@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from docwire.analysis import Span
 from docwire.catalog import terminal
 from docwire.catalog.data import render_json
 from docwire.catalog.model import Catalog
@@ -13,7 +14,6 @@ from docwire.commands.documents import Documents
 from docwire.commands.measuring import measure_catalog
 from docwire.commands.report import print_findings, show, stdout_to_stderr
 from docwire.findings import UsageError
-from docwire.flow import Span
 from docwire.pages.model import Page
 from docwire.project.layout import Project
 from docwire.project.settings import CatalogSettings

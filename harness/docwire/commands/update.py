@@ -8,13 +8,13 @@ from docwire.commands.drift import proofs_lost_to_skips
 from docwire.commands.measuring import measure_catalog
 from docwire.commands.new_output import find_new_output
 from docwire.commands.report import counted, print_findings, show, stdout_to_stderr
+from docwire.contracts.output_fixes import OutputFix
 from docwire.editing.blocks import mirror_edits, output_edits
 from docwire.editing.edits import Edit, apply_edits, remove_drafts
 from docwire.editing.snapshot import FileChangedError, Snapshot
 from docwire.findings import Finding, FindingError, Location, UsageError, shortened
 from docwire.project.layout import Project
 from docwire.project.settings import PYPROJECT, CatalogSettings
-from docwire.running.output_fixes import OutputFix
 from docwire.sessions.contracts import run_contracts
 from docwire.sessions.outcomes import Run
 from docwire.sessions.session import PytestOptions

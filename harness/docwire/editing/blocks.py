@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 
+from docwire.contracts.output_fixes import OutputFix
 from docwire.editing.edits import Edit
 from docwire.pages.lines import read_lines
 from docwire.pages.model import StaleMirror
-from docwire.running.output_fixes import OutputFix
 
 _NEEDS_ESCAPING = re.compile(r"\\|\"{3}|'{3}")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from docwire.contracts.group_run import RunContext
 from docwire.findings import UsageError
 from docwire.plugin import reporting
 from docwire.plugin.asserts import record_asserts
@@ -15,7 +16,6 @@ from docwire.plugin.collection import PageCollection
 from docwire.plugin.request import Request
 from docwire.project.layout import Project, is_markdown
 from docwire.project.settings import read_settings
-from docwire.running.group_run import RunContext
 
 
 def activate(config: pytest.Config, request: Request | None, *, names_a_page: bool) -> None:

@@ -12,9 +12,9 @@ from typing import Any, Self
 
 import pytest
 
+from docwire.contracts.failures import ASSERT_VALUES
+from docwire.contracts.sources import Source
 from docwire.plugin import private
-from docwire.running.failures import ASSERT_VALUES
-from docwire.running.sources import Source
 
 _RECORDER = "__docwire_assert__"  # Enums and dataclasses ignore such a name in a class's body.
 _BODIES = ("body", "orelse", "finalbody", "handlers", "cases")

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import pytest
 
+from docwire.contracts import processes
+from docwire.contracts.group_run import RunContext
+from docwire.contracts.listening import Listener
+from docwire.contracts.watchdog import Watchdog
 from docwire.plugin.items import ContractItem
 from docwire.plugin.request import REPORT_KEY
-from docwire.running import processes
-from docwire.running.group_run import RunContext
-from docwire.running.listening import Listener
-from docwire.running.watchdog import Watchdog
 
 
 def crash_note(scratch: str, worker: str) -> Path:

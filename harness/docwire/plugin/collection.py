@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from docwire.contracts.group_run import RunContext
 from docwire.findings import inert, printable
 from docwire.pages.passed_over import passed_over_line
 from docwire.pages.reader import read_page
 from docwire.plugin import PROPOSE_OUTPUT, private
 from docwire.plugin.nodes import PageNode
-from docwire.running.group_run import RunContext
 
 
 class PageCollection:

@@ -8,11 +8,11 @@ from typing import Any, Self
 
 import pytest
 
+from docwire.contracts.group_run import skip_reason
+from docwire.contracts.isolation import CoroutineRunner
+from docwire.contracts.shown import parse
 from docwire.pages.model import Contract, Group
 from docwire.plugin import private
-from docwire.running.group_run import skip_reason
-from docwire.running.isolation import CoroutineRunner
-from docwire.running.shown import parse
 
 
 def placeholder(*fixtures: str) -> Callable[[], None]:

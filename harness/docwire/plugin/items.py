@@ -7,10 +7,10 @@ from typing import Any, NoReturn
 
 import pytest
 
+from docwire.contracts.group_run import Fixtures, GroupRun, skip_reason
 from docwire.findings import Finding, FindingError, printable
 from docwire.pages.model import Contract, Group
 from docwire.plugin.fixtures import FixtureScope, placeholder
-from docwire.running.group_run import Fixtures, GroupRun, skip_reason
 
 
 def _refuse_fixture(name: str) -> NoReturn:

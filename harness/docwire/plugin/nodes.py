@@ -8,12 +8,12 @@ from typing import Any
 
 import pytest
 
+from docwire.contracts.git import remove_repository_variables
+from docwire.contracts.group_run import GroupRun, RunContext
 from docwire.pages.model import PassedOver
 from docwire.pages.reader import read_page
 from docwire.plugin.fixtures import FixtureScope, fixture_scopes, may_want_fixtures
 from docwire.plugin.items import ContractItem, FindingItem
-from docwire.running.git import remove_repository_variables
-from docwire.running.group_run import GroupRun, RunContext
 
 
 class PageNode(pytest.Module):

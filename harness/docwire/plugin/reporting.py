@@ -7,10 +7,10 @@ from typing import Any
 
 import pytest
 
+from docwire.contracts.output import OutputMismatchError
 from docwire.findings import Finding, inert, is_github_actions, printable, shortened
 from docwire.plugin.items import ContractItem, FindingItem
 from docwire.plugin.request import REPORT_KEY
-from docwire.running.output import OutputMismatchError
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -6,10 +6,10 @@ from types import FrameType
 
 import pytest
 
+from docwire.contracts.limits import Stopped, TimedOut
+from docwire.contracts.output import OutputMismatchError
 from docwire.findings import FindingError
 from docwire.plugin.items import ContractItem
-from docwire.running.limits import Stopped, TimedOut
-from docwire.running.output import OutputMismatchError
 from docwire.trials.model import CRASH, FAILED, HANG, OUTPUT
 from docwire.trials.origins import Origin, Origins
 from docwire.trials.statements import Statements, statement_in

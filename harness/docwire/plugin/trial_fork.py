@@ -12,13 +12,13 @@ from functools import partial
 
 import pytest
 
-from docwire.library.model import Target
+from docwire.contracts.group_run import RunContext, skip_reason
+from docwire.contracts.watchdog import Watchdog
+from docwire.options.model import Target
 from docwire.plugin import private
 from docwire.plugin.items import ContractItem
 from docwire.plugin.trial_failures import error_name, failing_statement
 from docwire.plugin.trial_reports import ReportListener
-from docwire.running.group_run import RunContext, skip_reason
-from docwire.running.watchdog import Watchdog
 from docwire.trials.forks import Send
 from docwire.trials.guard import Guard
 from docwire.trials.instrument import HOOKS, Instrumenter

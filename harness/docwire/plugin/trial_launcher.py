@@ -11,15 +11,15 @@ from typing import Any
 
 import pytest
 
-from docwire.library.model import Target
+from docwire.contracts.group_run import RunContext
+from docwire.contracts.limits import GRACE_SECONDS
+from docwire.options.model import Target
 from docwire.plugin.items import ContractItem
 from docwire.plugin.trial_fork import TrialFork
 from docwire.plugin.trial_phases import PhaseTracing
 from docwire.plugin.trial_reports import ReportListener
 from docwire.plugin.worker_inputs import WorkerInputs
 from docwire.project.modules import is_installed, module_file
-from docwire.running.group_run import RunContext
-from docwire.running.limits import GRACE_SECONDS
 from docwire.trials.forks import SILENT, Send
 from docwire.trials.model import (
     CRASH,

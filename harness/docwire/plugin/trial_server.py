@@ -16,16 +16,16 @@ from typing import Any, TypeVar
 
 import pytest
 
+from docwire.analysis import Flow
+from docwire.contracts.group_run import RunContext
 from docwire.findings import UsageError
-from docwire.flow import Flow
-from docwire.library.inventory import take_inventory
-from docwire.library.model import Inventory, Target
-from docwire.library.symbols import Library
+from docwire.options.inventory import take_inventory
+from docwire.options.model import Inventory, Target
+from docwire.options.symbols import Library
 from docwire.plugin.request import Request
 from docwire.plugin.trial_launcher import TrialLauncher
 from docwire.plugin.worker_inputs import WorkerInputs
 from docwire.project.settings import CatalogSettings
-from docwire.running.group_run import RunContext
 from docwire.trials import guard
 from docwire.trials.flows import follow_options
 from docwire.trials.forks import Send

@@ -14,12 +14,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import docwire
+from docwire.contracts.group_run import skip_reason
 from docwire.inputs.fingerprints import digest, fingerprint
 from docwire.inputs.ledger import Changes, Ledger
 from docwire.inputs.model import Inputs, Key, Kind
 from docwire.pages.model import Group, Page, Runner
 from docwire.project.layout import Project
-from docwire.running.group_run import skip_reason
 from docwire.sessions.outcomes import Outcome, Run, State
 from docwire.sessions.trial_cache import TrialCache
 from docwire.trials.guard import is_secret

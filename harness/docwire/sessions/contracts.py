@@ -8,13 +8,13 @@ from typing import Any
 
 import pytest
 
+from docwire.contracts.output_fixes import OutputFix
 from docwire.findings import Finding, Location, UsageError, printable
 from docwire.pages.lines import Line
 from docwire.pages.model import Contract, Page
 from docwire.plugin.cleanup import crash_note
 from docwire.plugin.request import INPUTS_KEY, REPORT_KEY, Watch
 from docwire.project.layout import Project
-from docwire.running.output_fixes import OutputFix
 from docwire.sessions.outcomes import Outcome, Run, State
 from docwire.sessions.scheduler import PageScheduler, Position
 from docwire.sessions.session import Driver, PytestOptions

@@ -11,12 +11,12 @@ from typing import Any
 
 import pytest
 
+from docwire.contracts import processes
+from docwire.contracts.git import remove_repository_variables
 from docwire.findings import UsageError, is_github_actions, printable
 from docwire.plugin import DRIVER
 from docwire.plugin.request import WATCH_VARIABLE, Request, Watch
 from docwire.project.layout import Project
-from docwire.running import processes
-from docwire.running.git import remove_repository_variables
 from docwire.sessions.pytest_file import settings_arguments
 
 _MOST_JOBS = 8

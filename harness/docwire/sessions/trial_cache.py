@@ -5,10 +5,10 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
-from docwire.flow import Flow
+from docwire.analysis import Flow
 from docwire.inputs.ledger import Changes, Ledger
 from docwire.inputs.model import Inputs
-from docwire.library.model import Inventory, Target
+from docwire.options.model import Inventory, Target
 from docwire.sessions.trial_pool import TrialPool
 from docwire.trials.model import (
     Baseline,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple
 
-from docwire.library.signatures import Signature
+from docwire.options.signatures import Signature
 from docwire.trials.tracing import store_locals
 
 _NO_DEFAULT: Any = object()

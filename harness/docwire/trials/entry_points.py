@@ -9,8 +9,8 @@ from enum import Enum
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
-from docwire.library.annotations import is_typed_dict
-from docwire.library.symbols import Entry, Library
+from docwire.options.annotations import is_typed_dict
+from docwire.options.symbols import Entry, Library
 from docwire.trials import shims
 from docwire.trials.origins import Origins
 

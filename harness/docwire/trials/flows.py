@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from docwire.flow import Flow, Program, Span
-from docwire.library.model import Target
+from docwire.analysis import Flow, Program, Span
+from docwire.options.model import Target
 from docwire.trials.trial import Subject
 
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from docwire.library.model import Target
-from docwire.library.symbols import Library
+from docwire.options.model import Target
+from docwire.options.symbols import Library
 from docwire.trials.origins import Origin, Origins
 
 

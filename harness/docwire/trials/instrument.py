@@ -7,7 +7,7 @@ rewritten code also says which statement is running. Every call still happens in
 import ast
 from typing import Any
 
-from docwire.running.sources import Source
+from docwire.contracts.sources import Source
 from docwire.trials.statements import Statements
 
 HOOKS = "__docwire__"

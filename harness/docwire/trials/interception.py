@@ -14,8 +14,8 @@ from itertools import chain
 from types import CodeType, FrameType
 from typing import Any
 
-from docwire.library.model import Target
-from docwire.library.symbols import Entry
+from docwire.options.model import Target
+from docwire.options.symbols import Entry
 from docwire.trials.arguments import Argument, Arguments
 from docwire.trials.entry_points import EntryPoint, EntryPoints, Role, Watched, is_generated
 from docwire.trials.forwarding import GivenValues, function_of

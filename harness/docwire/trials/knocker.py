@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from docwire.library.annotations import is_typed_dict
-from docwire.library.symbols import Entry, Library
+from docwire.options.annotations import is_typed_dict
+from docwire.options.symbols import Entry, Library
 from docwire.trials.arguments import Argument, Arguments
 from docwire.trials.interception import Call
 from docwire.trials.masks import LeftOff, Masks

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum
 from typing import NamedTuple
 
-from docwire.library.model import Target
+from docwire.options.model import Target
 
 Lines = Mapping[str, frozenset[int]]
 """Line numbers in the library, by a file's path from the folder that holds its package."""

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from types import FrameType
 from typing import Any
 
-from docwire.library.annotations import is_typed_dict
-from docwire.library.model import Target
-from docwire.library.symbols import Entry, Library
+from docwire.options.annotations import is_typed_dict
+from docwire.options.model import Target
+from docwire.options.symbols import Entry, Library
 from docwire.trials.interception import Call, Probe
 from docwire.trials.model import RECORDED_VISITS, Observation, RefusalKey
 from docwire.trials.origins import Origin, Origins

@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Mapping
 from enum import Enum
 from pathlib import Path
 
-from docwire.library.public_api import is_test_module
+from docwire.options.public_api import is_test_module
 from docwire.project.modules import MACHINERY, is_installed, is_standard, module_file
 
 _SHIMS = "docwire.trials.shims"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from types import MethodType
 from typing import Any
 
-from docwire.library.symbols import Entry, Library
+from docwire.options.symbols import Entry, Library
 from docwire.trials.entry_points import EntryPoints
 from docwire.trials.interception import Call, Interceptor
 from docwire.trials.observer import Observer

@@ -4,8 +4,8 @@ import inspect
 from collections.abc import Sequence
 from typing import Any
 
-from docwire.library.model import Target
-from docwire.library.symbols import Entry, Library
+from docwire.options.model import Target
+from docwire.options.symbols import Entry, Library
 from docwire.trials.arguments import Arguments
 from docwire.trials.echoes import EchoFinder
 from docwire.trials.entry_points import Role

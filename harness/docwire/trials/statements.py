@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from types import FrameType
 
+from docwire.contracts.sources import Source
 from docwire.findings import Location
-from docwire.running.sources import Source
 
 _MOST_LINES = 8
 

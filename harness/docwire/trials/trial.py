@@ -4,7 +4,7 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
 
-from docwire.library.symbols import Library
+from docwire.options.symbols import Library
 from docwire.trials.entry_points import EntryPoints
 from docwire.trials.interception import Interceptor
 from docwire.trials.masks import Masks

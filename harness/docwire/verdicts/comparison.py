@@ -6,8 +6,8 @@ Noise is whatever differs between two normal runs, such as a time or a thread's 
 import re
 from collections.abc import Iterable, Sequence
 
-from docwire.flow import Span
-from docwire.library.model import Target
+from docwire.analysis import Span
+from docwire.options.model import Target
 from docwire.trials.model import Lines, Observation, Place
 
 # Forks share their parent's memory layout, so an address can be the same in two normal runs.

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from docwire.flow import Flow, Span
-from docwire.library.model import Target
+from docwire.analysis import Flow, Span
+from docwire.options.model import Target
 from docwire.trials.model import (
     OUTPUT,
     Example,

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from docwire.flow import Flow
-from docwire.library.model import Gap, Target
+from docwire.analysis import Flow
+from docwire.options.model import Gap, Target
 from docwire.trials.model import Example, Mutation, Reason
 from docwire.verdicts import scope
 from docwire.verdicts.experiment import Experiment

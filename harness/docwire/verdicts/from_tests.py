@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from docwire.flow import Flow
-from docwire.library.model import Target
+from docwire.analysis import Flow
+from docwire.options.model import Target
 from docwire.trials.model import Example, Knockout, Mutation, Reason, Recording, TestSummary
 from docwire.verdicts.experiment import Experiment, is_never_used
 from docwire.verdicts.model import Detail, Evidence, Measurement, TestReport, Verdict

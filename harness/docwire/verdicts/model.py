@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from docwire.flow import Span
-from docwire.library.model import Inventory, Target
+from docwire.analysis import Span
+from docwire.options.model import Inventory, Target
 from docwire.trials.model import Reason
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar
 
-from docwire.flow import Flow
-from docwire.library.model import Inventory, Target
+from docwire.analysis import Flow
+from docwire.options.model import Inventory, Target
 from docwire.trials.model import (
     Baseline,
     Example,

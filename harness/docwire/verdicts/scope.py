@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from docwire.findings import UsageError, did_you_mean
-from docwire.library.model import Inventory, Member, Symbol, Target
+from docwire.options.model import Inventory, Member, Symbol, Target
 from docwire.trials.model import Recording
 
 
