@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from docwire.analysis import Program
+from docwire.analysis import Program, Unknown, Usage
 
 CASES = tomllib.loads((Path(__file__).parent / "cases/flow.toml").read_text(encoding="utf-8"))
 
@@ -36,6 +36,11 @@ def package(tmp_path, files):
 def test_case(case, tmp_path):
     flow = module(tmp_path, case["source"]).follow("m", "f", "opt")
     assert flow.escapes <= flow.uses
+    is_unused = flow.is_known and not flow.uses and not flow.is_always_used
+    usage = Usage.USED if flow.uses - flow.escapes else Usage.UNUSED if is_unused else Usage.UNKNOWN
+    assert flow.usage is usage
+    assert (flow.unknown is not None) == (usage is Usage.UNKNOWN)
+    assert flow.unknown == case.get("unknown", flow.unknown)
     assert {
         "use": lines(flow.uses - flow.escapes),
         "escape": lines(flow.escapes),
@@ -78,10 +83,19 @@ def test_a_packages_own_tests_are_not_uses(tmp_path):
     assert not program.follow("shop", "Till", "tip").uses
 
 
-def test_a_file_that_does_not_parse_may_read_any_attribute(tmp_path):
+def test_a_file_that_does_not_parse_may_read_the_attributes_that_it_names(tmp_path):
     stored = "class Till:\n  def __init__(self, tip=0): self.tip = tip"
     program = package(tmp_path, {"__init__.py": stored, "old.py": "print till.tip"})
-    assert program.follow("shop", "Till", "tip").is_always_used
+    assert program.follow("shop", "Till", "tip").unknown is Unknown.OTHER_FILE
+
+
+@pytest.mark.parametrize(
+    ("text", "usage"), [("Thanks for {till.tip}", Usage.UNKNOWN), ("Leave a tip", Usage.UNUSED)]
+)
+def test_a_text_file_reads_only_the_attributes_in_its_fields(text, usage, tmp_path):
+    stored = "class Till:\n  def __init__(self, tip=0): self.tip = tip"
+    program = package(tmp_path, {"__init__.py": stored, "receipt.txt": text})
+    assert program.follow("shop", "Till", "tip").usage is usage
 
 
 def test_an_abstract_method_is_not_accused(tmp_path):

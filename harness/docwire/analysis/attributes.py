@@ -1,11 +1,9 @@
 """Find the code that may read a stored value, by its attribute's name or through its object."""
 
 import ast
-import re
 from functools import cached_property
 
 from docwire.analysis.code import Code
-from docwire.analysis.decorators import wrappers_of
 from docwire.analysis.graph import (
     OBJECT,
     Attribute,
@@ -18,9 +16,9 @@ from docwire.analysis.graph import (
     Summary,
 )
 from docwire.analysis.scopes import Scope, dotted, last_name
+from docwire.analysis.unseen import Unseen
 
 _REFLECTIVE = {"asdict", "astuple", "attrgetter", "getattr", "getmembers", "vars"}
-_TEMPLATE_FIELD = re.compile(r"\{[\w.\[\] ]*\.(\w+)")
 
 
 class Attributes:
@@ -28,24 +26,17 @@ class Attributes:
 
     def __init__(self, code: Code) -> None:
         self._code = code
+        self._unseen = Unseen(code)
 
     def stored(self, place: Attribute) -> Summary:
         """Return the reads of an attribute, anywhere in the package."""
-        code, summary = self._code, Summary()
+        summary = Summary()
         self.add_reads(summary, place.owner, place.name, place)
         if Layer.OBJECT in place.shape:
             return summary
         summary.links += [Link(Instances(place.owner), is_direct=True), Link(Reflection())]
         summary.escapes += self._indirect_reads(place)
-        summary.is_always_used = (
-            bool(code.index.unreadable)
-            or place.name in self.template_fields
-            or (place.name.startswith("__") and place.name.endswith("__"))
-            or any(
-                code.classes.has_foreign_base(each) or wrappers_of(code, each) is None
-                for each in code.classes.descendants(place.owner)
-            )
-        )
+        summary.unseen = tuple(self._unseen.readers(place))
         return summary
 
     def add_reads(self, summary: Summary, owner: Scope, name: str, origin: Attribute) -> None:
@@ -189,17 +180,6 @@ class Attributes:
                 for name in scope.bindings:
                     found.setdefault(scope.mangle(name), []).append(scope)
         return found
-
-    @cached_property
-    def template_fields(self) -> set[str]:
-        """The attributes that some format string names, as in `"{page.level}"`."""
-        index = self._code.index.complete()
-        return {
-            name
-            for text, nodes in index.strings.items()
-            if "{" in text and not isinstance(index.parents[nodes[0]], ast.Expr)
-            for name in _TEMPLATE_FIELD.findall(text)
-        }
 
     @cached_property
     def _unpackings(self) -> dict[int, list[ast.AST]]:

@@ -11,6 +11,7 @@ _PREDICATE = re.compile(
     r"_*(is|has|valid|exists).*|(full)?match|search|(starts|ends)with|lower|upper|strip|get|keys"
     r"|all|any|abs|callable|fields|float|getattr|int|len|max|min|range|set|str|tuple|type"
 )
+_DISMISSAL = re.compile(r"deprecat|future|ignor|no effect|no longer|support|implement|used", re.I)
 
 
 def check_around(index: Index, node: ast.AST, scope: Scope) -> ast.stmt | None:
@@ -21,6 +22,8 @@ def check_around(index: Index, node: ast.AST, scope: Scope) -> ast.stmt | None:
     tests: list[ast.expr] = []
     reports: list[ast.AST] = []
     if not _split(statement, tests, reports) or not reports or not _is_reached(statement, scope):
+        return None
+    if _switches_a_warning(tests, reports, last_name(node)):
         return None
     calls = (each for test in tests for each in ast.walk(test) if isinstance(each, ast.Call))
     if not all(_PREDICATE.fullmatch(last_name(call)) for call in calls):
@@ -47,6 +50,23 @@ def is_unconditional(index: Index, node: ast.AST, scope: Scope) -> bool:
             for each in index.ancestors(node)
         )
     )
+
+
+def _switches_a_warning(tests: list[ast.expr], reports: list[ast.AST], name: str) -> bool:
+    """Tell a flag that turns a warning on or off from a warning about the flag itself."""
+    match tests:
+        case [ast.Name() | ast.Attribute()]:
+            warns_when_set = True
+        case [ast.UnaryOp(ast.Not(), ast.Name() | ast.Attribute())]:
+            warns_when_set = False
+        case [ast.Compare(_, [ast.Is() | ast.Eq()], [ast.Constant(value)])]:
+            warns_when_set = bool(value)
+        case _:
+            return False
+    if not any(isinstance(each, ast.Call) for each in reports):
+        return False
+    text = " ".join(map(ast.unparse, reports))
+    return not (_DISMISSAL.search(text) and (warns_when_set or name.lstrip("_") in text))
 
 
 def _is_reached(statement: ast.stmt, scope: Scope) -> bool:

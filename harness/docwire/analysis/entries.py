@@ -6,6 +6,7 @@ from docwire.analysis.attributes import annotated_parameter
 from docwire.analysis.code import Code
 from docwire.analysis.decorators import wrappers_of
 from docwire.analysis.graph import VALUE, Layer, Link, Parameter, Place, Summary
+from docwire.analysis.model import Unknown
 from docwire.analysis.scopes import Scope, last_name
 from docwire.analysis.signatures import (
     field_places,
@@ -44,17 +45,17 @@ def entry(code: Code, symbol: Scope, option: str) -> Summary | None:
         makers = []
     if fields is None and not code.construction.has_generated_init(symbol) and makers:
         has_init = any(each.name == "__init__" for each in makers)
-        summary.is_always_used = not has_init and code.classes.has_foreign_base(symbol)
+        if not has_init and code.classes.has_foreign_base(symbol):
+            summary.unseen += (Unknown.FOREIGN_CLASS,)
     if fields is not None and not code.construction.has_generated_init(symbol) and not makers:
         return None
     received = [_receive(code, summary, each, option) for each in makers + hooks]
     summary.links += [Link(place, is_direct=True) for place in fields or ()]
     metaclass = code.classes.metaclass(symbol)
-    is_foreign = not isinstance(metaclass, Scope) and metaclass not in (
-        "builtins.type",
-        "abc.ABCMeta",
-    )
-    summary.is_always_used |= is_foreign or wrappers_of(code, symbol) is None
+    if not isinstance(metaclass, Scope) and metaclass not in ("builtins.type", "abc.ABCMeta"):
+        summary.unseen += (Unknown.FOREIGN_CLASS,)
+    if wrappers_of(code, symbol) is None:
+        summary.unseen += (Unknown.DECORATOR,)
     return summary if any(received) or fields is not None else None
 
 
@@ -70,7 +71,8 @@ def _receive(code: Code, summary: Summary, function: Scope, option: str) -> bool
     if parameter.shape and function.arguments.vararg and function.name in ("__new__", "__call__"):
         places.append(Parameter(function, function.arguments.vararg.arg, (Layer.ITEM,)))
     wrapped = wrapper_reads(code, parameter)
-    summary.is_always_used |= wrapped is None
+    if wrapped is None:
+        summary.unseen += (Unknown.DECORATOR,)
     summary.links += [Link(place, is_direct=True) for place in places + (wrapped or [])]
     return True
 
@@ -113,7 +115,8 @@ def _typed_dict_key(code: Code, cls: Scope, key: str) -> Summary | None:
                     index.statement_of(mention), (ast.AnnAssign, ast.Assign)
                 ) and (not isinstance(mention, ast.Constant))
     # A dict that is kept in a variable or in another dict travels where no annotation shows it.
-    summary.is_always_used = is_loose or not summary.links or code.classes.has_foreign_base(cls)
+    if is_loose or not summary.links or code.classes.has_foreign_base(cls):
+        summary.unseen += (Unknown.PLAIN_DICT,)
     return summary
 
 

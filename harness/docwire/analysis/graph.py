@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
+from docwire.analysis.model import Unknown
 from docwire.analysis.scopes import Scope
 
 
@@ -90,4 +91,5 @@ class Summary:
     givers: list[Scope] = field(default_factory=list)
     """The functions that return or display the stored value, whatever else they do."""
     getters: list[Scope] = field(default_factory=list)
-    is_always_used: bool = False
+    unseen: tuple[Unknown, ...] = ()
+    """What may read the value on no line of the package."""

@@ -9,8 +9,9 @@ from typing import TypeGuard
 from docwire.analysis.code import Code
 from docwire.analysis.derived import attributes_computed_at
 from docwire.analysis.entries import entry, find
-from docwire.analysis.graph import VALUE, Attribute, Layer, Parameter, Summary
+from docwire.analysis.graph import Attribute, Layer, Parameter, Read
 from docwire.analysis.model import Flow, Span
+from docwire.analysis.reach import Reach
 from docwire.analysis.scopes import Scope
 from docwire.analysis.summaries import Summaries
 
@@ -32,43 +33,43 @@ class Program:
         key = (module, qualname, option)
         if key not in self._flows:
             symbol = find(self.code, module, qualname)
-            start = symbol and entry(self.code, symbol, option)
-            self._flows[key] = self._gather(start, option) if start else Flow()
+            reach = symbol and self.reach(symbol, option)
+            self._flows[key] = self._gather(reach, option) if reach else Flow()
         return self._flows[key]
 
-    def _gather(self, start: Summary, option: str) -> Flow:
-        entries = [link.place for link in start.links]
-        places = list(self.summaries.reachable(entries))
-        received = set(self.summaries.reachable(entries, only_direct=True))
-        uses, escapes = set(start.uses), set(start.escapes)
+    def reach(self, symbol: Scope, option: str) -> Reach | None:
+        """Return what an option of a function or class reaches, or None if nothing receives it."""
+        start = entry(self.code, symbol, option)
+        return Reach(self.code, self.summaries, start) if start else None
+
+    def _gather(self, reach: Reach, option: str) -> Flow:
+        places = list(self.summaries.reachable(reach.entries))
+        uses, escapes = set(reach.start.uses), set(reach.start.escapes)
         checks: set[ast.stmt] = set()
         givers: set[Scope] = set()
         getters: set[Scope] = set()
-        is_always_used = start.is_always_used
+        is_always_used = bool(reach.start.unseen)
         for place in places:
             summary = self.summaries.of(place)
-            uses.update(summary.uses)
-            escapes.update(summary.escapes)
+            uses.update(reach.uses_in(place))
+            escapes.update(reach.escapes_in(place))
+            checks.update(reach.checks_in(place))
             givers.update(summary.givers)
             getters.update(summary.getters)
-            is_always_used |= summary.is_always_used
-            if place in received:
-                checks.update(summary.checks)
-            else:
-                is_value = getattr(place, "shape", None) == VALUE
-                (uses if is_value else escapes).update(map(_header, summary.checks))
-            if isinstance(place, Parameter) and place in entries:
-                for node, shape in summary.returns:
-                    (uses if shape == VALUE else escapes).add(node)
+            is_always_used |= bool(summary.unseen)
 
         stored = [each for each in places if isinstance(each, Attribute)]
         copies = {each.name for each in stored if Layer.OBJECT not in each.shape}
         computed = {name for use in uses for name in self._computed(use)}
         updated = {use.attr for use in uses if _is_updated_in_place(use)}
         users = set(map(self._scope, uses))
+        reads = (each for each in places if isinstance(each, Read))
+        users.update(self._scope(each.node) for each in reads if self._feeds_a_use(reach, each))
         use_spans = frozenset(map(self._span, uses))
         escape_spans = frozenset(map(self._span, escapes)) - use_spans
         return Flow(
+            usage=reach.usage,
+            unknown=next(iter(reach.unknowns), None),
             is_known=True,
             uses=use_spans | escape_spans,
             escapes=escape_spans,
@@ -81,14 +82,16 @@ class Program:
             computers=_named({each for each in users - givers if each.is_function}),
         )
 
+    def _feeds_a_use(self, reach: Reach, read: Read) -> bool:
+        """Tell whether a read passes the stored value to a function that uses it."""
+        if Layer.OBJECT in read.shape:
+            return False
+        passed = self.summaries.reachable([read], through=(Parameter,))
+        return any(reach.uses_in(each) for each in passed)
+
     def _whole(self, statement: ast.stmt) -> Span:
         path = self._scope(statement).source.path
         return Span(path, statement.lineno, statement.end_lineno or statement.lineno)
-
-
-def _header(check: ast.stmt) -> ast.AST:
-    assert isinstance(check, (ast.If, ast.Assert, ast.For))
-    return check.iter if isinstance(check, ast.For) else check.test
 
 
 def _is_updated_in_place(node: ast.AST) -> TypeGuard[ast.Attribute]:

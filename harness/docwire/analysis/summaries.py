@@ -18,6 +18,7 @@ from docwire.analysis.graph import (
     Shape,
     Summary,
 )
+from docwire.analysis.model import Unknown
 from docwire.analysis.scopes import Scope
 from docwire.analysis.trace import Trace
 
@@ -43,14 +44,23 @@ class Summaries:
             self._open.remove(place)
         return summary
 
-    def reachable(self, starts: Iterable[Place], *, only_direct: bool = False) -> Iterator[Place]:
-        """Yield the places that a value reaches, nearest first."""
+    def reachable(
+        self,
+        starts: Iterable[Place],
+        *,
+        only_direct: bool = False,
+        through: tuple[type, ...] = (object,),
+    ) -> Iterator[Place]:
+        """Yield the places that a value reaches through some kinds of place, nearest first."""
         places = list(dict.fromkeys(starts))
         seen = set(places)
         for place in places:
             yield place
             for link in self.of(place).links:
-                if link.place not in seen and (link.is_direct or not only_direct):
+                is_followed = isinstance(link.place, through) and (
+                    link.is_direct or not only_direct
+                )
+                if is_followed and link.place not in seen:
                     seen.add(link.place)
                     places.append(link.place)
 
@@ -62,7 +72,7 @@ class Summaries:
         match place:
             case Parameter(function, name, shape):
                 if len(shape) > _MAX_LAYERS:
-                    return Summary(is_always_used=True)
+                    return Summary(unseen=(Unknown.VALUE_ESCAPES,))
                 trace = Trace(self._code, function, self._of_callee)
                 trace.variable(function, name, shape)
                 advance(trace)

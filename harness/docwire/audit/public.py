@@ -3,16 +3,16 @@
 import ast
 from collections.abc import Container, Iterator
 
-from docwire.analysis.code import Code
-from docwire.analysis.construction import (
+from docwire.analysis import (
     ATTRS_DECORATORS,
     MODEL_BASES,
     RECORD_DECORATORS,
+    Code,
     Field,
+    Scope,
     field_settings,
     is_field_call,
 )
-from docwire.analysis.scopes import Scope
 from docwire.audit.admissions import strings
 from docwire.audit.model import Option
 

@@ -3,24 +3,15 @@
 import ast
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 
-from docwire.analysis import Program
-from docwire.analysis.construction import MODEL_BASES
-from docwire.analysis.decorators import wrappers_of
-from docwire.analysis.entries import entry
-from docwire.analysis.graph import Attribute, Instances, Place, Reflection
+from docwire.analysis import Program, Reach, Unknown
+from docwire.analysis.graph import Attribute, Instances
 from docwire.analysis.receivers import Callee
 from docwire.analysis.scopes import Scope, last_name
 from docwire.audit.arguments import signature_of
-from docwire.audit.dead_ends import dead_end
 from docwire.audit.model import Option
 
-_TEMPLATES = {".html", ".j2", ".jinja", ".jinja2", ".mako", ".tmpl"}
-_EXTENSION_SOURCES = {".c", ".cpp", ".pyx", ".rs"}
-_REVEALING = re.compile(r"__dict__|_?as_?(dict|tuple)|format(_map)?|getattr|render.*|vars|.*dumps?")
 _DESCRIPTIVE = re.compile(
     r"(comment|context|data|desc(r|ription)?|doc|extra|help|hint|id|info|key|label|message"
     r"|meta(data)?|name|note|obj|payload|reason|source|state|summary|tag|text|title|value|version)s?"
@@ -34,21 +25,27 @@ class Readers:
     def __init__(self, program: Program) -> None:
         self._program, self._code, self._summaries = program, program.code, program.summaries
 
-    def may_exist(self, option: Option, places: list[Place]) -> bool:
+    def may_exist(self, option: Option, reach: Reach) -> bool:
         """Tell whether any attribute among some places may be read where the analysis is blind."""
+        if set(reach.unknowns) - {Unknown.MODEL, Unknown.OBJECT_ESCAPES}:
+            return True
+        places = reach.places
         givers = {each for place in places for each in self._summaries.of(place).givers}
         # An object's own `__repr__` and copy give the value to no one.
         has_getter = any(not re.search("repr|copy|clone", each.name) for each in givers)
         stored = [each for each in places if isinstance(each, Attribute)]
         return any(
             self._is_exception(each.owner)
+            or self._can_be_dumped(each.owner)
             or (bool(givers) and _is_descriptive(option))
             or self._is_named_in_string(each)
             or ((has_getter or not each.name.startswith("_")) and self._is_data(option, each))
-            or self._is_laid_open(each.owner)
-            or each.name in self._other_words
             for each in stored
         )
+
+    def _can_be_dumped(self, cls: Scope) -> bool:
+        places = self._summaries.reachable([Instances(cls)])
+        return any(e.name != "__repr__" for each in places for e in self._summaries.of(each).givers)
 
     def _is_exception(self, cls: Scope) -> bool:
         ancestors = self._code.classes.order(cls)
@@ -62,7 +59,7 @@ class Readers:
             is_store = isinstance(statement, ast.Expr) and "setattr" in last_name(statement.value)
             if not is_slot and not is_store:
                 return True
-        return place.name.endswith("__") or place.name in self._summaries.attributes.template_fields
+        return False
 
     def _is_data(self, option: Option, place: Attribute) -> bool:
         """Tell data that an object carries for its reader from a setting that it should act on."""
@@ -75,8 +72,6 @@ class Readers:
         methods = [each for each in owner.children if each.name != "__init__"]
         if option.symbol.owner not in (None, owner) and not methods:
             return True  # A method of another class sends it out in a record, such as an event.
-        if any(each.is_stub for each in methods) and code.classes.descendants(owner) == [owner]:
-            return True  # The subclasses that would read it are the user's.
         signature = signature_of(code, Callee(owner))
         if signature is None:
             return False
@@ -87,8 +82,8 @@ class Readers:
             is_fixed = isinstance(given, ast.Constant) and not is_result
             if given and not is_fixed and not self._is_setting(given, name):
                 return True  # The package works the value out, for whoever gets the object.
-        starts = [entry(code, owner, each) for each in signature.defaults if each != name]
-        idle = [each for each in starts if each and dead_end(self._program, each) is not None]
+        starts = [self._program.reach(owner, each) for each in signature.defaults if each != name]
+        idle = [each for each in starts if each and each.is_dead_end]
         has_methods = any(
             not each.name.startswith("_") and not each.is_property for each in methods
         )
@@ -122,53 +117,6 @@ class Readers:
         scopes = self._code.index.scopes.values()
         calls = (call for scope in scopes for call in scope.calls if call.keywords)
         return [each for each in calls if last_name(each).endswith(("_class", "_cls", "_factory"))]
-
-    def _is_laid_open(self, owner: Scope) -> bool:
-        """Tell whether a base class, a decorator or some reflection may read every attribute."""
-        code, classes = self._code, self._code.classes
-        is_model = classes.derives_from(owner, *MODEL_BASES)
-        if is_model and any(
-            re.fullmatch(r"model_dump.*|dict|json", e) for e in code.index.attribute_reads
-        ):
-            return True
-        for each in classes.descendants(owner):
-            if (classes.has_foreign_base(each) and not is_model) or wrappers_of(code, each) is None:
-                return True
-        is_tuple = classes.derives_from(owner, "NamedTuple")
-        for place in self._summaries.reachable([Instances(owner)]):
-            summary = self._summaries.of(place)
-            if any(each.name != "__repr__" for each in summary.givers):
-                return True
-            if any(is_tuple or self._reveals(each) for each in summary.escapes):
-                return True
-        # Reflection on objects of unknown class is common, so only what is near enough counts.
-        return any(
-            code.index.scope_of(each).source is owner.source
-            or (last_name(each) == "asdict" and bool(owner.decorators))
-            for each in self._summaries.of(Reflection()).escapes
-        )
-
-    def _reveals(self, node: ast.AST) -> bool:
-        """Tell whether the statement in which an object escapes may read its attributes."""
-        index = self._code.index
-        if isinstance(node, ast.Call):
-            callee = self._code.names.resolve(node.func, index.scope_of(node))
-            if isinstance(callee, str) and callee.partition(".")[0] in index.roots:
-                return True  # It is part of the package, but has no source: it is compiled.
-        statement = index.statement_of(node)
-        return any(_REVEALING.fullmatch(last_name(each)) for each in ast.walk(statement))
-
-    @cached_property
-    def _other_words(self) -> set[str]:
-        """The words of templates, of other languages' source and of files that do not parse."""
-        index = self._code.index
-        files = [each for root in index.roots.values() for each in root.rglob("*")]
-        files = [each for each in files if each.suffix in _TEMPLATES | _EXTENSION_SOURCES]
-        words: set[str] = set()
-        for file in files + [Path(each.path) for each in index.unreadable]:
-            with suppress(OSError):  # Such as a broken link, which no program can load either.
-                words.update(re.findall(r"\w+", file.read_text("latin-1")))
-        return words
 
 
 def _is_descriptive(option: Option) -> bool:

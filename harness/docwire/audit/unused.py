@@ -5,12 +5,10 @@ import re
 from collections.abc import Iterator
 
 from docwire.analysis import Program
-from docwire.analysis.entries import entry
 from docwire.analysis.graph import VALUE, Attribute, Parameter, Place
 from docwire.analysis.scopes import last_name
 from docwire.analysis.variables import overwriting
 from docwire.audit.admissions import is_admitted
-from docwire.audit.dead_ends import dead_end
 from docwire.audit.interfaces import Interfaces
 from docwire.audit.model import Fault, Option
 from docwire.audit.readers import Readers
@@ -29,8 +27,10 @@ class Unused:
 
     def faults(self, option: Option) -> Iterator[Fault]:
         """Yield the fault of an option that nothing uses."""
-        start = entry(self._code, option.symbol, option.name)
-        places = dead_end(self._program, start) if start else None
+        reach = self._program.reach(option.symbol, option.name)
+        if not reach or not reach.is_dead_end:
+            return
+        places = reach.places
         if not places or _has_one_value(option) or any(map(self._is_deliberate, places)):
             return
         if _VALIDATOR.search(option.scope.name) and any(
@@ -40,7 +40,7 @@ class Unused:
         stored = [each for each in places if isinstance(each, Attribute)]
         if not stored:
             fault = self._never_read(option, places)
-        elif self._is_base_option(option, stored[0]) or self._readers.may_exist(option, places):
+        elif self._is_base_option(option, stored[0]) or self._readers.may_exist(option, reach):
             return
         else:
             fault = self._only_stored(option, stored[0])
