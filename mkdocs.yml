@@ -1,7 +1,8 @@
 site_name: docwire
 site_description: Documentation contracts, and a status catalog that is measured
 
-# The workflow that publishes the site knows the repository's address.
+# The workflow that publishes the site knows its address and the repository's.
+site_url: !ENV [SITE_URL, ""]
 repo_url: !ENV [REPOSITORY_URL, ""]
 edit_uri: ""
 
@@ -30,9 +31,13 @@ theme:
 exclude_docs: |
   conftest.py
   __pycache__/
+  /api/theme/
 
 extra_css:
   - stylesheets/site.css
+
+extra_javascript:
+  - javascripts/search.js
 
 nav:
   - Home: index.md
@@ -82,13 +87,22 @@ nav:
   - API:
       - api/docwire.md
       - api/annotated_agents.md
-      - api/roles.md
+      - Roles:
+          - api/roles/index.md
+          - api/roles/actions.md
+          - api/roles/models.md
+          - api/roles/guards.md
+          - api/roles/resilience.md
+          - api/roles/observability.md
+          - api/roles/coordination.md
+          - api/roles/knowledge.md
       - api/planning.md
       - api/workflows.md
       - api/tools.md
       - api/models.md
       - api/retrieval.md
       - api/testing.md
+      - api/types.md
   - Speed: speed.md
   - Contributing: contributing.md
 
@@ -97,15 +111,32 @@ plugins:
       # A name is found with its `@`, its parentheses and its owner, as in `@Retry(jitter=True)`.
       separator: '[\s\-,:;!=@\[\]()"`/|]+|\.(?!\d)|&[lg]t;'
   - mkdocstrings:
+      custom_templates: docs/api/theme
       handlers:
         python:
           options:
             docstring_section_style: list
-            # The hooks by which an annotation is bound are internal.
-            filters:
-              - "!^_"
-              - "!^(bind|bind_action|check|check_names|places|ranges|repeatable|stage)$"
-              - "!^(apply|declare|filled|loader|make_roles|parsed|performer)$"
+            extensions:
+              - unpack_typeddict
+              - docs/api/theme/public_api.py:
+                  data_classes: annotated_agents.core.annotation.Annotation
+                  internal:
+                    - Approvals.__init__
+                    - AuthorityScope.objection
+                    - Context.__init__
+                    - Execution.__init__
+                    - Execution.progress
+                    - KnowledgeBase.__init__
+                    - PromptRunner.__init__
+                    - Providers.embed
+                    - Providers.find
+                    - Tools.__init__
+                    - Workflow.__init__
+                    - Workflow.check
+                    - Workflow.inputs
+                    - Workflow.invoke
+                    - Workflow.names
+            filters: ["!^_"]
             inherited_members: true
             members_order: [__all__, source]
             merge_init_into_class: true

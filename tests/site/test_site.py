@@ -47,7 +47,7 @@ def test_no_link_or_anchor_is_broken(site):
 
 
 def test_every_public_name_of_both_packages_is_in_the_api_reference(site):
-    ids = {each for file in site.glob("api/*/index.html") for each in Links(file).ids}
+    ids = {each for file in site.glob("api/**/index.html") for each in Links(file).ids}
     names = set()
     for top in (annotated_agents, docwire):
         inner = pkgutil.iter_modules(top.__path__, f"{top.__name__}.")
