@@ -9,7 +9,7 @@ import textwrap
 import pytest
 
 from docwire.analysis.index import Index
-from docwire.audit.paths import can_share_a_path
+from docwire.analysis.paths import can_share_a_path
 
 
 def shares(folder, body):

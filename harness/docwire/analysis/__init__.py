@@ -16,7 +16,7 @@ from docwire.analysis.construction import (
 from docwire.analysis.model import Flow, Span, Unknown, Usage
 from docwire.analysis.program import Program
 from docwire.analysis.reach import Reach
-from docwire.analysis.scopes import Scope
+from docwire.analysis.scopes import Scope, strings
 
 __all__ = [
     "ATTRS_DECORATORS",
@@ -33,4 +33,5 @@ __all__ = [
     "Usage",
     "field_settings",
     "is_field_call",
+    "strings",
 ]

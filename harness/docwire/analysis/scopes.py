@@ -188,3 +188,9 @@ def dotted(node: ast.AST) -> str:
         suffix = f".{node.attr}{suffix}"
         node = node.value
     return node.id + suffix if isinstance(node, ast.Name) else ""
+
+
+def strings(node: ast.AST) -> list[str]:
+    """Return the string literals in some code."""
+    constants = (each.value for each in ast.walk(node) if isinstance(each, ast.Constant))
+    return [each for each in constants if isinstance(each, str)]

@@ -5,7 +5,7 @@ import re
 from itertools import takewhile
 
 from docwire.analysis.index import Index
-from docwire.analysis.scopes import Scope, last_name
+from docwire.analysis.scopes import Scope, last_name, strings
 from docwire.audit.model import Option
 
 _ADMISSION = re.compile(
@@ -69,12 +69,6 @@ def passages(text: str, name: str) -> list[str]:
             prose.append(f". {line}" if re.match(r"\W*(param )?\w+ ?[:(]|\s*$", line) else line)
     sentences = " ".join(" ".join(prose).split()).split(". ")
     return found + [each for each in sentences if re.search(word, each)]
-
-
-def strings(node: ast.AST) -> list[str]:
-    """Return the string literals in some code."""
-    constants = (each.value for each in ast.walk(node) if isinstance(each, ast.Constant))
-    return [each for each in constants if isinstance(each, str)]
 
 
 def _continuation(lines: list[str], number: int) -> list[str]:

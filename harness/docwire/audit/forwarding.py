@@ -4,16 +4,16 @@ import ast
 from collections.abc import Iterator
 from itertools import takewhile
 
+from docwire.analysis.arguments import Signature, signature_of
 from docwire.analysis.checks import check_around, is_unconditional
 from docwire.analysis.code import Code
 from docwire.analysis.index import Index
+from docwire.analysis.paths import can_share_a_path, is_last_step
 from docwire.analysis.scopes import Scope, last_name
 from docwire.analysis.tidying import only_fills_default
 from docwire.audit.admissions import is_admitted
-from docwire.audit.arguments import Signature, signature_of
 from docwire.audit.model import Fault, Option
 from docwire.audit.omissions import looks_deliberate, omits_many
-from docwire.audit.paths import can_share_a_path, is_last_step
 
 
 def not_forwarded(code: Code, option: Option) -> Iterator[Fault]:

@@ -3,10 +3,10 @@
 import ast
 from collections.abc import Container
 
+from docwire.analysis.arguments import Signature
 from docwire.analysis.index import Index
 from docwire.analysis.scopes import Scope, dotted, last_name
 from docwire.audit.admissions import description, is_conditional
-from docwire.audit.arguments import Signature
 from docwire.audit.model import Option
 
 _MANY_OMISSIONS = 3

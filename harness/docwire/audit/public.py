@@ -12,8 +12,8 @@ from docwire.analysis import (
     Scope,
     field_settings,
     is_field_call,
+    strings,
 )
-from docwire.audit.admissions import strings
 from docwire.audit.model import Option
 
 _NOT_PUBLIC = {"examples", "vendor", "vendored"}

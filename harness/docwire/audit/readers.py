@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from docwire.analysis import Program, Reach, Unknown
+from docwire.analysis.arguments import signature_of
 from docwire.analysis.graph import Attribute, Instances
 from docwire.analysis.receivers import Callee
 from docwire.analysis.scopes import Scope, last_name
-from docwire.audit.arguments import signature_of
 from docwire.audit.model import Option
 
 _DESCRIPTIVE = re.compile(

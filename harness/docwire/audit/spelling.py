@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterable, Iterator
 
 from docwire.analysis import Program
+from docwire.analysis.arguments import Signature, signature_of
 from docwire.analysis.code import Code
 from docwire.analysis.decorators import wrappers_of
 from docwire.analysis.graph import VALUE, Parameter
 from docwire.analysis.scopes import Scope, last_name
 from docwire.analysis.signatures import places_for
 from docwire.audit.admissions import docstring
-from docwire.audit.arguments import Signature, signature_of
 from docwire.audit.model import Fault, Option
 
 _NEAR = 0.8
