@@ -11,8 +11,8 @@ from docwire.catalog import markup
 from docwire.catalog.advice import describe_failure
 from docwire.catalog.model import Claim
 from docwire.findings import Location
+from docwire.pages.fences import LINK_TITLE, tagged_fences
 from docwire.pages.model import Page
-from docwire.pages.tagged_fences import LINK_TITLE, tagged_fences
 from docwire.project.layout import Project
 
 _LONGEST_STATEMENT = 140

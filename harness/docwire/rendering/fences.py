@@ -5,10 +5,10 @@ from markdown.preprocessors import Preprocessor
 
 from docwire.findings import FindingError
 from docwire.pages.blocks import Block, scan
+from docwire.pages.fences import TaggedFence, tagged_fences
 from docwire.pages.lines import Line
 from docwire.pages.options import READERS
 from docwire.pages.rules import Dialect
-from docwire.pages.tagged_fences import TaggedFence, tagged_fences
 from docwire.pages.tags import TAG
 
 

@@ -7,8 +7,8 @@ from html import escape
 from markdown import Markdown
 from markdown.postprocessors import Postprocessor
 
+from docwire.pages.fences import TaggedFence
 from docwire.pages.options import Options, read_options
-from docwire.pages.tagged_fences import TaggedFence
 from docwire.project.settings import Settings
 from docwire.rendering.fences import FenceRewriter
 
