@@ -42,12 +42,13 @@ class ContractExtension(Extension):
 
     def extendMarkdown(self, md: Markdown) -> None:  # noqa: N802
         """Add the extension's steps to a Markdown instance. Python-Markdown calls this."""
-        fences = FenceRewriter(md, gives_ids=self.getConfig("marks"))
+        settings = _nearest_settings() if self.getConfig("marks") else Settings()
+        fences = FenceRewriter(md, settings, gives_ids=self.getConfig("marks"))
         md.preprocessors.register(fences, "docwire", _BEFORE_FENCES)
         md.postprocessors.register(CopyWriter(md), "docwire-copy", _AFTER_BLOCKS)
         md.postprocessors.register(AssetWriter(md), "docwire-assets", _AFTER_BLOCKS - 1)
         if self.getConfig("marks"):
-            marks = MarkWriter(md, fences, _nearest_settings())
+            marks = MarkWriter(md, fences, settings)
             md.postprocessors.register(marks, "docwire-marks", _AFTER_BLOCKS)
             md.postprocessors.register(ExampleLinker(md), "docwire-examples", _AFTER_BLOCKS)
         if self.getConfig("stack_tables"):

@@ -4,14 +4,12 @@ import os
 import posixpath
 import textwrap
 from collections.abc import Sequence
-from functools import cached_property
 from urllib.parse import quote
 
 from docwire.catalog import markup
 from docwire.catalog.advice import describe_failure
 from docwire.catalog.model import Claim
-from docwire.findings import Location
-from docwire.pages.fences import LINK_TITLE, tagged_fences
+from docwire.pages.line_ids import LINK_TITLE
 from docwire.pages.model import Page
 from docwire.project.layout import Project
 
@@ -38,22 +36,15 @@ class Linker:
         if is_off_site or "\\udc" in target:  # No link reaches a name that is not UTF-8.
             return f"{label} in {markup.code(claim.link)}"
         # The anchor is the section's, which GitHub has too. The extension goes by the title.
-        block = self._block_ids.get((target, claim.where)) if project.is_published(page) else None
+        block = claim.contract.html_id if claim.contract and self._has_ids(page) else ""
         title = f' "{LINK_TITLE}{block}"' if block and block != anchor else ""
         return f"[{label}]({relative_url(target, page)}{'#' * bool(anchor)}{quote(anchor)}{title})"
 
-    @cached_property
-    def _block_ids(self) -> dict[tuple[str, Location | None], str]:
-        """The id of each contract's block, by page and place, if the site gives blocks ids."""
+    def _has_ids(self, page: str) -> bool:
+        """Whether a page is on a site that gives contracts ids."""
         site = self.project.site
-        if site is None or not site.extensions.get("docwire", {}).get("marks"):
-            return {}
-        return {
-            (page.path, each.fence.lines[0].where): each.id
-            for page in self._pages
-            for each in tagged_fences(page.blocks)
-            if not each.is_hidden
-        }
+        marks = site and site.extensions.get("docwire", {}).get("marks")
+        return bool(marks) and self.project.is_published(page)
 
 
 def relative_url(target: str, page: str) -> str:

@@ -3,11 +3,12 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
+from docwire.pages.blocks import Block, Heading, Prose
 from docwire.pages.names import LONGEST_HEADING, visible_text
 from docwire.project.references import resolved
 from docwire.project.site import Site
@@ -29,17 +30,22 @@ class PageAnchors:
         self._headings: list[str] = []
         self._prose: list[str] = []
 
-    def add_heading(self, text: str) -> int:
-        """Add the next heading, and return its number."""
-        self._headings.append(text)
-        return len(self._headings) - 1
+    def add(self, block: Block) -> None:
+        """Add the next block. Prose may define a link that a heading uses, or take an id."""
+        if isinstance(block, Heading):
+            self._headings.append(block.text)
+        elif isinstance(block, Prose) and self._site:
+            for _, _, text in block.lines:
+                if text.startswith("#"):  # Python-Markdown needs no space after a heading's hashes.
+                    self._headings.append(text.strip("# "))
+                elif "]:" in text or "{" in text:
+                    self._prose.append(text)
 
-    def add_prose(self, text: str) -> None:
-        """Add a line of prose, which may define a link that a heading uses, or take an id."""
-        self._prose.append(text)
+    def latest(self) -> Callable[[], str]:
+        """Return a function that gives the latest heading's anchor, once the page is all added."""
+        return partial(self._anchor, len(self._headings) - 1) if self._headings else str
 
-    def anchor(self, number: int) -> str:
-        """Return a heading's anchor. Call this only after the whole page has been added."""
+    def _anchor(self, number: int) -> str:
         return self._anchors[number]
 
     @cached_property

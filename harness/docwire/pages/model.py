@@ -41,6 +41,8 @@ class Contract:
     runner: Runner
     code: tuple[Line, ...]
     options: Options
+    html_id: str = ""
+    """The id that the extension's `marks` gives its block, if the site shows the block."""
 
     @property
     def id(self) -> str:

@@ -110,19 +110,22 @@ READERS: dict[str, Callable[[str | None], Any]] = {
     "hidden": _flag,
     "measure": _flag,
 }
-_NO_OPTIONS = Options()
+NO_OPTIONS = Options()
 
 
 def read_options(
     attributes: Iterable[Attribute], skip_when: Mapping[str, str], *, tagged: bool
-) -> Options:
-    """Read options, or raise ValueError. An untagged block may carry another tool's too."""
+) -> tuple[Options, str]:
+    """Return the options that can be read, and the first problem with the others.
+
+    An untagged block may carry another tool's options too.
+    """
     values: dict[str, Any] = {}
-    seen = set()
+    seen, problems = set(), []
     for written, value in attributes:
         key = written.lower()
         if tagged and key in seen:
-            raise ValueError(f"the option `{key}` is given twice")
+            problems.append(f"the option `{key}` is given twice")
         seen.add(key)
         if key in skip_when and fnmatchcase(value or "", skip_when[key]):
             values["skip"] = key if value is None else f'{key}="{value}"'
@@ -130,10 +133,10 @@ def read_options(
             try:
                 values[key] = READERS[key](value)
             except ValueError as error:
-                raise ValueError(f"the option `{key}` {error}") from None
+                problems.append(f"the option `{key}` {error}")
         elif tagged and not (key in skip_when or key in RENDERER_OPTIONS or key[:5] == "data-"):
             hint = did_you_mean(key, [*READERS, *RENDERER_OPTIONS])
-            raise ValueError(f"unknown option `{written}`{hint}")
+            problems.append(f"unknown option `{written}`{hint}")
     if "match" in values and "raises" not in values:
-        raise ValueError("the option `match` needs `raises`")
-    return Options(**values) if values else _NO_OPTIONS
+        problems.append("the option `match` needs `raises`")
+    return Options(**values) if values else NO_OPTIONS, problems[0] if problems else ""

@@ -4,7 +4,7 @@ import re
 
 from markdown.postprocessors import Postprocessor
 
-from docwire.pages.fences import LINK_TITLE
+from docwire.pages.line_ids import LINK_TITLE
 
 _LINK = re.compile(rf'<a href="([^"#]*)(?:#[^"]*)?" title="{LINK_TITLE}([\w.-]+)">')
 

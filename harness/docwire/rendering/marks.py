@@ -7,12 +7,12 @@ from html import escape
 from markdown import Markdown
 from markdown.postprocessors import Postprocessor
 
-from docwire.pages.fences import TaggedFence
-from docwire.pages.options import Options, read_options
+from docwire.pages.fences import CodeBlock
+from docwire.pages.model import Runner
+from docwire.pages.options import Options
 from docwire.project.settings import Settings
 from docwire.rendering.fences import FenceRewriter
 
-_ALWAYS_RUN = re.compile(r"py(thon3?|con)?|(ba)?sh")
 _ASSERTION = re.compile(r"^\s*(assert\b|with pytest\.(raises|warns)\b)", re.MULTILINE)
 _SHOWN_OUTPUT = re.compile(r"^\s*#>", re.MULTILINE)
 
@@ -30,17 +30,16 @@ class MarkWriter(Postprocessor):
         if "<pre" not in text:
             return text
         for contract, mark in self._marks():
-            if (end := _end_of_block(text, contract.id)) is not None:
+            if (end := _end_of_block(text, contract.html_id)) is not None:
                 text = f"{text[:end]}\n{mark}{text[end:]}"
         return text
 
-    def _marks(self) -> Iterator[tuple[TaggedFence, str]]:
-        groups: dict[str, list[TaggedFence]] = {}
+    def _marks(self) -> Iterator[tuple[CodeBlock, str]]:
+        groups: dict[str, list[CodeBlock]] = {}
         for contract in self._fences.contracts:
-            try:
-                options = read_options(contract.attributes, self._settings.skip_when, tagged=True)
-            except ValueError:
-                continue  # `docwire check` reports it, and nothing was checked.
+            if contract.findings:
+                continue  # `docwire check` reports them, and nothing was checked.
+            options = contract.options
             is_shared = options.group or self._settings.share == "page"
             earlier = groups.setdefault(options.group, []) if is_shared else []
             sentences = [self._outcome(contract, options), *_needs(options, earlier)]
@@ -48,7 +47,7 @@ class MarkWriter(Postprocessor):
             if not options.skip:
                 earlier.append(contract)
 
-    def _outcome(self, contract: TaggedFence, options: Options) -> str:
+    def _outcome(self, contract: CodeBlock, options: Options) -> str:
         if options.skip:
             return f"<b>Not checked.</b> It is skipped: {_clause(options.skip)}"
         if options.xfail:
@@ -60,28 +59,27 @@ class MarkWriter(Postprocessor):
             return f'<b class="contract-fails">✓ Checked to fail:</b> it {what}.'
         return f'<b class="contract-holds">✓ Checked:</b> it {what}.'
 
-    def _claims(self, contract: TaggedFence, options: Options) -> Iterator[str]:
-        language = contract.info.language.lower()
+    def _claims(self, contract: CodeBlock, options: Options) -> Iterator[str]:
         code = "\n".join(line.text for line in contract.fence.body)
         if contract.mirror:
             yield f"is a copy of {_code(contract.mirror)}"
-            if not _ALWAYS_RUN.fullmatch(language) and language not in self._settings.runners:
+            if contract.runner is Runner.NONE:
                 return
         if options.raises:
             yield f"raises {_code(options.raises)}"
         else:
-            is_asserting = language.startswith("py") and _ASSERTION.search(code)
+            is_asserting = contract.runner.is_python and _ASSERTION.search(code)
             yield "passes its assertions" if is_asserting else "runs without an error"
-        if code.lstrip().startswith(">>>"):
+        if contract.runner is Runner.DOCTEST:
             yield "gives the results shown"
         elif self._settings.check_output and _SHOWN_OUTPUT.search(code):
             yield f"prints what the {_code('#>')} lines show"
 
 
-def _needs(options: Options, earlier: list[TaggedFence]) -> Iterator[str]:
+def _needs(options: Options, earlier: list[CodeBlock]) -> Iterator[str]:
     """Yield a sentence for each thing without which a copy of the block would not run."""
-    if shown := [each for each in earlier if not each.is_hidden]:
-        first, last = (f'<a href="#{escape(each.id)}">' for each in (shown[0], shown[-1]))
+    if shown := [each for each in earlier if not each.options.hidden]:
+        first, last = (f'<a href="#{escape(each.html_id)}">' for each in (shown[0], shown[-1]))
         if len(shown) == 1:
             yield f"It continues {last}an earlier example</a>, so run that first."
         else:
