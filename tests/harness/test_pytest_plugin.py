@@ -91,6 +91,23 @@ def test_a_group_stays_right_in_any_order_or_selection(grouped, arguments, count
     assert (done.code, counts in done.output) == (0, True), done.output
 
 
+@pytest.mark.parametrize(
+    ("expression", "names"),
+    [
+        ("docs/page.md::retry", ["retry"]),
+        ("docs/page.md::retry or (docs/page.md::retry-3)", ["retry", "retry-3"]),
+        ("not docs/page.md::retry", ["retry-2", "retry-3"]),
+        ("page.md::retry-", ["retry-2", "retry-3"]),
+    ],
+)
+def test_a_whole_id_selects_that_contract_alone(sample, expression, names):
+    sample.write("docs/page.md", "# Retry\n\n" + "```python {.contract}\nx = 1\n```\n\n" * 3)
+
+    listed = sample.pytest("--collect-only", "-q", "-k", expression).stdout
+
+    assert [line.partition("::")[2] for line in listed.splitlines() if "::" in line] == names
+
+
 def test_last_failed_finds_a_contract_after_prose_has_moved_it(grouped):
     grouped.replace("docs/page.md", "n == 2", "n == 3")
     assert "1 failed, 4 passed" in grouped.pytest().output

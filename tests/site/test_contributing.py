@@ -17,6 +17,15 @@ require = "wired"
 """
 
 
+def test_the_command_for_one_snippet_runs_one():
+    guide = (ROOT / "docs/contributing.md").read_text()
+    command = guide.partition("| Test one snippet | `")[2].partition("`")[0]
+    done = subprocess.run(
+        [sys.executable, "-m", *command.split()], cwd=ROOT, capture_output=True, text=True
+    )
+    assert " 1 passed in " in done.stdout, done.stdout
+
+
 def test_the_new_annotation_passes_ruff_and_is_proven(tmp_path):
     guide = (ROOT / "docs/contributing.md").read_text().partition("## Adding an annotation")[2]
     fences = [each for each in MarkdownIt().parse(guide) if each.type == "fence"]

@@ -1,6 +1,7 @@
 """Bring pages into pytest's collection."""
 
 import os
+import re
 from collections.abc import Generator, Iterable
 from fnmatch import fnmatch
 from functools import partial
@@ -13,6 +14,7 @@ from docwire.findings import inert, printable
 from docwire.pages.passed_over import passed_over_line
 from docwire.pages.reader import read_page
 from docwire.plugin import PROPOSE_OUTPUT, private
+from docwire.plugin.items import ContractItem
 from docwire.plugin.nodes import PageNode
 
 
@@ -67,6 +69,21 @@ class PageCollection:
             self._nodes.append(node)
             nodes = [*nodes, node]
         return nodes
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, config: pytest.Config, items: list[pytest.Item]
+    ) -> None:
+        """Let `-k` take the ids that `list` shows. A whole id selects that contract alone.
+
+        pytest matches any part of a keyword, so `page.md::retry` would select `retry-2` too.
+        """
+        contracts = [item for item in items if isinstance(item, ContractItem)]
+        ids = {item: item.nodeid.lower().partition("[")[0] for item in contracts}
+        named = {*re.findall(r"[^\s()]+", config.getoption("keyword").lower())} & {*ids.values()}
+        for item, own in ids.items():
+            if own in named or not any(other in own for other in named):
+                item.extra_keyword_matches.add(item.nodeid)
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         """Under plain pytest, say what was passed over. The `docwire` command does that itself."""

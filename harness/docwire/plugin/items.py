@@ -36,7 +36,6 @@ class ContractItem(pytest.Item):
         self.group = group
         self.run = run
         self.originalname = contract.name
-        self.extra_keyword_matches.add(self.nodeid)  # So `-k` takes the ids that `list` shows.
         self._scope = self.parent if isinstance(self.parent, FixtureScope) else None
         self.fixturenames: list[str] = self._scope.fixturenames if self._scope else []
         if self._scope:
