@@ -87,6 +87,13 @@ nav:
   - API:
       - api/docwire.md
       - api/annotated_agents.md
+      - api/planning.md
+      - api/workflows.md
+      - api/tools.md
+      - api/models.md
+      - api/retrieval.md
+      - api/testing.md
+      - api/types.md
       - Roles:
           - api/roles/index.md
           - api/roles/actions.md
@@ -96,13 +103,6 @@ nav:
           - api/roles/observability.md
           - api/roles/coordination.md
           - api/roles/knowledge.md
-      - api/planning.md
-      - api/workflows.md
-      - api/tools.md
-      - api/models.md
-      - api/retrieval.md
-      - api/testing.md
-      - api/types.md
   - Speed: speed.md
   - Contributing: contributing.md
 
@@ -118,6 +118,7 @@ plugins:
             docstring_section_style: list
             extensions:
               - unpack_typeddict
+              - dataclasses # Before ours, which needs the signatures that this one writes.
               - docs/api/theme/public_api.py:
                   data_classes: annotated_agents.core.annotation.Annotation
                   internal:
@@ -160,6 +161,7 @@ markdown_extensions:
   - docwire:
       marks: true
       stack_tables: true
+      search_rows: true
       api_links: [annotated_agents]
   - md_in_html
   - pymdownx.details

@@ -13,12 +13,15 @@ from docwire.rendering.example_links import ExampleLinker
 from docwire.rendering.fences import FenceRewriter
 from docwire.rendering.marks import MarkWriter
 from docwire.rendering.prompts import CopyWriter
-from docwire.rendering.tables import TableLabeller
+from docwire.rendering.search_rows import RowIndexer
+from docwire.rendering.tables import TableFitter
 
 # After pymdownx.snippets (32), and before SuperFences (25, or 31.05 with `preserve_tabs`).
 _BEFORE_FENCES = 31.5
 # After inline markup is parsed (20), and before white space is added (10).
 _AFTER_INLINE = 15
+# After every step that collects headings, of which the last has 0.
+_AFTER_HEADINGS = -1
 # After the highlighted blocks are put back into the page (30).
 _AFTER_BLOCKS = 15
 
@@ -28,7 +31,8 @@ class ContractExtension(Extension):
 
     Args:
         **options: `marks=True` says under each contract what was checked. `stack_tables=True`
-            shows each row of a wide table as a card on a narrow screen. `api_links` lists the
+            shows each row of a wide table as a card on a narrow screen. `search_rows=True`
+            makes each row of every table a search result of its own. `api_links` lists the
             packages whose names are linked to their mkdocstrings pages.
     """
 
@@ -36,6 +40,7 @@ class ContractExtension(Extension):
         self.config = {
             "marks": [False, "Say under each contract what was checked"],
             "stack_tables": [False, "Show a wide table's rows as cards on a narrow screen"],
+            "search_rows": [False, "Make each row of every table a search result of its own"],
             "api_links": [[], "The packages whose names link to their mkdocstrings pages"],
         }
         super().__init__(**options)
@@ -50,12 +55,14 @@ class ContractExtension(Extension):
         if self.getConfig("marks"):
             marks = MarkWriter(md, fences, settings)
             md.postprocessors.register(marks, "docwire-marks", _AFTER_BLOCKS)
-            md.postprocessors.register(ExampleLinker(md), "docwire-examples", _AFTER_BLOCKS)
-        if self.getConfig("stack_tables"):
-            md.treeprocessors.register(TableLabeller(md), "docwire-tables", _AFTER_INLINE)
+            md.postprocessors.register(ExampleLinker(md, fences), "docwire-examples", _AFTER_BLOCKS)
         if packages := self.getConfig("api_links"):
             linker = ApiLinker(md, fences, [packages] if isinstance(packages, str) else packages)
             md.treeprocessors.register(linker, "docwire-api-links", _AFTER_INLINE)
+        fitter = TableFitter(md, stacks=self.getConfig("stack_tables"))
+        md.treeprocessors.register(fitter, "docwire-tables", _AFTER_INLINE - 1)
+        indexer = RowIndexer(md, every_table=self.getConfig("search_rows"))
+        md.treeprocessors.register(indexer, "docwire-rows", _AFTER_HEADINGS)
 
 
 def _nearest_settings() -> Settings:

@@ -112,7 +112,7 @@ def test_a_session_is_copied_without_prompts_and_output(render, language, sessio
 
 
 def test_only_wide_tables_are_labelled(render):
-    wide = '| Name | `a "b"` | Verdict |\n|-|-|-|\n| 1 | 2 | 3 |'
+    wide = '| Name | `a "b"` | Verdict |\n|-|-|-|\n| x | 2 | 3 |'
     page = render(f"{wide}\n\n| Key | Value |\n|-|-|\n| 1 | 2 |", stack_tables=True)
     assert re.findall("<td([^>]*)>", page) == [
         ' data-label="Name"',
@@ -170,3 +170,72 @@ def test_members_and_first_mentions_become_cross_references(render):
 
 def test_nothing_is_linked_on_a_site_without_mkdocstrings(render):
     assert render(GUIDE, api_links=["shop"]) == render(GUIDE)
+
+
+@pytest.mark.parametrize(
+    ("prose", "paths"),
+    [
+        ("A `Till` has `pay`. Call `pay`.", ["shop.Till", "shop.Till.pay", "shop.pay"]),
+        ("A `Path` has `pay`.", []),
+        ("A `Cart`, which two modules have.", []),
+    ],
+)
+def test_a_name_is_not_linked_to_something_else_of_that_name(render, prose, paths):
+    from mkdocs_autorefs import AutorefsExtension
+
+    code = "from shop import Cart, Till, pay\nfrom shop.online import Cart"
+    page = render(f"{prose}\n\n```python\n{code}\n```", [AutorefsExtension()], api_links=["shop"])
+    assert re.findall('identifier="(.*?)"', page) == paths
+
+
+def test_the_language_in_a_tag_comment_counts_for_the_mark(render):
+    page = render("<!-- python-contract -->\n```\nassert 1\n```", marks=True)
+    assert marks(page) == ["✓ Checked: it passes its assertions."]
+
+
+def test_a_hidden_block_with_a_wrong_option_stays_hidden(render):
+    assert "secret" not in render("```python contract rises=KeyError hidden\nsecret = 1\n```")
+
+
+def test_a_card_whose_first_cell_is_a_number_or_empty_gets_a_title(render):
+    rows = "| 1,000 | a | b |\n| | c | d |\n| `all` | e | f |\n| | g | h |"
+    page = render(f"| Lines | x | y |\n|-|-|-|\n{rows}", stack_tables=True)
+    assert re.findall('data-title="(.*?)"', page) == ["Lines: ", "Lines: 1,000", "all"]
+
+
+def test_a_long_name_in_a_table_may_wrap_between_its_words(render):
+    page = render("| a |\n|-|\n| `tests/test_till.py::test_a<b` `top_k` |", stack_tables=True)
+    assert re.findall("<code>(.*?)</code>", page.replace("<wbr />", "|")) == [
+        "tests/|test_|till.|py::|test_|a&lt;b",
+        "top_k",
+    ]
+
+
+def search_entries(page):
+    from material.plugins.search.plugin import Parser
+
+    parser = Parser()
+    parser.feed(page)
+    return [
+        (each.id, "".join(each.title), " ".join("".join(each.text).split())) for each in parser.data
+    ]
+
+
+def test_each_row_of_a_member_table_is_a_search_result(render):
+    page = render(GUIDE, ["toc"])
+
+    assert '<tr id="row-till-tip">' in page
+    till, tip, following = search_entries(page)
+    assert tip == ("row-till-tip", "Till.tip", "<p>Default: 0</p>")
+    assert ("Default" in till[2], "size" in till[2], following[0]) == (False, True, "next")
+
+
+def test_the_rows_of_other_tables_are_search_results_if_asked_for(render):
+    rows = "| `-j` | `<b>` & more |\n| `-j` | Again |\n| Plain words | Text |"
+    page = render(f"# A\n\n| Flag | Does |\n|-|-|\n{rows}\n\nAfter.", ["toc"], search_rows=True)
+
+    assert search_entries(page) == [
+        (None, "A", "<p>After.</p> <p>Flag: Plain words · Does: Text</p>"),
+        ("row-j", "-j", "<p>Does: &lt;b&gt; &amp; more</p>"),
+        ("row-j_1", "-j", "<p>Does: Again</p>"),
+    ]

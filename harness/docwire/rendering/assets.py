@@ -4,8 +4,9 @@ from importlib.resources import files
 
 from markdown.postprocessors import Postprocessor
 
-_FILTER = '<div class="catalog-filter">'
-_STYLED = (_FILTER, '<p class="contract-mark">', "<table data-stacked")
+from docwire.rendering.generated_tables import CATALOG_FILTER
+
+_STYLED = (CATALOG_FILTER, '<p class="contract-mark">', "<table data-fitted")
 
 
 class AssetWriter(Postprocessor):
@@ -15,7 +16,7 @@ class AssetWriter(Postprocessor):
         """Return the HTML, with what it needs at its end."""
         if any(each in text for each in _STYLED):
             text += f"\n<style>{_read('style.css')}</style>"
-        if _FILTER in text:
+        if CATALOG_FILTER in text:
             text += f"\n<script>{_read('filter.js')}</script>"
         return text
 
