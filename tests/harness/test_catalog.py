@@ -177,8 +177,8 @@ def test_a_proof_leads_to_its_very_example_and_is_counted_on_the_badge(sample):
 
     assert "(../guide.md#retrying " in sample.read("docs/reference/status.md")
     page, guide = (sample.read(f"site/{each}/index.html") for each in ("reference/status", "guide"))
-    assert '<a href="../../guide/#retrying-example-2">Proven</a>' in page
-    assert "Backoff" in guide.partition('id="retrying-example-2"')[2].partition("</pre>")[0]
+    line = re.search(r'<a href="../../guide/#(retrying-example-2-\w+)">Proven</a>', page)[1]
+    assert "assert" in guide.partition(f'id="{line}"')[2].partition("\n")[0]
     assert guide.count("<small>") == guide.count("</small>") > 0
     assert 'src="../../badge.svg"' in page
     badge = ElementTree.fromstring(sample.read("docs/badge.svg"))

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from docwire.catalog import markup
 from docwire.catalog.badge import render_badge
 from docwire.catalog.data import render_json
-from docwire.catalog.evidence import Linker, proof
+from docwire.catalog.evidence import Linker
 from docwire.catalog.model import Catalog, Claim, Row
 from docwire.catalog.page import render_page
 from docwire.editing.edits import Edit
@@ -149,8 +149,8 @@ def _compare_table(
 
 def _table(row: Row, linker: Linker, page: str) -> list[str]:
     if row.itself and not row.members:
-        sentences = f"It has no options. {linker.verdict(row.itself, page)}. {proof(row.itself)}"
-        return [sentences.strip()]
+        verdict, proof = linker.verdict(row.itself, page), linker.proof(row.itself, page)
+        return [f"It has no options. {verdict}. {proof}".strip()]
     rows: list[tuple[tuple[str, ...], Claim]] = []
     for member, claim in row.members.items():
         default = "required" if member.default is None else markup.code(member.default)
@@ -164,7 +164,9 @@ def _table(row: Row, linker: Linker, page: str) -> list[str]:
         ("Option", "Type", "Default", "Description", "Verdict"),
         [(*cells, linker.verdict(claim, page)) for cells, claim in rows],
     )
-    proofs = [f"- <small>{proof(x, cells[0])}</small>" for cells, x in rows if x.is_proven]
+    proofs = [
+        f"- <small>{linker.proof(x, page, cells[0])}</small>" for cells, x in rows if x.is_proven
+    ]
     return [*table, "", *proofs] if proofs else table
 
 

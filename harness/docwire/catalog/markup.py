@@ -36,11 +36,11 @@ def code(value: str) -> str:
     """Return a code span that is safe in a table's cell."""
     value = _escaped_controls(value)
     if re.search(r"[|`\n]|\\$|8<-", value):
-        return html_code(value)
+        return _html_code(value)
     return f"`{value}`" if value else ""
 
 
-def html_code(value: str) -> str:
+def _html_code(value: str) -> str:
     """Return code as an HTML element, in which nothing is markup."""
     return f"<code>{_plain(_escaped_controls(' '.join(value.split())))}</code>"
 

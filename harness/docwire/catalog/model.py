@@ -212,8 +212,19 @@ def build_catalog(
 
 
 def _area(symbol: Symbol, areas: Mapping[str, str]) -> str:
-    """Go by the symbol's own name, and then by its module and the packages around that."""
-    name = symbol.path if symbol.path in areas else symbol.module
-    while name and name not in areas:
-        name = name.rpartition(".")[0]
-    return areas.get(name, symbol.module)
+    """Go by the symbol's own name, then by where it is defined, then by where it is exported."""
+    public = _public_module(symbol)
+    for name in (symbol.path if symbol.path in areas else symbol.module, public):
+        while name and name not in areas:
+            name = name.rpartition(".")[0]
+        if name:
+            return areas[name]
+    return public
+
+
+def _public_module(symbol: Symbol) -> str:
+    """Return a symbol's path without its own name and those of the classes around it."""
+    parts = symbol.path.split(".")[: -2 if symbol.is_method else -1]
+    while len(parts) > 1 and parts[-1][0].isupper() and parts[-1] not in symbol.module.split("."):
+        parts.pop()
+    return ".".join(parts) or symbol.module

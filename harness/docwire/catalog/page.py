@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from docwire.catalog import markup, summary
-from docwire.catalog.evidence import Linker, proof
+from docwire.catalog import left_out, markup, summary
+from docwire.catalog.evidence import Linker
 from docwire.catalog.model import Catalog, Claim, Row
 from docwire.pages.anchors import heading_anchors
 from docwire.project.settings import CatalogSettings
@@ -28,10 +28,15 @@ def render_page(catalog: Catalog, settings: CatalogSettings, linker: Linker) -> 
         for row in rows:
             places[row.symbol.path] = len(headings)
             headings.append(markup.code(names[row.symbol.path]))
+    headings.append(left_out.HEADING)
     anchors = heading_anchors(headings, linker.project.site_of(settings.page))
     links = {name: f"[{headings[n]}](#{anchors[n]})" for name, n in places.items()}
     blocks = [[BANNER], ["# Status catalog"], *summary.totals(catalog, settings, linker.project)]
     blocks += [[_FILTER], ["## In scope"], *summary.scope(settings)]
+    if settings.ignore:
+        blocks += [
+            [f"[{left_out.HEADING}](#{anchors[-1]}) is listed at the end, with the reasons."]
+        ]
     blocks += [["## Not wired"], *summary.not_wired(catalog, links)]
     for area, rows in by_area.items():
         blocks += [[f"## {markup.text(area)}"], _overview(rows, links)]
@@ -39,6 +44,10 @@ def render_page(catalog: Catalog, settings: CatalogSettings, linker: Linker) -> 
             blocks += _section(row, names[row.symbol.path], linker, settings.page)
     if catalog.removals:
         blocks += [["## Removed names"], _removals(catalog, links)]
+    if settings.ignore:
+        configuration = linker.project.settings.text
+        blocks += [[f"## {left_out.HEADING}"]]
+        blocks += left_out.left_out(catalog, settings.ignore, configuration, links)
     blocks += [["## Statuses and verdicts"], *summary.legend(catalog)]
     return [line for block in blocks for line in ("", *block)][1:]
 
@@ -78,7 +87,7 @@ def _section(row: Row, title: str, linker: Linker, path: str) -> Iterator[list[s
     yield markup.table(
         ("Option", "Verdict", "Evidence"),
         [
-            (name, linker.verdict(claim, path), proof(claim) or _note(claim))
+            (name, linker.verdict(claim, path), linker.proof(claim, path) or _note(claim))
             for name, claim in named
         ],
     )

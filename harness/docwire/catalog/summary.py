@@ -64,10 +64,6 @@ def scope(settings: CatalogSettings) -> Iterator[list[str]]:
     if settings.values:
         sentences.append("Each value of an enum or `Literal` option needs a proof of its own.")
     yield sentences
-    if settings.ignore:
-        # Markdown inside an HTML block needs an extension, so the list is HTML too.
-        names = ", ".join(map(markup.html_code, settings.ignore))
-        yield [f"<details><summary>What is left out</summary><p>{names}</p></details>"]
 
 
 def not_wired(catalog: Catalog, links: Mapping[str, str]) -> Iterator[list[str]]:
