@@ -7,11 +7,15 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+PUBLISHED = {
+    "SITE_URL": "https://pages.example/docwire/",
+    "REPOSITORY_URL": "https://git.example/team/docwire",
+}
 
 
 @pytest.fixture(scope="session", params=["mkdocs", "zensical"])
 def site(request, tmp_path_factory):
-    """Our own site, built strictly by each builder from a copy of its sources."""
+    """Our own site as it is published, built strictly by each builder from a copy of its sources."""
     root = tmp_path_factory.mktemp(request.param)
     shutil.copytree(ROOT / "docs", root / "docs")
     shutil.copy(ROOT / "mkdocs.yml", root)
@@ -19,7 +23,7 @@ def site(request, tmp_path_factory):
     done = subprocess.run(
         command,
         cwd=root,
-        env=os.environ | {"NO_MKDOCS_2_WARNING": "1"},
+        env=os.environ | PUBLISHED | {"NO_MKDOCS_2_WARNING": "1"},
         capture_output=True,
         text=True,
         check=False,

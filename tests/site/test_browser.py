@@ -20,6 +20,25 @@ PAGES = ["", "reference/status/", GUIDE, "api/models/", "contributing/"]
 CLIPPED_CELLS = """() => [...document.querySelectorAll("article td:first-child, td[data-verdict]")]
     .filter(cell => cell.getBoundingClientRect().right > innerWidth)
     .map(cell => cell.innerText)"""
+WIDE_TABLES = """() => [...document.querySelectorAll("article table")]
+    .filter(table => table.getBoundingClientRect().left + table.scrollWidth
+        > table.closest("article").getBoundingClientRect().right)
+    .map(table => table.innerText)"""
+BROKEN_WORDS = """() => {
+    const walker = document.createTreeWalker(document.querySelector("article"), NodeFilter.SHOW_TEXT);
+    const range = new Range(), broken = [];
+    for (let text; (text = walker.nextNode()); ) {
+        if (!text.parentElement.closest("td")) continue;
+        for (const word of text.data.matchAll(/[a-z]+/gi)) {
+            range.setStart(text, word.index);
+            range.setEnd(text, word.index + word[0].length);
+            if (range.getClientRects().length > 1) broken.push(word[0]);
+        }
+    }
+    return broken;
+}"""
+CARD_TITLES = """cells => cells.map(cell =>
+    getComputedStyle(cell, "::before").content.replace(/^none$|"/g, "") + cell.innerText)"""
 
 
 @pytest.fixture(scope="module")
@@ -33,12 +52,24 @@ def browser():
 
 @pytest.fixture(scope="module")
 def address(site):
-    class Quiet(SimpleHTTPRequestHandler):
+    """Where the site is served as GitHub Pages serves it: under a sub-path, with its 404 page."""
+
+    class Pages(SimpleHTTPRequestHandler):
         def log_message(self, *_): ...
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Quiet, directory=site)) as server:
+        def translate_path(self, path):
+            is_ours = path.startswith("/docwire/")
+            return super().translate_path(path.removeprefix("/docwire") if is_ours else "/absent")
+
+        def send_error(self, code, *_):
+            self.send_response(code)
+            self.send_header("Content-Type", "text/html")
+            self.end_headers()
+            self.wfile.write((site / "404.html").read_bytes())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Pages, directory=site)) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/"
+        yield f"http://127.0.0.1:{server.server_port}/docwire/"
         server.shutdown()
 
 
@@ -83,17 +114,42 @@ def test_a_phone_shows_each_name_with_its_verdict(visit, path):
     assert page.evaluate(CLIPPED_CELLS) == []
 
 
-@pytest.mark.parametrize("path", ["reference/status/", GUIDE])
-def test_a_proof_shows_its_statement_and_leads_to_the_example_that_has_it(visit, path):
+def test_each_card_on_a_phone_has_a_title_in_words(visit):
+    titles = visit("speed/", PHONE).locator("[data-stacked] td:first-child:visible")
+
+    assert titles.count() == titles.page.locator("[data-stacked] tbody tr").count() > 10
+    assert [x for x in titles.evaluate_all(CARD_TITLES) if not re.search("[A-Za-z]", x)] == []
+
+
+@pytest.mark.parametrize(
+    "path", ["reference/status/", "agents/roles/search/", "agents/roles/knowledge/"]
+)
+def test_a_table_that_cites_a_test_fits_a_laptop_with_its_words_whole(visit, path):
+    page = visit(path, 1280)
+
+    assert page.locator("td[data-verdict] > code").count()
+    assert (page.evaluate(WIDE_TABLES), page.evaluate(BROKEN_WORDS)) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("path", "option"),
+    [
+        ("reference/status/", "max_backoff_ms"),
+        (GUIDE, "max_backoff_ms"),
+        ("reference/status/", "navigator_model"),  # Its statement is in an earlier block.
+    ],
+)
+def test_a_proof_leads_to_its_statement_which_is_marked(visit, path, option):
     page = visit(path)
-    row = page.get_by_role("row").filter(has_text="max_backoff_ms").first
-    shown = row if path != GUIDE else page.locator("li", has_text="Without max_backoff_ms")
-    statement = re.search(r"Without \w+, (.*) fails with AssertionError", shown.inner_text())[1]
+    row = page.locator("tr", has=page.locator("td:first-child", has_text=option)).first
+    shown = row if path != GUIDE else page.locator("li", has_text=f"Without {option}")
+    statement = re.search(r"Without \w+, (.*) fails with", shown.inner_text())[1]
     row.get_by_role("link", name="Proven").click()
 
-    expect(page.locator(".contract:target")).to_be_in_viewport()
-    expect(page.locator(".contract:target")).to_contain_text(statement.removesuffix(" …"))
-    expect(page.locator(":target + .contract-mark")).to_contain_text("passes its assertions")
+    line = page.locator(".contract code > :target")
+    expect(line).to_be_in_viewport()
+    assert statement.startswith(line.inner_text().strip())
+    expect(line).not_to_have_css("background-color", "rgba(0, 0, 0, 0)")
 
 
 def test_the_catalog_is_filtered_by_name_and_by_verdict(visit):
@@ -107,6 +163,50 @@ def test_the_catalog_is_filtered_by_name_and_by_verdict(visit):
     expect(page.locator(".catalog-filter output")).to_have_text("0 matches")
     name.fill("ratelimited")
     expect(names).to_have_text(["annotated_agents.roles.RateLimited"])
+
+
+def test_the_filter_takes_a_name_as_code_writes_it(visit):
+    page = visit("reference/status/")
+    name, symbols = page.locator(".catalog-filter input"), page.locator("article h3:visible code")
+
+    name.fill("Agent")
+    found = symbols.all_inner_texts()
+    assert "Agent.chat" in found
+    assert [each for each in found if "Agent" not in each.split(".")] == []
+    name.fill("annotated_agents.roles.LLMSpec")  # The catalog has it under `models`.
+    expect(symbols).to_have_text(["LLMSpec"])
+    name.fill("@Retry(jitter=True)")
+    expect(symbols).to_have_text(["Retry"])
+    expect(page.locator("article td:first-child:visible")).to_have_text(["jitter"])
+    name.fill("Retry.timeout_ms")
+    expect(symbols).to_have_count(0)
+
+
+def test_going_back_shows_the_catalog_as_it_was_filtered(visit):
+    page = visit("reference/status/")
+    name, names = page.locator(".catalog-filter input"), page.locator("td:first-child:visible")
+
+    name.fill("Retry.jitter")
+    page.locator("td:visible").get_by_role("link", name="Proven").click()
+    page.wait_for_url("**/resilience/**")
+    page.go_back()
+    expect(name).to_have_value("Retry.jitter")
+    expect(names).to_have_text(["jitter"])
+
+    name.fill("RateLimited")  # Its row links to a section that the filter hides.
+    page.locator("td:visible a", has_text="Resilience.rate_limit").click()
+    expect(page.locator("h3:target")).to_be_in_viewport()
+    page.go_back()
+    expect(names).to_have_text(["annotated_agents.roles.RateLimited"])
+
+
+def test_the_catalog_gives_a_reason_for_all_that_it_leaves_out(visit):
+    page = visit("reference/status/")
+    page.locator("article").get_by_role("link", name="What is left out").click()
+
+    expect(page.locator("h2:target")).to_be_in_viewport()
+    expect(page.locator("article")).not_to_contain_text("No reason is given")
+    assert [x for x in page.locator("article h2").all_inner_texts() if "annotated_" in x] == []
 
 
 def test_the_catalog_is_whole_without_javascript(address, browser):
@@ -158,6 +258,38 @@ def test_a_guide_and_its_tables_lead_to_the_api_reference(visit, name, anchor):
     expect(page.locator(f"[id='annotated_agents.roles.{anchor}']")).to_be_in_viewport()
 
 
+def test_a_method_in_prose_leads_to_its_own_class(visit):
+    sentence = visit("agents/workflows/agents/").locator("p", has_text="gets an object whose")
+
+    link = sentence.get_by_role("link", name="call", exact=True)
+    expect(link).to_have_attribute("href", re.compile(r"\.Tools\.call$"))
+
+
+def test_the_api_reference_shows_the_keywords_of_a_workflow(visit):
+    page = visit("api/workflows/")
+
+    for name in ("sequence", "loop", "supervisor"):
+        entry = page.locator(".doc-function", has=page.locator(f"h2[id$='.{name}']"))
+        expect(entry.locator(".doc-signature")).to_contain_text("output_key: str")
+        expect(entry.locator("li", has_text="output_key").first).to_contain_text("The key of")
+
+
+def test_the_published_site_links_to_its_repository(visit):
+    link = visit("").locator("header a.md-source")
+
+    expect(link).to_be_visible()
+    expect(link).to_have_attribute("href", "https://git.example/team/docwire")
+
+
+def test_the_404_page_under_a_sub_path_is_styled_and_leads_back(visit, address):
+    page = visit("no/such/page/")
+
+    expect(page.locator("h1")).to_contain_text("404")
+    expect(page.locator("header")).to_have_css("position", "sticky")
+    page.locator(".md-tabs").get_by_role("link", name="Speed").click()
+    expect(page).to_have_url(f"{address}speed/")
+
+
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_contrast_meets_wcag_aa_in_the_readers_scheme(visit, scheme):
     for path in ["", "docwire/contracts/"]:
@@ -177,14 +309,27 @@ def test_search_finds_names_as_people_type_them(visit):
         field.click()
     else:
         page.locator(".md-search__button").click()
-    for query, target in [
-        ("@RateLimited", "#removed-names"),
-        ("stubbornness", "coordination/"),
-        ("LLMSpec.fallback_model", "#annotated_agents.models.LLMSpec"),
-        ("@Retry(max_backoff_ms=", "#retry"),
+    finding = "a.py:1: only-stored: `tint` of `a.Dial` is stored in `Dial.tint` at line 3"
+    for query, target, words in [
+        ("@FSMState", "-fsmstate", "Use instead: State, Contract"),
+        ("fallback_model", "#row-llmspec-fallback_model", "Another model of the same provider"),
+        ("stubbornness", "#row-negotiation-stubbornness", "concedes"),
+        ("LLMSpec.fallback_model", "#annotated_agents.models.LLMSpec", "LLMSpec"),
+        ("@Retry(max_backoff_ms=", "#row-retry-max_backoff_ms", "max_backoff_ms"),
+        ("--changed", "#only-what-changed", "changed"),
+        ("--add-output", "#adding-output", "output"),
+        ("not-forwarded:", "#not-forwarded", "not-forwarded"),
+        (finding, "#only-stored", "only-stored"),
+        ("@RateLimited", "-ratelimited", "Use instead: Resilience.rate_limit"),
     ]:
         page.keyboard.press("ControlOrMeta+A")
-        page.keyboard.type(query, delay=10)
+        page.keyboard.insert_text(query)
+        page.keyboard.press("End")  # Material searches when a key is released.
 
-        result = page.locator(f"a[href*='h='][href*='{target}']").first
+        result = page.locator(f"a[href*='h='][href$='{target}']", has_text=words).first
         expect(result).to_be_attached()
+    expect(result).not_to_contain_text("never had an effect")
+    result.click()
+
+    expect(page.locator("tr:target")).to_be_in_viewport()
+    expect(page.locator("tr:target")).to_contain_text("RateLimited")
