@@ -10,7 +10,9 @@ CONFIGURATION = """
     ignore = [
       # Internal: import from `shop`,
       # not <here>.
-      "shop.tills", 'shop.tools',
+      "shop.tills",
+      # "shop.old",
+      'shop.tools',
       "shop.pay.note",  # Only for # logs.
 
       "shop.pay.tip",

@@ -10,6 +10,8 @@ from docwire.catalog.model import Catalog
 HEADING = "What is left out"
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
 _LIST = re.compile(rf"""\bignore["']?\s*=\s*(\[(?:{_STRING}|#.*+|[\s,])*+\])""")
+_DISABLED = re.compile(rf"\s*#\s*(?:{_STRING})\s*(?:,|#|$)")
+"""A name that has been commented out, which is no reason."""
 _PART = re.compile(rf"({_STRING})|#(.*)")
 
 
@@ -52,6 +54,8 @@ def _comments(source: str) -> Iterator[str]:
     for line in source.split("\n"):
         parts = _PART.findall(line)
         comment = "".join(text for _, text in parts).strip("# \t\r")
+        if _DISABLED.match(line):
+            continue
         names = [string for string, _ in parts if string]
         yield from [comment or above] * len(names)
         if not names:
