@@ -1,6 +1,7 @@
 """A description of the library, as plain values that can pass between processes."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,6 +72,12 @@ class Inventory:
     gaps: tuple[Gap, ...]
     sources: dict[str, Path]
     """The folder or file of each of the library's top-level packages."""
+
+    def with_paths(self, convert: Callable[[str], str]) -> "Inventory":
+        """Return the inventory with each text that may hold a file's path converted."""
+        gaps = tuple(gap._replace(cause=convert(gap.cause)) for gap in self.gaps)
+        sources = {name: Path(convert(str(path))) for name, path in self.sources.items()}
+        return replace(self, gaps=gaps, sources=sources)
 
 
 class Target(NamedTuple):

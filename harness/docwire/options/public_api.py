@@ -12,6 +12,9 @@ from typing import Any, NamedTuple
 Report = Callable[[str, str], None]
 """A callback that takes the dotted name of something that cannot be read, and the cause."""
 
+Importer = Callable[[str], ModuleType]
+"""Imports a module that nobody has asked for by name, and which may therefore be a script."""
+
 
 class Export(NamedTuple):
     """A public callable, under one of its paths."""
@@ -28,7 +31,7 @@ def is_test_module(name: str) -> bool:
 
 
 def submodules(
-    package: ModuleType, is_wanted: Callable[[str], bool], report: Report
+    package: ModuleType, is_wanted: Callable[[str], bool], report: Report, importer: Importer
 ) -> Iterator[ModuleType]:
     """Import and yield a package and the wanted modules below it, but never a test or script."""
     yield package
@@ -37,13 +40,13 @@ def submodules(
         if found.name == "__main__" or is_test_module(name) or not is_wanted(name):
             continue
         try:
-            module = importlib.import_module(name)
+            module = importer(name)
         except KeyboardInterrupt:
             raise
         except BaseException as error:  # A script may exit, and a plugin may call `pytest.skip`.
             report(name, f"importing it fails with {type(error).__name__}: {error}")
         else:
-            yield from submodules(module, is_wanted, report)
+            yield from submodules(module, is_wanted, report, importer)
 
 
 def exported(module: ModuleType, report: Report) -> Iterator[tuple[str, Any]]:
@@ -73,7 +76,7 @@ def is_symbol(value: object, *, with_exceptions: bool = False) -> bool:
 
 
 def public_api(
-    package: ModuleType, is_ignored: Callable[[str], bool], report: Report
+    package: ModuleType, is_ignored: Callable[[str], bool], report: Report, importer: Importer
 ) -> Iterator[Export]:
     """Yield each public callable of a package once, under its shortest public path."""
 
@@ -82,7 +85,7 @@ def public_api(
 
     exports = [
         Export(f"{module.__name__}.{name}", value)
-        for module in submodules(package, is_wanted, report)
+        for module in submodules(package, is_wanted, report, importer)
         for name, value in _offered(module, report)
     ]
     shortest: dict[int, Export] = {}

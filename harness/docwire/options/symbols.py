@@ -28,10 +28,16 @@ class Entry(NamedTuple):
 class Library:
     """The imported classes and functions that the catalog covers."""
 
-    def __init__(self, settings: Settings, catalog: CatalogSettings) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        catalog: CatalogSettings,
+        importer: public_api.Importer = importlib.import_module,
+    ) -> None:
         self.gaps: list[Gap] = []
-        self._settings = settings
+        self.settings = settings
         self._catalog = catalog
+        self._importer = importer
         self._entries: dict[int, Entry] = {}
         # A deprecated name warns when it is looked up, and the project may make that an error.
         with warnings.catch_warnings(action="ignore"):
@@ -85,8 +91,8 @@ class Library:
             raise self._error(name, f"`{key}` names `{name}`, which fails: {cause}") from None
 
     def _error(self, name: str, cause: str) -> UsageError:
-        is_configured = name in self._settings.text  # Otherwise it came from the command line.
-        return UsageError(f"{self._settings.locate(name)}: {cause}" if is_configured else cause)
+        is_configured = name in self.settings.text  # Otherwise it came from the command line.
+        return UsageError(f"{self.settings.locate(name)}: {cause}" if is_configured else cause)
 
     def _is_ignored(self, path: str) -> bool:
         return any(f"{path}.".startswith(f"{name}.") for name in self._catalog.ignore)
@@ -107,7 +113,9 @@ class Library:
         if base is object:
             # Import the whole package, to find subclasses in modules that nothing else imports.
             package = sys.modules[found.__module__.partition(".")[0]]
-            list(public_api.submodules(package, lambda _: True, self._reporter(name)))
+            list(
+                public_api.submodules(package, lambda _: True, self._reporter(name), self._importer)
+            )
         return found
 
     def _add_named(self, name: str) -> None:
@@ -135,7 +143,7 @@ class Library:
         entries = [
             self._add(path, value, is_method=is_method, options_only=True)
             for path, value, is_method in public_api.public_api(
-                package, self._is_ignored, self._reporter(name)
+                package, self._is_ignored, self._reporter(name), self._importer
             )
         ]
         if not any(entry.signature.members or entry.signature.is_open for entry in entries):
