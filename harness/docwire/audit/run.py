@@ -6,13 +6,13 @@ from pathlib import Path
 
 from docwire.analysis import Program
 from docwire.audit import silencing
-from docwire.audit.copying import lost_in_copy
-from docwire.audit.forwarding import not_forwarded
 from docwire.audit.model import Alarm, Fault, Option, Report
 from docwire.audit.packages import select
 from docwire.audit.public import public_options
-from docwire.audit.spelling import documented_misspelt, passed_misspelt
-from docwire.audit.unused import Unused
+from docwire.audit.rules.lost_in_copy import lost_in_copy
+from docwire.audit.rules.misspelt import documented_misspelt, passed_misspelt
+from docwire.audit.rules.never_read import Unused
+from docwire.audit.rules.not_forwarded import not_forwarded
 from docwire.findings import Location, UsageError
 
 

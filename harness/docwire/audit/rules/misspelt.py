@@ -12,7 +12,7 @@ from docwire.analysis.decorators import wrappers_of
 from docwire.analysis.graph import VALUE, Parameter
 from docwire.analysis.scopes import Scope, last_name
 from docwire.analysis.signatures import places_for
-from docwire.audit.admissions import docstring
+from docwire.audit.doubts.remarks import docstring
 from docwire.audit.model import Fault, Option
 
 _NEAR = 0.8

@@ -9,7 +9,7 @@ from docwire.analysis.arguments import signature_of
 from docwire.analysis.graph import Attribute, Parameter
 from docwire.analysis.receivers import Callee
 from docwire.analysis.scopes import Scope, last_name
-from docwire.audit.admissions import docstring, is_admitted, passages
+from docwire.audit.doubts.remarks import docstring, is_admitted, passages
 from docwire.audit.model import Fault, Option
 
 _COPY = re.compile(r"_*(deep_?)?(copy|clone|duplicate|replace|evolve|with_\w+?|copy_with)_*")

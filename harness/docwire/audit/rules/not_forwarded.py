@@ -11,9 +11,9 @@ from docwire.analysis.index import Index
 from docwire.analysis.paths import can_share_a_path, is_last_step
 from docwire.analysis.scopes import Scope, last_name
 from docwire.analysis.tidying import only_fills_default
-from docwire.audit.admissions import is_admitted
+from docwire.audit.doubts.omissions import looks_deliberate, omits_many
+from docwire.audit.doubts.remarks import is_admitted
 from docwire.audit.model import Fault, Option
-from docwire.audit.omissions import looks_deliberate, omits_many
 
 
 def not_forwarded(code: Code, option: Option) -> Iterator[Fault]:

@@ -8,7 +8,7 @@ from functools import cached_property
 from docwire.analysis.code import Code
 from docwire.analysis.decorators import wrappers_of
 from docwire.analysis.scopes import Scope, last_name, strings
-from docwire.audit.admissions import docstring, passages
+from docwire.audit.doubts.remarks import docstring, passages
 
 _STANDARD_METHODS = {
     name for each in (io.TextIOWrapper, io.BytesIO, dict, list) for name in dir(each)

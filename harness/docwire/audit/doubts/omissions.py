@@ -6,7 +6,7 @@ from collections.abc import Container
 from docwire.analysis.arguments import Signature
 from docwire.analysis.index import Index
 from docwire.analysis.scopes import Scope, dotted, last_name
-from docwire.audit.admissions import description, is_conditional
+from docwire.audit.doubts.remarks import description, is_conditional
 from docwire.audit.model import Option
 
 _MANY_OMISSIONS = 3

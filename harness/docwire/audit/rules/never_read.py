@@ -8,10 +8,10 @@ from docwire.analysis import Program
 from docwire.analysis.graph import VALUE, Attribute, Parameter, Place
 from docwire.analysis.scopes import last_name
 from docwire.analysis.variables import overwriting
-from docwire.audit.admissions import is_admitted
-from docwire.audit.interfaces import Interfaces
+from docwire.audit.doubts.data import Readers
+from docwire.audit.doubts.interfaces import Interfaces
+from docwire.audit.doubts.remarks import is_admitted
 from docwire.audit.model import Fault, Option
-from docwire.audit.readers import Readers
 
 _FIX = "use it, or remove it"
 _VALIDATOR = re.compile(r"(^|_)(assert|check|ensure|require|validate|verify)(_|$)")

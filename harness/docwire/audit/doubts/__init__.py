@@ -1,0 +1,1 @@
+"""The reasons to doubt a finding."""
