@@ -9,8 +9,8 @@
 
 - id: docwire-audit
   name: docwire audit
-  description: Find the options that cannot have an effect, from the source alone
-  entry: docwire audit
+  description: Find the options that a commit leaves unused or loses, from the source alone
+  entry: docwire audit --since HEAD
   # The audit imports nothing, so pre-commit's own environment will do.
   language: python
   types: [python]

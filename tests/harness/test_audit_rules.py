@@ -6,41 +6,91 @@ from pathlib import Path
 
 import pytest
 
-from docwire.audit import audit
+from docwire.audit import ALL_RULES, DEFAULT_RULES, Audit, Confidence, audit, select
+from docwire.audit.doubts import DOUBTS
 
 
-def cases(name):
-    table = tomllib.loads((Path(__file__).parent / "cases" / name).read_text(encoding="utf-8"))
-    return pytest.mark.parametrize("case", table.values(), ids=table)
+def table(name):
+    return tomllib.loads((Path(__file__).parent / "cases" / name).read_text(encoding="utf-8"))
 
 
-def alarms(folder, files):
+FINDINGS, LOOK_ALIKES = table("audit_findings.toml"), table("audit_look_alikes.toml")
+
+
+def findings(folder, files, **settings):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(text.encode())
-    report = audit(["m"], folder)
+    report = audit(["m"], folder, **settings)
     assert not report.unreadable
-    return report.alarms
+    return report.findings
 
 
 def names(folder, files):
-    return {f"{each.symbol}.{each.member}" for each in alarms(folder, files)}
+    likely = (each for each in findings(folder, files) if each.confidence is Confidence.LIKELY)
+    return {f"{each.symbol}.{each.member}" for each in likely}
 
 
-@cases("audit_findings.toml")
+def worded(finding):
+    level = "" if finding.confidence is Confidence.LIKELY else " (possible)"
+    return f"{finding.where.line} {finding.rule}{level}: {finding.message}"
+
+
+@pytest.mark.parametrize("case", FINDINGS.values(), ids=FINDINGS)
 @pytest.mark.parametrize("is_from_windows", [False, True])
 def test_finding(case, is_from_windows, tmp_path):
     source = case["source"]
     if is_from_windows:
         source = "\ufeff" + source.replace("\n", "\r\n").replace("    ", "\t")
-    found = alarms(tmp_path, {"m.py": source})
-    assert [f"{each.where.line} {each.rule}: {each.message}" for each in found] == case["found"]
+    found = findings(tmp_path, {"m.py": source})
+    assert list(map(worded, found)) == case["found"]
+    if "mended" in case:
+        assert [each.fix for each in found] == case["fixes"]
+        assert findings(tmp_path, {"m.py": source.replace(*case["mended"])}) == []
 
 
-@cases("audit_look_alikes.toml")
+@pytest.mark.parametrize("case", LOOK_ALIKES.values(), ids=LOOK_ALIKES)
 def test_look_alike(case, tmp_path):
-    assert alarms(tmp_path, {"m.py": case["source"]}) == []
-    assert alarms(tmp_path, {"m.py": case["source"].replace(*case["without"])})
+    module, doubt = case.get("module", "m.py"), case.get("doubt")
+    found = findings(tmp_path, {module: case["source"]})
+    is_shown = any(each.name == doubt and not each.hides for each in DOUBTS)
+    assert {each.confidence for each in found} == ({Confidence.POSSIBLE} if is_shown else set())
+    if doubt:
+        judged = Audit(select(["m"], tmp_path, tmp_path), tmp_path).judged()
+        assert {name for each in judged for name, _ in each.doubts} == {doubt}
+    assert names(tmp_path, {module: case["source"].replace(*case["without"])})
+
+
+def test_every_rule_and_every_doubt_has_a_case_and_a_line_in_the_docs():
+    rules = {line.split()[1].rstrip(":") for each in FINDINGS.values() for line in each["found"]}
+    assert rules == DEFAULT_RULES
+    doubts = {each.name for each in DOUBTS}
+    assert {each.get("doubt") for each in LOOK_ALIKES.values()} - {None} == doubts - {"no-sign"}
+    page = (Path(__file__).parents[2] / "docs/docwire/audit.md").read_text(encoding="utf-8")
+    assert [name for name in sorted(doubts | ALL_RULES) if f"| `{name}` |" not in page] == []
+
+
+def test_any_omitted_argument_is_possible_and_only_reported_on_request(tmp_path):
+    source = "def _pad(text, width=0): return text.ljust(width)\n"
+    source += "def cell(text, width=9): return _pad(text)[:width]"
+    assert findings(tmp_path, {"m.py": source}) == []
+    [found] = findings(tmp_path, {}, rules=ALL_RULES)
+    assert (found.rule, found.confidence) == ("omitted-argument", Confidence.POSSIBLE)
+    assert [name for name, _ in found.doubts] == ["no-sign"]
+    # The comment is there for that rule, so a run without the rule does not call it idle.
+    assert findings(tmp_path, {"m.py": f"{source}  # docwire: ignore"}) == []
+
+
+def test_an_installed_package_is_read_and_not_imported(tmp_path, monkeypatch):
+    (site := tmp_path / "site/wire").mkdir(parents=True)
+    (site / "__init__.py").write_text("from ._client import Client\nraise SystemExit('imported')")
+    (site / "_client.py").write_text(
+        "class Client:\n def get(self, url, tries=1): return url * tries"
+    )
+    source = "import wire\nclass Api(wire.Client):\n def get(self, url, tries=1): return super().get(url)"
+    assert names(tmp_path, {"m.py": source}) == set()
+    monkeypatch.syspath_prepend(site.parent)
+    assert names(tmp_path, {}) == {"m.Api.get.tries"}
 
 
 STORED = "class Dial:\n  def __init__(self, tint=0):\n    self._tint = tint\n"
@@ -54,9 +104,9 @@ def test_a_finding_has_the_shortest_public_path_and_the_file_where_the_value_is_
         "  def __init__(self, tint=1): super().__init__(tint)",
         "m/_base.py": STORED,
     }
-    [alarm] = alarms(tmp_path, files)
-    assert (str(alarm.where), alarm.symbol) == ("m/dials.py:3", "m.Knob")
-    assert "at m/_base.py:3," in alarm.message
+    [found] = findings(tmp_path, files)
+    assert (str(found.where), found.symbol) == ("m/dials.py:3", "m.Knob")
+    assert "at m/_base.py:3," in found.message
 
 
 @pytest.mark.parametrize(
@@ -87,11 +137,11 @@ def test_private_vendored_and_test_modules_are_not_public(tmp_path):
 def test_interchangeable_functions_of_several_modules_share_a_signature(tmp_path):
     files = {
         "m/__init__.py": "",
-        "m/plain.py": "def plain_loop(forks=False): return Loop(forks)",
-        "m/fast.py": "def fast_loop(forks=False): return Fast()",
+        "m/plain.py": "def make_loop(forks=False): return Loop(forks)",
+        "m/fast.py": "def make_loop(forks=False): return Fast()",
     }
     assert names(tmp_path, files) == set()
-    assert names(tmp_path, {"m/plain.py": ""}) == {"m.fast.fast_loop.forks"}
+    assert names(tmp_path, {"m/plain.py": ""}) == {"m.fast.make_loop.forks"}
 
 
 @pytest.mark.parametrize(
@@ -108,7 +158,7 @@ def test_interchangeable_functions_of_several_modules_share_a_signature(tmp_path
     ids=["calls", "cyclic calls", "branches", "sum", "cyclic bases", "cyclic imports"],
 )
 def test_deep_and_cyclic_code_ends_without_a_finding(source, tmp_path):
-    assert alarms(tmp_path, {"m.py": source}) == []
+    assert findings(tmp_path, {"m.py": source}) == []
 
 
 STEPS = [

@@ -1,7 +1,7 @@
 """Find the code that may read a stored value, by its attribute's name or through its object."""
 
 import ast
-from functools import cached_property
+from functools import cache, cached_property
 
 from docwire.analysis.code import Code
 from docwire.analysis.graph import (
@@ -27,6 +27,8 @@ class Attributes:
     def __init__(self, code: Code) -> None:
         self._code = code
         self._unseen = Unseen(code)
+        self._is_receiving = cache(self._runs_on_creation)
+        self._reads_by_class = cache(self._find_reads)
 
     def stored(self, place: Attribute) -> Summary:
         """Return the reads of an attribute, anywhere in the package."""
@@ -51,25 +53,33 @@ class Attributes:
     def reads(self, owner: Scope, name: str) -> list[tuple[ast.AST, bool]]:
         """Return the possible reads of a class's attribute, each with whether it surely is one."""
         code = self._code
-        index, family = code.index.complete(), code.classes.family(owner)
+        family = code.classes.family(owner)
+        rivals = {*code.receivers.writers(name), *self._declarers.get(name, ())}
+        is_unique = rivals <= family
+        found: list[tuple[ast.AST, bool]] = []
+        for cls, nodes in self._reads_by_class(name).items():
+            if cls in family:
+                found += [(node, True) for node in nodes]
+            # A rival class has an attribute of its own by this name.
+            elif not cls or rivals.isdisjoint(code.classes.family(cls)):
+                found += [(node, is_unique) for node in nodes]
+        return found
+
+    def _find_reads(self, name: str) -> dict[Scope | None, list[ast.AST]]:
+        """Return the reads of every attribute of a name, by the class that they are read from."""
+        code, index = self._code, self._code.index.complete()
         nodes: list[tuple[ast.AST, ast.expr]]
         nodes = [(each, each.value) for each in index.attribute_reads.get(name, ())]
         for text in index.strings.get(name, ()):
             match call := index.parents[text]:
                 case ast.Call(ast.Name("getattr" | "hasattr"), [receiver, key, *_]) if key is text:
                     nodes.append((call, receiver))
-        rivals = {*code.receivers.writers(name), *self._declarers.get(name, ())}
-        is_unique = rivals <= family
-        found: list[tuple[ast.AST, bool]] = []
+        found: dict[Scope | None, list[ast.AST]] = {}
         for node, receiver in nodes:
             scope = index.scope_of(node)
             cls = code.receivers.class_of(receiver, scope)
-            if cls in family:
-                found.append((node, True))
-            elif cls and not rivals.isdisjoint(code.classes.family(cls)):
-                continue  # That class has an attribute of its own by this name.
-            elif not self._is_module(receiver, scope):
-                found.append((node, is_unique))
+            if cls or not self._is_module(receiver, scope):
+                found.setdefault(cls, []).append(node)
         return found
 
     def instances(self, place: Instances) -> Summary:
@@ -154,14 +164,17 @@ class Attributes:
         return self._code.classes.defines(cls, name) or bool(self._code.receivers.writes(cls, name))
 
     def _is_module(self, receiver: ast.expr, scope: Scope) -> bool:
+        name = dotted(receiver)
+        holder = scope.defining(name)
+        bindings = holder.bindings[name] if holder else []
+        if not name or (bindings and type(bindings[0]) is ast.arg):
+            return False
         found = self._code.names.resolve(receiver, scope)
         if isinstance(found, Scope):
             return found.parent is None
-        holder = scope.defining(dotted(receiver))
-        bindings = holder.bindings[dotted(receiver)] if holder else []
         return any(isinstance(self._code.index.parents[each], ast.Import) for each in bindings)
 
-    def _is_receiving(self, method: Scope) -> bool:
+    def _runs_on_creation(self, method: Scope) -> bool:
         """Tell whether a method runs whenever an object is made."""
         if _is_initialiser(method.name):
             return True

@@ -19,6 +19,8 @@ def check_around(index: Index, node: ast.AST, scope: Scope) -> ast.stmt | None:
     statement = index.outermost_statement(node)
     if not isinstance(statement, (ast.If, ast.Assert, ast.For)) or not scope.is_function:
         return None
+    if isinstance(statement, ast.If) and isinstance(statement.body[-1], (ast.Assign, ast.Return)):
+        return None  # Most statements are ruled out here, at no cost.
     tests: list[ast.expr] = []
     reports: list[ast.AST] = []
     if not _split(statement, tests, reports) or not reports or not _is_reached(statement, scope):

@@ -14,8 +14,8 @@ from docwire.analysis.variables import Frames
 class Code:
     """The syntax, names, classes and inferred types of some packages."""
 
-    def __init__(self, roots: Mapping[str, Path]) -> None:
-        self.index = Index(roots)
+    def __init__(self, roots: Mapping[str, Path], like: Index | None = None) -> None:
+        self.index = Index(roots, like)
         self.frames = Frames(self.index)
         self.names = Names(self.index)
         self.classes = Classes(self.index, self.names)

@@ -1,6 +1,7 @@
 """Parse the files of some packages, and index each one in a single pass over its tree."""
 
 import ast
+import os
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -9,14 +10,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from docwire.analysis.model import Span
+from docwire.analysis.nodes import SCOPE_NODES, Kinds
 from docwire.analysis.scopes import FunctionNode, Scope, Source, last_name
 
-_LEAF_FIELDS = {"ctx", "op", "ops", "type_comment", "type_ignores", "conversion", "is_async"}
-_SCOPE_NODES = {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda}
 _BINDING_NODES = {ast.ExceptHandler, ast.MatchAs, ast.MatchStar}
 _DECLARATIONS = {ast.alias, ast.comprehension, ast.Global, ast.Nonlocal}
 _RARE_NODES = {ast.MatchClass, ast.Return, *_BINDING_NODES, *_DECLARATIONS}
-_CHILD_FIELDS: dict[type, tuple[str, ...]] = {}
+_NOTED_NODES = {ast.AugAssign, *SCOPE_NODES, *_RARE_NODES}
+_KINDS = Kinds()
+_NO_CHILDREN: list[ast.AST] = []
 
 
 class Unreadable(NamedTuple):
@@ -30,8 +32,8 @@ class Unreadable(NamedTuple):
 class Index:
     """The syntax of some packages. The tables cover the modules that have been loaded so far."""
 
-    def __init__(self, roots: Mapping[str, Path]) -> None:
-        self.roots = roots
+    def __init__(self, roots: Mapping[str, Path], like: "Index | None" = None) -> None:
+        self.roots, self._like = roots, like
         self.files = {name: path for top, root in roots.items() for name, path in _files(top, root)}
         self.unreadable: list[Unreadable] = []
         self.parents: dict[ast.AST, ast.AST] = {}
@@ -70,12 +72,13 @@ class Index:
 
     def scope_of(self, node: ast.AST) -> Scope:
         """Return the scope in which a node is evaluated."""
+        parents, scopes = self.parents, self.scopes
         while True:
-            child, node = node, self.parents[node]
-            if node in self.scopes and (
+            child, node = node, parents[node]
+            if node in scopes and (
                 isinstance(child, ast.stmt) or child is getattr(node, "body", None)
             ):
-                return self.scopes[node]
+                return scopes[node]
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         """Yield the nodes around a node, innermost first, up to the body of its scope."""
@@ -114,22 +117,23 @@ class Index:
         path = self.files[name]
         try:
             text = decode_source(path.read_bytes())
-            with warnings.catch_warnings(action="ignore"):  # Such as an invalid escape sequence.
-                tree = ast.parse(text)
+            same = self._like and self._like.module(name)
+            data = text.encode()
+            tree = same.node if same and same.source.data == data else _parse(text)
         except (SyntaxError, ValueError, OSError, RecursionError, MemoryError) as error:
             reason = getattr(error, "msg", None) or str(error) or "it is nested too deeply"
             self.unreadable.append(Unreadable(str(path), getattr(error, "lineno", 1) or 1, reason))
             return None
-        module = Scope(tree, Source(name, str(path), text, path.stem == "__init__"))
+        module = Scope(tree, Source(name, str(path), data, path.stem == "__init__"))
         self.scopes[tree] = module
-        pending = [module]
+        pending, numbers = [module], list(range(text.count("\n") + 2))
         while pending:
             scope = pending.pop()
-            self._walk(scope)
+            self._walk(scope, numbers)
             pending += scope.children
         return module
 
-    def _walk(self, scope: Scope) -> None:
+    def _walk(self, scope: Scope, numbers: list[int]) -> None:
         """Index the body of one scope. This loop is the hot path, and it does not recurse."""
         parents, reads, bindings = self.parents, scope.reads, scope.bindings
         body = scope.node.body
@@ -137,38 +141,42 @@ class Index:
         parents.update(dict.fromkeys(nodes, scope.node))
         for node in nodes:
             kind = type(node)
+            fields, blank = _KINDS[kind]
+            values = blank.copy()
+            values |= node.__dict__
+            node.__dict__ = values
+            if "lineno" in values:  # The parser also makes two new numbers for each node.
+                values["lineno"] = numbers[values["lineno"]]
+                values["end_lineno"] = numbers[values["end_lineno"]]
             if kind is ast.Name:
-                (reads if type(node.ctx) is ast.Load else bindings)[node.id].append(node)
+                (reads if type(values["ctx"]) is ast.Load else bindings)[values["id"]].append(node)
                 continue
             if kind is ast.Constant:
-                if type(node.value) is str:
-                    self.strings[node.value].append(node)
+                if type(values["value"]) is str:
+                    self.strings[values["value"]].append(node)
                 continue
             if kind is ast.Attribute:
-                is_read = type(node.ctx) is ast.Load
-                name = scope.mangle(node.attr) if node.attr[0] == "_" else node.attr
-                (self.attribute_reads if is_read else self.attribute_writes)[name].append(node)
-                parents[node.value] = node
-                nodes.append(node.value)
-                continue
-            if kind is ast.Call:
+                name = values["attr"]
+                is_read = type(values["ctx"]) is ast.Load
+                table = self.attribute_reads if is_read else self.attribute_writes
+                table[scope.mangle(name) if name[0] == "_" else name].append(node)
+            elif kind is ast.Call:
                 scope.calls.append(node)
-            elif kind is ast.AugAssign:
-                self._read_target(scope, node.target)
-            elif kind in _SCOPE_NODES:
-                self._open(scope, node)
-            elif kind in _RARE_NODES:
+            elif kind in _NOTED_NODES:
                 self._note(scope, node)
-            for field in _CHILD_FIELDS.get(kind) or _child_fields(kind):
-                child = getattr(node, field)
-                if type(child) is list:
+            for field in fields:
+                child = values[field]
+                if type(child) is not list:
+                    if child is not None:
+                        parents[child] = node
+                        nodes.append(child)
+                elif not child:
+                    values[field] = _NO_CHILDREN
+                else:
                     for each in child:
-                        if isinstance(each, ast.AST):
+                        if each is not None:
                             parents[each] = node
                             nodes.append(each)
-                elif isinstance(child, ast.AST):
-                    parents[child] = node
-                    nodes.append(child)
 
     def _read_target(self, scope: Scope, target: ast.expr) -> None:
         if isinstance(target, ast.Name):
@@ -190,6 +198,10 @@ class Index:
     def _note(self, scope: Scope, node: Any) -> None:
         if isinstance(node, ast.Return):
             scope.returns.append(node)
+        elif type(node) in SCOPE_NODES:
+            self._open(scope, node)
+        elif isinstance(node, ast.AugAssign):
+            self._read_target(scope, node.target)
         elif isinstance(node, ast.alias):
             scope.bindings[node.asname or node.name.partition(".")[0]].append(node)
         elif isinstance(node, (ast.Global, ast.Nonlocal)):
@@ -203,16 +215,18 @@ class Index:
             scope.bindings[node.name].append(node)
 
 
-def _child_fields(kind: type[ast.AST]) -> tuple[str, ...]:
-    skipped = _LEAF_FIELDS | {"body"} if kind in _SCOPE_NODES else _LEAF_FIELDS
-    return _CHILD_FIELDS.setdefault(kind, tuple(f for f in kind._fields if f not in skipped))
+def _parse(text: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):  # Such as an invalid escape sequence.
+        return ast.parse(text)
 
 
 def _files(top: str, root: Path) -> Iterator[tuple[str, Path]]:
     if not root.is_dir():
         yield top, root
         return
-    for path in sorted(root.rglob("*.py")):
-        parts = path.relative_to(root).with_suffix("").parts
-        if not any("." in part for part in parts):
-            yield ".".join((top, *parts)).removesuffix(".__init__"), path
+    for folder, subfolders, names in os.walk(root):
+        subfolders[:] = sorted(each for each in subfolders if "." not in each)
+        package = top + folder.removeprefix(str(root)).replace(os.sep, ".")
+        for name in sorted(names):
+            if name.endswith(".py") and name.count(".") == 1:
+                yield f"{package}.{name[:-3]}".removesuffix(".__init__"), Path(folder, name)

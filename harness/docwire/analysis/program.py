@@ -19,9 +19,12 @@ from docwire.analysis.summaries import Summaries
 class Program:
     """The source of some packages. Files are parsed when they are first needed."""
 
-    def __init__(self, roots: Mapping[str, Path]) -> None:
-        """Take the folder, or the single file, of each top-level import name."""
-        self.code = Code(roots)
+    def __init__(self, roots: Mapping[str, Path], like: "Program | None" = None) -> None:
+        """Take the folder, or the single file, of each top-level import name.
+
+        Files that are the same in `like`, another version of the packages, are not parsed again.
+        """
+        self.code: Code = Code(roots, like.code.index if like else None)
         self.summaries = Summaries(self.code)
         self._flows: dict[tuple[str, str, str], Flow] = {}
         self._span = cache(self.code.index.span)

@@ -46,13 +46,13 @@ class Reach:
     @cached_property
     def first_use(self) -> ast.AST | None:
         """The nearest code that surely uses the value."""
-        uses = (use for place in self._follow() for use in self.uses_in(place))
+        uses = (use for place in self.follow() for use in self.uses_in(place))
         return self.start.uses[0] if self.start.uses else next(uses, None)
 
     @cached_property
     def first_escape(self) -> ast.AST | None:
         """The nearest code in which the value itself goes where it cannot be followed."""
-        escapes = (each for place in self._follow() for each in self.escapes_in(place))
+        escapes = (each for place in self.follow() for each in self.escapes_in(place))
         return self.start.escapes[0] if self.start.escapes else next(escapes, None)
 
     @cached_property
@@ -60,7 +60,7 @@ class Reach:
         """Whether no line uses the value or lets it escape. Something unseen may still read it."""
         if self.start.uses or self.start.escapes:
             return False
-        return not any(self.uses_in(each) or self.escapes_in(each) for each in self._follow())
+        return not any(self.uses_in(each) or self.escapes_in(each) for each in self.follow())
 
     @cached_property
     def unknowns(self) -> list[Unknown]:
@@ -81,7 +81,7 @@ class Reach:
     @cached_property
     def places(self) -> list[Place]:
         """The places that hold the value itself, nearest first."""
-        return list(self._follow())
+        return list(self.follow())
 
     def uses_in(self, place: Place) -> list[ast.AST]:
         """Return the code in a place that surely uses the value."""
@@ -98,7 +98,8 @@ class Reach:
         checks = self._summaries.of(place).checks
         return checks if checks and place in self._received else []
 
-    def _follow(self) -> Iterator[Place]:
+    def follow(self) -> Iterator[Place]:
+        """Yield the places that hold the value itself, nearest first, as they are found."""
         return self._summaries.reachable(self.entries, through=_VALUE_PLACES)
 
     @cached_property

@@ -45,6 +45,8 @@ class Receivers:
             found = owner and self._variable(owner, scope.mangle(node.attr))
         elif isinstance(node, ast.Call):
             found = self._result(node, scope)
+        elif isinstance(node, ast.Await):
+            found = self.class_of(node.value, scope)
         self._depth -= 1
         return found
 
@@ -154,12 +156,26 @@ class Receivers:
                 targets += each.bindings.get(name, ())
             if holder.self_name == name:
                 self._variables[holder, name] = holder.owner
-            elif len(found := {self._assigned(each) for each in targets}) == 1:
-                self._variables[holder, name] = found.pop()
+            else:
+                found = {self._assigned(each) for each in targets if not self._is_none(each)}
+                self._variables[holder, name] = self._most_general(found)
         return self._variables[holder, name]
+
+    def _most_general(self, found: set[Scope | None]) -> Scope | None:
+        """Return the one among some classes from which all the others derive."""
+        lines = [self._classes.ancestors(each) if each else [] for each in found]
+        return next((each for each in found if all(each in line for line in lines)), None)
+
+    def _is_none(self, target: ast.AST) -> bool:
+        match self._index.parents[target]:
+            case ast.Assign(_, ast.Constant(None)):
+                return True
+        return False
 
     def _assigned(self, target: ast.AST) -> Scope | None:
         parent, scope = self._index.parents[target], self._index.scope_of(target)
+        if (method := self._index.scopes.get(target)) and method.is_property:
+            return self._returned(method)
         if isinstance(target, ast.arg) and isinstance(parent, ast.arguments):
             is_starred = target in (parent.vararg, parent.kwarg)
             return None if is_starred else self.annotated(target.annotation, scope)
@@ -175,7 +191,14 @@ class Receivers:
         found = self._names.resolve(call.func, scope)
         if found in ("copy.copy", "copy.deepcopy", "dataclasses.replace") and call.args:
             return self.class_of(call.args[0], scope)
-        return found if isinstance(found, Scope) and found.is_class else None
+        if not isinstance(found, Scope):
+            return None
+        return found if found.is_class else self._returned(found)
+
+    def _returned(self, function: Scope) -> Scope | None:
+        """Return the class that a function's annotation says that it returns."""
+        annotation = getattr(function.node, "returns", None)
+        return self.annotated(annotation, function.parent) if function.parent else None
 
 
 _PUNCTUATION = str.maketrans("[],|.", "     ")

@@ -15,13 +15,14 @@ class Source:
 
     name: str
     path: str
-    text: str
+    data: bytes
+    """The text in UTF-8. As a string, one emoji would make it four times as large."""
     is_package: bool
 
     @cached_property
     def lines(self) -> list[str]:
         """The text, split only where Python counts a new line."""
-        return self.text.split("\n")
+        return self.data.decode().split("\n")
 
 
 @dataclass(eq=False, slots=True)
@@ -42,18 +43,33 @@ class Scope:
     loop_names: tuple[str, ...] = ()
     """The variables of its comprehensions, which hide an outer name only inside them."""
 
+    is_class: bool = field(init=False)
+    is_function: bool = field(init=False)
+    """Whether this is a function or a lambda."""
+    owner: "Scope | None" = field(init=False)
+    """The class whose body defines this function."""
+    positional: list[str] = field(init=False)
+    """The parameters of a function that can be passed by position."""
+    parameters: list[str] = field(init=False)
+    """The parameters of a function, other than `*args` and `**kwargs`."""
+    self_name: str | None = field(init=False)
+    """The parameter of a method that receives the instance or the class."""
+
+    def __post_init__(self) -> None:
+        self.is_class = isinstance(self.node, ast.ClassDef)
+        self.is_function = not self.is_class and self.parent is not None
+        self.owner = self.parent if self.parent and self.parent.is_class else None
+        self.positional = self.parameters = []
+        self.self_name = None
+        if self.is_function:
+            arguments = self.arguments
+            self.positional = [each.arg for each in arguments.posonlyargs + arguments.args]
+            self.parameters = self.positional + [each.arg for each in arguments.kwonlyargs]
+            if self.owner and self.positional and not self.has_decorator("staticmethod"):
+                self.self_name = self.positional[0]
+
     def __repr__(self) -> str:
         return f"<{self.source.name}:{self.qualname}>"
-
-    @property
-    def is_class(self) -> bool:
-        """Whether this is the body of a class."""
-        return isinstance(self.node, ast.ClassDef)
-
-    @property
-    def is_function(self) -> bool:
-        """Whether this is a function or a lambda."""
-        return not isinstance(self.node, (ast.ClassDef, ast.Module))
 
     @property
     def qualname(self) -> str:
@@ -82,29 +98,6 @@ class Scope:
         """The signature of a function."""
         assert not isinstance(self.node, (ast.ClassDef, ast.Module))
         return self.node.args
-
-    @property
-    def positional(self) -> list[str]:
-        """The parameters of a function that can be passed by position."""
-        return [each.arg for each in (*self.arguments.posonlyargs, *self.arguments.args)]
-
-    @property
-    def parameters(self) -> list[str]:
-        """The parameters of a function, other than `*args` and `**kwargs`."""
-        return self.positional + [each.arg for each in self.arguments.kwonlyargs]
-
-    @property
-    def owner(self) -> "Scope | None":
-        """The class whose body defines this function."""
-        return self.parent if self.parent and self.parent.is_class else None
-
-    @property
-    def self_name(self) -> str | None:
-        """The parameter of a method that receives the instance or the class."""
-        if not self.is_function or not self.owner or self.has_decorator("staticmethod"):
-            return None
-        first = self.arguments.posonlyargs or self.arguments.args
-        return first[0].arg if first else None
 
     @property
     def is_class_method(self) -> bool:
@@ -144,6 +137,8 @@ class Scope:
     def references(self, name: str) -> list[ast.Name]:
         """Return the reads of one of this scope's variables, closures included."""
         found = list(self.reads.get(name, ()))
+        if not self.children:
+            return found
         for inner in self.descendants():
             if name not in inner.reads:
                 continue

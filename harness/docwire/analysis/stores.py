@@ -89,6 +89,8 @@ def _are_new(trace: Trace, targets: list[ast.AST]) -> bool:
 
 def _may_be_descriptor(statement: ast.AST) -> bool:
     value = getattr(statement, "value", None)
+    if isinstance(value, ast.Name):  # Such as a property that several classes share.
+        return value.id.islower()
     return (
         isinstance(value, ast.Call)
         and last_name(value) not in ("tuple", "frozenset")

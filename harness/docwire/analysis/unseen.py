@@ -18,6 +18,8 @@ _TEMPLATE_FIELD = re.compile(r"\{[\w.\[\] ]*\.(\w+)")
 _TEMPLATES = {".html", ".j2", ".jinja", ".jinja2", ".mako", ".tmpl"}
 _EXTENSION_SOURCES = {".c", ".cpp", ".pyx", ".rs"}
 _TEXTS = {".md", ".txt", ".xml"}
+SOURCE_SUFFIXES = {".py", *_TEMPLATES, *_EXTENSION_SOURCES, *_TEXTS}
+"""The kinds of file that the analysis reads."""
 
 
 class Unseen:

@@ -2,10 +2,10 @@
 
 import ast
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import NamedTuple
 
-from docwire.analysis.index import Unreadable
-from docwire.analysis.scopes import Scope
+from docwire.analysis import Reach, Scope, Signature, Unreadable
 from docwire.findings import Location
 
 
@@ -19,23 +19,76 @@ class Option:
     name: str
     scope: Scope
     """The function that has the parameter, or the class that declares the field."""
-    node: ast.arg | ast.AnnAssign | ast.Assign
+    node: ast.arg | ast.stmt | ast.expr
     default: ast.expr | None
+    is_public: bool = True
+    """False for a variable that stands in, because no public option is seen to set it."""
 
 
-class Fault(NamedTuple):
-    """What a rule has found."""
+class Omission(NamedTuple):
+    """A call that leaves out an argument, although its function has a value of that name."""
 
-    rule: str
+    function: Scope
+    call: ast.Call
+    callee: str
+    keyword: str
+    value: str
+    """The code for the value, such as `timeout` or `self._timeout`."""
+    passed: dict[str, ast.expr]
+    signature: Signature | None
+    """None if only another call shows that the callee takes the keyword."""
+    neighbours: int
+    """How many values from the same source the call passes under their own names."""
+    others: int
+    """How many more of them it leaves out."""
+    has_twin: bool
+    """Whether the function passes the value in another call to the same callee."""
+    is_guessed: bool
+    """Whether the callee was found by its name alone."""
+
+    @property
+    def fix(self) -> str:
+        """How to pass the value."""
+        return f"pass `{self.keyword}={self.value}` to `{self.callee}`"
+
+
+class Loss(NamedTuple):
+    """A place where a rule sees the value of an option get lost."""
+
     option: Option
-    lost_at: ast.AST
+    scope: Scope
+    """The function, or the class, that drops the value."""
+    name: str
+    """What the value is called there."""
+    node: ast.AST
     what_happens: str
-    """A clause about the option, in which `{where}` stands for the place of `lost_at`."""
+    """A clause about the option, in which `{where}` stands for the place of `node`."""
     fix: str
+    omission: Omission | None = None
+    """The call that should have got the value, if there is one."""
+    reach: Reach | None = None
+    """All that the value reaches, if it is used nowhere."""
+
+
+class Confidence(StrEnum):
+    """How far a finding can be trusted."""
+
+    LIKELY = "likely"
+    POSSIBLE = "possible"
+    HIDDEN = "hidden"
+    """The option promises nothing. Only an explanation shows such a finding."""
+
+
+class Excerpt(NamedTuple):
+    """A line of code, and the columns of it that matter."""
+
+    text: str
+    start: int
+    end: int
 
 
 @dataclass(frozen=True, order=True, slots=True)
-class Alarm:
+class AuditFinding:
     """One finding of the audit."""
 
     where: Location
@@ -50,16 +103,35 @@ class Alarm:
     """What happens to the option's value, and where."""
     fix: str
     """What to do about it."""
+    confidence: Confidence
+    lost_at: Location
+    lost_in: str
+    """The qualified name of the function or class that drops the value."""
+    excerpt: Excerpt
+    """The code at `lost_at`."""
+    promise: str = ""
+    """What the docstring says about the option."""
+    doubts: tuple[tuple[str, str], ...] = ()
+    """The name of each doubt that applies, and a sentence about it."""
+    also_at: tuple[Location, ...] = ()
+    """The other places where a possible finding repeats, such as overrides of one method."""
+    pattern: tuple[str, ...] = ()
+    """What the repeats of a possible finding have in common."""
 
 
 class Report(NamedTuple):
     """The result of an audit."""
 
-    alarms: list[Alarm]
-    """The findings, in the order of their files and lines."""
+    findings: list[AuditFinding]
+    """The likely and the possible findings, in the order of their files and lines."""
     unreadable: list[Unreadable]
     """The `path`, `line` and `reason` of each file that does not parse."""
     options: int
     """How many public options were looked at."""
     needed: frozenset[str]
-    """The exemptions that silenced an alarm."""
+    """The exemptions that silenced a finding."""
+
+    @property
+    def likely(self) -> list[AuditFinding]:
+        """The findings that nothing gives a reason to doubt."""
+        return [each for each in self.findings if each.confidence is Confidence.LIKELY]

@@ -1,19 +1,168 @@
-"""Apply every rule to every public option, and word what is found."""
+"""Apply the rules to a package, judge what they see, and word the findings."""
 
+import ast
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from docwire.analysis import Program
+from docwire.analysis import Program, Scope
 from docwire.audit import silencing
-from docwire.audit.model import Alarm, Fault, Option, Report
-from docwire.audit.packages import select
+from docwire.audit.docstrings import description
+from docwire.audit.doubts import judge
+from docwire.audit.library import Library
+from docwire.audit.model import AuditFinding, Confidence, Excerpt, Loss, Report
+from docwire.audit.packages import Selection, select
 from docwire.audit.public import public_options
-from docwire.audit.rules.lost_in_copy import lost_in_copy
-from docwire.audit.rules.misspelt import documented_misspelt, passed_misspelt
-from docwire.audit.rules.never_read import Unused
-from docwire.audit.rules.not_forwarded import not_forwarded
+from docwire.audit.rules import EXPLAINING_RULES, FOR_CHANGES, RULES
 from docwire.findings import Location, UsageError
+
+UNUSED_IGNORE = "unused-ignore"
+ALL_RULES = frozenset({*RULES, UNUSED_IGNORE})
+DEFAULT_RULES = ALL_RULES - FOR_CHANGES
+
+
+class Judged(NamedTuple):
+    """A loss, with the confidence in it, and what silences it."""
+
+    rule: str
+    loss: Loss
+    confidence: Confidence
+    doubts: tuple[tuple[str, str], ...]
+    comments: set[tuple[str, int]]
+    exemptions: set[str]
+
+
+class Audit:
+    """One run of some rules over some packages."""
+
+    def __init__(
+        self,
+        selection: Selection,
+        folder: Path,
+        exemptions: Collection[str] = (),
+        rules: Collection[str] = DEFAULT_RULES,
+        like: "Audit | None" = None,
+    ) -> None:
+        """Name files as seen from a folder. `like` is an audit of another version of the code."""
+        self.selection, self.folder = selection, folder.resolve()
+        self.exemptions, self.rules = exemptions, rules
+        program = Program(selection.roots, like.library.program if like else None)
+        program.code.index.complete()
+        options = public_options(program.code, selection.modules)
+        self.library: Library = Library(program, options, selection.modules)
+
+    def report(self) -> Report:
+        """Return the findings that nothing hides or silences."""
+        findings: list[AuditFinding] = []
+        needed: set[str] = set()
+        # Only a run over whole packages can tell that a comment silences nothing.
+        is_whole = all(name in self.selection.roots for name in self.selection.modules)
+        idle = set(self._comments) if is_whole and UNUSED_IGNORE in self.rules else set()
+        for each in self.judged():
+            if each.confidence is not Confidence.HIDDEN:
+                idle -= each.comments
+                needed |= each.exemptions
+                if each.rule in self.rules and not each.comments and not each.exemptions:
+                    findings.append(self.finding(each))
+        findings += map(self._unused_ignore, idle)
+        files = self.library.index.unreadable
+        unreadable = sorted(each._replace(path=self._shown(each.path)) for each in files)
+        return Report(sorted(findings), unreadable, len(self.library.options), frozenset(needed))
+
+    def judged(self) -> Iterator[Judged]:
+        """Yield one loss for each cause."""
+        code = self.library.code
+        for rule, loss in self._losses():
+            confidence, doubts = judge(self.library, rule, loss)
+            comments = silencing.lines_of(code, loss) & self._comments.keys()
+            exemptions = {e for e in self.exemptions if silencing.means(code, e, loss.option)}
+            yield Judged(rule, loss, confidence, doubts, comments, exemptions)
+
+    def finding(self, judged: Judged) -> AuditFinding:
+        """Put a loss into words."""
+        loss, option = judged.loss, judged.loss.option
+        where, lost_at = self.location(option.node), self.location(loss.node)
+        place = f"line {lost_at.line}" if lost_at.path == where.path else str(lost_at)
+        what = loss.what_happens.replace("{where}", place)
+        return AuditFinding(
+            where,
+            judged.rule,
+            option.path,
+            option.name,
+            message=f"`{option.name}` of `{option.path}` {what}",
+            fix=loss.fix,
+            confidence=judged.confidence,
+            lost_at=lost_at,
+            lost_in=loss.scope.qualname,
+            excerpt=self._excerpt(loss.node),
+            promise=next(iter(description(option)), ""),
+            doubts=judged.doubts,
+            pattern=_pattern(judged),
+        )
+
+    def location(self, node: ast.AST) -> Location:
+        """Return the file and line of a node."""
+        path = self.library.index.scope_of(node).source.path
+        return Location(self._shown(path), getattr(node, "lineno", 1))
+
+    def _losses(self) -> Iterable[tuple[str, Loss]]:
+        """Keep one loss for each value and place, and prefer the option that is declared there."""
+        causes: dict[tuple[ast.AST, str], tuple[str, Loss]] = {}
+        explained: set[tuple[Scope, str]] = set()
+        for rule, find in RULES.items():
+            # A comment may be there for a rule that is off, and then it is not idle.
+            if rule in FOR_CHANGES and rule not in self.rules and not self._comments:
+                continue
+            losses = [each for each in find(self.library) if explained.isdisjoint(_values(each))]
+            for loss in losses:
+                cause = loss.node, _plain(loss.name)
+                earlier_rule, earlier = causes.setdefault(cause, (rule, loss))
+                if earlier_rule == rule and _is_at_home(loss) and not _is_at_home(earlier):
+                    causes[cause] = rule, loss
+            if rule in EXPLAINING_RULES:
+                explained.update((each.scope, each.name) for each in losses)
+        return causes.values()
+
+    @cached_property
+    def _comments(self) -> dict[tuple[str, int], str]:
+        """The text of each line that has an ignore comment, by its file and number."""
+        sources = (each.source for each in self.library.index.scopes.values() if not each.parent)
+        return {
+            (source.path, line): source.lines[line - 1]
+            for source in sources
+            for line in silencing.comments(source)
+        }
+
+    def _unused_ignore(self, comment: tuple[str, int]) -> AuditFinding:
+        where, text = Location(self._shown(comment[0]), comment[1]), self._comments[comment]
+        excerpt = Excerpt(text, text.rfind("#"), len(text))
+        message = "this comment silences nothing"
+        return AuditFinding(
+            where,
+            UNUSED_IGNORE,
+            "",
+            "",
+            message,
+            "remove it",
+            Confidence.LIKELY,
+            where,
+            "",
+            excerpt,
+        )
+
+    def _excerpt(self, node: ast.AST) -> Excerpt:
+        assert isinstance(node, (ast.expr, ast.stmt, ast.arg, ast.keyword))
+        text = self.library.index.scope_of(node).source.lines[node.lineno - 1]
+        data = text.encode()  # Python counts columns in bytes.
+        end = node.end_col_offset if node.end_lineno == node.lineno else len(data)
+        return Excerpt(text, len(data[: node.col_offset].decode()), len(data[:end].decode()))
+
+    def _shown(self, path: str) -> str:
+        file, folder = Path(path), self.folder
+        return (file.relative_to(folder) if file.is_relative_to(folder) else file).as_posix()
 
 
 def audit(
@@ -21,35 +170,14 @@ def audit(
     folder: Path,
     exemptions: Collection[str] = (),
     root: Path | None = None,
+    rules: Collection[str] = DEFAULT_RULES,
 ) -> Report:
     """Audit some import names or paths, as seen from a folder.
 
     An exemption is the dotted name of an option, symbol or module whose findings are left out.
     Import names are also looked for in the project's root.
     """
-    selection, folder = select(packages, folder, root or folder), folder.resolve()
-    program = Program(selection.roots)
-    code, index = program.code, program.code.index.complete()
-    options = public_options(code, selection.modules)
-    faults = list(_faults(program, options))
-
-    modules = [each for each in index.scopes.values() if not each.parent]
-    comments = {(m.source.path, line) for m in modules for line in silencing.comments(m.source)}
-    idle = set(comments) if all(name in selection.roots for name in selection.modules) else set()
-    alarms: list[Alarm] = []
-    needed: set[str] = set()
-    for fault in faults:
-        lines = silencing.lines_of(code, fault) & comments
-        names = silencing.exemptions_for(code, fault, exemptions)
-        idle -= lines
-        needed |= names
-        if not lines and not names:
-            alarms.append(_alarm(program, fault, folder))
-    for path, line in idle:
-        where, message = Location(_shown(path, folder), line), "this comment silences nothing"
-        alarms.append(Alarm(where, "unused-ignore", "", "", message, "remove it"))
-    unreadable = [each._replace(path=_shown(each.path, folder)) for each in index.unreadable]
-    return Report(sorted(alarms), sorted(unreadable), len(options), frozenset(needed))
+    return Audit(select(packages, folder, root or folder), folder, exemptions, rules).report()
 
 
 def needed_exemptions(names: Collection[str], folder: Path) -> frozenset[str]:
@@ -63,30 +191,36 @@ def needed_exemptions(names: Collection[str], folder: Path) -> frozenset[str]:
     return needed
 
 
-def _faults(program: Program, options: list[Option]) -> Iterator[Fault]:
-    unused = Unused(program, options)
-    for option in options:
-        # These three tell of one loss, so the first speaks for the rest.
-        losses = chain(
-            passed_misspelt(program, option),
-            unused.faults(option),
-            not_forwarded(program.code, option),
-        )
-        yield from islice(losses, 1)
-        yield from lost_in_copy(program, option)
-        yield from documented_misspelt(program, option)
+def merge_repeats(findings: list[AuditFinding]) -> list[AuditFinding]:
+    """Make one finding of the possible ones that repeat a pattern, since they share a cause."""
+    groups: dict[object, list[AuditFinding]] = defaultdict(list)
+    for each in findings:
+        groups[each.pattern if each.confidence is Confidence.POSSIBLE else each].append(each)
+    return [
+        replace(first, also_at=tuple(each.lost_at for each in rest))
+        for first, *rest in groups.values()
+    ]
 
 
-def _alarm(program: Program, fault: Fault, folder: Path) -> Alarm:
-    option = fault.option
-    where = Location(_shown(option.scope.source.path, folder), option.node.lineno)
-    source = program.code.index.scope_of(fault.lost_at).source
-    lost = Location(_shown(source.path, folder), getattr(fault.lost_at, "lineno", where.line))
-    what = fault.what_happens.format(where=f"line {lost.line}" if lost.path == where.path else lost)
-    message = f"`{option.name}` of `{option.path}` {what}"
-    return Alarm(where, fault.rule, option.path, option.name, message, fault.fix)
+def _pattern(judged: Judged) -> tuple[str, ...]:
+    """Name the value, and the method or the callee that loses it."""
+    loss, scope = judged.loss, judged.loss.scope
+    is_method = scope.owner and scope.name not in ("__init__", "__new__")
+    place = scope.name if is_method else f"{scope.source.name}.{scope.qualname}"
+    if loss.omission and not loss.reach:
+        place = loss.omission.callee
+    return judged.rule, loss.option.name, place
 
 
-def _shown(path: str, folder: Path) -> str:
-    file = Path(path)
-    return (file.relative_to(folder) if file.is_relative_to(folder) else file).as_posix()
+def _values(loss: Loss) -> list[tuple[Scope, str]]:
+    """Name the variable that is lost and, if it has no use at all, the option too."""
+    option = loss.option
+    return [(loss.scope, loss.name), *([(option.scope, option.name)] if loss.reach else [])]
+
+
+def _plain(name: str) -> str:
+    return name.rpartition(".")[2].lstrip("_")
+
+
+def _is_at_home(loss: Loss) -> bool:
+    return loss.option.scope is loss.scope

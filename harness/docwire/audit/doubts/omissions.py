@@ -1,41 +1,87 @@
-"""Recognise a call that leaves an option out on purpose."""
+"""Doubts about a call that leaves an option out, or a test that drops a falsy one."""
 
 import ast
-from collections.abc import Container
+from itertools import takewhile
 
-from docwire.analysis.arguments import Signature
-from docwire.analysis.index import Index
-from docwire.analysis.scopes import Scope, dotted, last_name
-from docwire.audit.doubts.remarks import description, is_conditional
-from docwire.audit.model import Option
+from docwire.analysis import Scope, dotted, is_last_step, last_name
+from docwire.audit.docstrings import description, passages
+from docwire.audit.library import Library
+from docwire.audit.model import Loss, Omission
+from docwire.audit.rules.falsy_lost import SEED
+from docwire.audit.rules.lost_in_copy import COPY
+from docwire.audit.uses import uses_on_path
 
 _MANY_OMISSIONS = 3
-"""A call that leaves out so many options belongs to a path on which they do not apply."""
 _MANY_CASES = 12
 """In a function with so many `if` statements, an option seldom applies to every path."""
 
 
-def omits_many(function: Scope, signature: Signature, passed: Container[str]) -> bool:
-    """Tell whether a call leaves out too many of a function's options for it to be a slip."""
-    omitted = (each for each in function.parameters if each not in passed)
-    return sum(map(signature.could_take, omitted)) >= _MANY_OMISSIONS
-
-
-def looks_deliberate(index: Index, option: Option, call: ast.Call, signature: Signature) -> bool:
-    """Tell whether an option seems to apply only to the other paths through its function."""
-    if is_conditional(option) or _is_for_empty_input(call):
+def has_other_use(library: Library, loss: Loss) -> bool:
+    """Tell whether a value is used elsewhere, and nothing shows that this place needs it too."""
+    if not loss.omission:
         return True
-    function = option.scope
-    twins = (signature.passed(e) for e in function.calls if last_name(e) == last_name(call))
-    has_option = [option.name in each for each in twins if each is not None]
-    if any(has_option):
-        return has_option.count(True) < has_option.count(False)
-    if signature.scope is not function and _is_a_first_step(index, function, call):
+    return "." in loss.omission.value or bool(uses_on_path(library, loss.omission))
+
+
+def has_no_sign(library: Library, loss: Loss) -> bool:
+    """Doubt every finding of a rule that asks for no evidence."""
+    return True
+
+
+def omits_many(library: Library, loss: Loss) -> bool:
+    """Tell whether a call leaves out too many of the values at hand for it to be a slip."""
+    assert loss.omission
+    return loss.omission.others + 1 >= _MANY_OMISSIONS
+
+
+def is_guessed(library: Library, loss: Loss) -> bool:
+    """Tell whether only the callee's name links a value that has some use to the call."""
+    omission = loss.omission
+    return bool(omission and (omission.is_guessed or not omission.signature) and not loss.reach)
+
+
+def is_on_side_path(library: Library, loss: Loss) -> bool:
+    """Tell whether an option seems to apply only to the other paths through its function."""
+    assert loss.omission
+    function, call, signature = loss.scope, loss.omission.call, loss.omission.signature
+    if _is_for_empty_input(call):
+        return True
+    is_recursive = signature is not None and signature.scope is function
+    if not is_recursive and _is_chosen_by_its_own_data(library, call):
+        return True
+    if loss.omission.has_twin:
+        twins = [each for each in function.calls if last_name(each) == last_name(call)]
+        passing = sum(loss.name in map(dotted, ast.walk(each)) for each in twins)
+        return passing * 2 < len(twins)
+    if not _delegates(library, loss.omission):
+        return True
+    if not is_recursive and _is_a_first_step(library, function, call):
         return True
     receiver, *rest = dotted(call.func).split(".")
-    if receiver == function.self_name and len(rest) > 1 and not description(option):
+    if receiver == function.self_name and len(rest) > 1 and not description(loss.option):
         return True  # The call goes to a part of the object, and no docstring promises more.
     return sum(isinstance(each, ast.If) for each in ast.walk(function.node)) >= _MANY_CASES
+
+
+def may_be_no_copy(library: Library, loss: Loss) -> bool:
+    """Tell whether a method is not named as a copy, speaks of the option, or goes on working."""
+    method = loss.scope
+    assert isinstance(loss.node, ast.Call)
+    return (
+        not COPY.fullmatch(method.name)
+        or bool(passages(method, loss.option.name))
+        or _is_finished_elsewhere(library, method, loss.node)
+    )
+
+
+def may_falsy_be_default(library: Library, loss: Loss) -> bool:
+    """Tell whether nothing shows that a falsy value should act otherwise than a missing one."""
+    if SEED.fullmatch(loss.name):
+        return False
+    is_only_skipped = isinstance(loss.node, ast.Name) and isinstance(
+        library.index.parents[loss.node], ast.If
+    )
+    return is_only_skipped or loss.what_happens.endswith("0")
 
 
 def _is_for_empty_input(call: ast.Call) -> bool:
@@ -45,10 +91,77 @@ def _is_for_empty_input(call: ast.Call) -> bool:
     return any(ast.unparse(each) in ("[]", "()", "{}") for each in displays)
 
 
-def _is_a_first_step(index: Index, function: Scope, call: ast.Call) -> bool:
+def _is_chosen_by_its_own_data(library: Library, call: ast.Call) -> bool:
+    """Tell whether the branch around a call tests its receiver or an argument, as `"b" in mode`."""
+    branches = (e for e in library.index.ancestors(call) if isinstance(e, (ast.If, ast.IfExp)))
+    branch = next(branches, None)
+    own = {dotted(each) for each in (*call.args, *(each.value for each in call.keywords))}
+    own.update(each.arg or "" for each in call.keywords)
+    own.add(dotted(call.func).rpartition(".")[0])
+    tested = {dotted(each) for each in ast.walk(branch.test)} if branch else set()
+    return bool(own & tested - {"", "self"})
+
+
+def _is_a_first_step(library: Library, function: Scope, call: ast.Call) -> bool:
     """Tell whether a call's result goes into a variable that is neither returned nor stored."""
+    index = library.index
     match index.statement_of(call):
         case ast.Assign([ast.Name(name)]):
             users = (index.parents[each] for each in function.reads.get(name, ()))
             return not any(isinstance(each, (ast.Return, ast.Assign)) for each in users)
     return False
+
+
+def _is_finished_elsewhere(library: Library, method: Scope, call: ast.Call) -> bool:
+    """Tell whether the new object is handed to, or asked to run, code that may complete it."""
+    parents = library.index.parents
+    parent = parents[call]
+    if not isinstance(parent, (ast.Assign, ast.AnnAssign)):
+        return not isinstance(parent, ast.Return)
+    target = parent.targets[0] if isinstance(parent, ast.Assign) else parent.target
+    users = [parents[each] for each in method.reads.get(last_name(target), [])]
+    if not any(isinstance(each, ast.Return) for each in users):
+        return True
+    for user in users:
+        if isinstance(user, ast.Attribute):
+            outer = parents[user]
+            arguments = outer.args if isinstance(outer, ast.Call) else []
+            if any(_holder(each) == method.self_name for each in arguments):
+                return True
+        elif not isinstance(user, ast.Return):
+            return True
+    return False
+
+
+def _holder(argument: ast.expr) -> str:
+    """Return the variable that an argument passes whole, as `self` and `self.state()` do."""
+    match argument:
+        case ast.Name(name) | ast.Call(ast.Attribute(ast.Name(name))):
+            return name
+    return ""
+
+
+def _delegates(library: Library, omission: Omission) -> bool:
+    """Tell whether a call does the function's own work, and not some chore on the side."""
+    index, function, call = library.index, omission.function, omission.call
+    if isinstance(index.parents[call], ast.Expr) and not is_last_step(index, call):
+        is_repeated = sum(last_name(each) == last_name(call) for each in function.calls) > 1
+        if not is_repeated and last_name(call) != "__init__":
+            return False
+    given = [*call.args, *(each.value for each in call.keywords)]
+    if omission.signature and omission.signature.scope is function:
+        # A recursive call works on a part of the input.
+        names = (node for each in given for node in ast.walk(each) if isinstance(node, ast.Name))
+        return any(
+            each.id in function.bindings and not _is_a_setting(library, each, call)
+            for each in names
+        )
+    own = set(function.parameters) - {function.self_name}
+    has_namesake = any(each.arg == last_name(each.value).lstrip("_") for each in call.keywords)
+    return has_namesake or any(isinstance(each, ast.Name) and each.id in own for each in given)
+
+
+def _is_a_setting(library: Library, name: ast.Name, call: ast.Call) -> bool:
+    """Tell whether a variable only configures a new argument, as in `f(ones(2, dtype=a.dtype))`."""
+    inner = takewhile(lambda each: each is not call, library.index.ancestors(name))
+    return any(isinstance(each, ast.keyword) and each not in call.keywords for each in inner)

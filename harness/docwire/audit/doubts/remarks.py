@@ -1,85 +1,162 @@
-"""Recognise a docstring, comment or warning which admits that an option does nothing."""
+"""Doubts from what the author says of an option, in a docstring, a comment or the code."""
 
 import ast
 import re
-from itertools import takewhile
+from collections.abc import Iterable, Iterator
 
-from docwire.analysis.index import Index
-from docwire.analysis.scopes import Scope, last_name, strings
-from docwire.audit.model import Option
+from docwire.analysis import Scope, last_name
+from docwire.audit.docstrings import (
+    comments_about,
+    comments_on,
+    description,
+    docstring,
+    mentions,
+    opening_comments,
+    passages,
+)
+from docwire.audit.library import Library
+from docwire.audit.model import Loss
 
-_ADMISSION = re.compile(
-    r"ignor(ed|es)|deprecat|unused"
-    r"|not (currently |yet |actually )?(used|implemented|supported|available)"
-    r"|no effect|(does|do) nothing|\bno-?op|compatib|no longer|obsolete|reserved|placeholder"
-    r"|legacy|unsupported|for consistency|noqa(: *ARG| *$)|future use|n[o']t (\w+ )?matter",
-    re.IGNORECASE,
+_IDLE = (
+    r"(ignored|unused|deprecated|obsolete|reserved|unsupported|an? no-?op|a placeholder"
+    r"|(not|never|no longer) (\w+ly |yet |being )?"
+    r"(used|implemented|supported|handled|needed|in use))"
+)
+_SUBJECT = (
+    r"(this|it|that|param(eter)?s?|arg(ument)?s?|options?|flags?|keywords?|field|NAME\W*|and|but)"
+)
+_DISMISSAL = re.compile(
+    # The word must be said of the option: "whether case is ignored" says something else.
+    rf"(^|[.;:,(\[*-] ?)\W*(\w+ly )?{_IDLE}(?! [a-z]+(s|ed)\b)"
+    rf"|\b{_SUBJECT} (is |are |will be |has been )?(\w+ly |now |always )?{_IDLE}"
+    r"|\b(no effect|(does|do) nothing|for (\S+ ){0,3}(compatib|consistency|parity)|future use)"
+    r"|n[o']t (\w+ )?matter|\bignores? (this|it|(the )?`*NAME)\b|\bto be compatible",
+    re.I,
+)
+_LINTER_NOTE = re.compile(r"noqa:.*ARG|unused[- ]arg|W0613|^ *(unused|ignored)", re.I)
+_CONDITION = re.compile(
+    r"\bonly (\w+ ){0,3}(if|when|with|for|in)\b|, if\b|\b(used|applies|relevant) (if|when|for)\b",
+    re.I,
+)
+_PROVISO = re.compile(
+    r"\b(if|when|unless)\b|(ignored|no effect) (for|in|on|with) (?!.*(compat|consist|now))", re.I
 )
 _FOR_TOOLS = re.compile(
     r"(nothing|no effect|no-?op) at run ?time|at run ?time,? it (just|only)", re.I
 )
 _ONLY_OTHERS = re.compile(r"\bonly [^.]* (is|are) (supported|implemented|used)\b", re.I)
-_CONDITION = re.compile(
-    r"\bonly (\w+ ){0,3}(if|when|with|for|in)\b|\b(ignored|no effect) (if|when|unless|for)", re.I
+_AWARE = re.compile(
+    r"\b(TODO|FIXME|XXX)\b|(?<!: )ignor|unused|not used|compat|legacy|deprecat", re.I
 )
 _DEPRECATED = re.compile(r"^(\.\. |!!! \w* ?\"?|\*+)?deprecated\b", re.IGNORECASE | re.MULTILINE)
+_VALIDATOR = re.compile(r"(^|_)(assert|check|ensure|require|validate|verify)(_|$)")
 
 
-def is_admitted(index: Index, option: Option, lost_at: ast.AST) -> bool:
-    """Tell whether the author says that an option is ignored, or that its symbol is deprecated."""
-    scopes = {option.symbol, option.scope, option.scope.owner or option.scope}
-    if any(_is_deprecated(each) or _is_for_tools(each) for each in scopes):
+def says_unused(library: Library, loss: Loss) -> str:
+    """Return the words, or the code, by which the author says that an option does nothing."""
+    option, function, name = loss.option, loss.scope, loss.name
+    bindings = function.bindings.get(name, ())
+    if any(isinstance(getattr(each, "ctx", None), ast.Del) for each in bindings):
+        return f"`del {name}`"
+    if name.startswith("_"):
+        return f"the name `{name}`"
+    comments = comments_about(option.scope, option.name, option.node)
+    said = mentions(option) + comments
+    if function is not option.scope and bindings:
+        comments += comments_about(function, name, bindings[0])
+        said += passages(function, name) + comments
+    if found := _FOR_TOOLS.search(" ".join(docstring(option.scope).split())):
+        return _quoted(found[0])
+    notes = (
+        each for each in comments + opening_comments(function)[:1] if _LINTER_NOTE.search(each)
+    )
+    words = (each for each in _dismissals(said, option.name) if not _PROVISO.search(each))
+    return _quoted(next(words, "") or next(notes, "")) or _warning(loss)
+
+
+def comment_on_it(library: Library, loss: Loss) -> str:
+    """Return a remark that names an unused option, or marks the loss as known."""
+    option, line = loss.option, getattr(loss.node, "lineno", 1)
+    near = comments_about(option.scope, option.name, option.node)
+    near += comments_on(loss.scope, line - 1, getattr(loss.node, "end_lineno", line))
+    if loss.reach:
+        near += opening_comments(loss.scope)
+        if not description(option) and (found := _ONLY_OTHERS.search(docstring(option.scope))):
+            return _quoted(found[0])
+    return _quoted(next((each for each in near if _AWARE.search(each)), ""))
+
+
+def condition(library: Library, loss: Loss) -> str:
+    """Return the words of a docstring which say that an option applies only in some cases."""
+    said = description(loss.option)
+    limits = (each for each in said if _CONDITION.search(each))
+    return _quoted(next(limits, "") or next(_dismissals(said, loss.option.name), ""))
+
+
+def is_deprecated(library: Library, loss: Loss) -> bool:
+    """Tell whether an option's function or class is deprecated."""
+    option = loss.option
+    return any(
+        map(_is_deprecated, {option.symbol, option.scope, option.scope.owner or option.scope})
+    )
+
+
+def has_one_value(library: Library, loss: Loss) -> bool:
+    """Tell whether an option is annotated `None`, or as a `Literal` of one value."""
+    match getattr(loss.option.node, "annotation", None):
+        case ast.Subscript(name, ast.Constant()):
+            return last_name(name) == "Literal"
+        case ast.Constant(None):
+            return True
+    return False
+
+
+def is_validated(library: Library, loss: Loss) -> bool:
+    """Tell whether an option is checked by a validator, or for more than its range or type."""
+    checks = list(_checks(loss))
+    is_validator = bool(checks and _VALIDATOR.search(loss.option.scope.name))
+    return is_validator or not all(map(_only_limits, checks))
+
+
+def is_replaced(library: Library, loss: Loss) -> bool:
+    """Tell whether an undescribed option is overwritten by a value that the function computes."""
+    is_computed = isinstance(loss.node, (ast.Assign, ast.AnnAssign)) and not isinstance(
+        loss.node.value, ast.Constant
+    )
+    return is_computed and not description(loss.option)
+
+
+def _dismissals(texts: list[str], name: str) -> Iterator[str]:
+    """Yield the sentences which say that an option does nothing, always or at times."""
+    for text in texts:
+        for sentence in text.split(". "):
+            # With `NAME` for the option's name, one pattern serves for every option.
+            words = ("NAME" if each == name else each for each in re.split(r"(\w+)", sentence))
+            if _DISMISSAL.search("".join(words)):
+                yield sentence
+
+
+def _checks(loss: Loss) -> Iterable[ast.stmt]:
+    reach = loss.reach
+    return (check for place in reach.places for check in reach.checks_in(place)) if reach else ()
+
+
+def _warning(loss: Loss) -> str:
+    """Name the check that warns about an option, or refuses it as not implemented."""
+    for check in _checks(loss):
+        names = {last_name(each) for each in ast.walk(check)}
+        if "NotImplementedError" in names or any("warn" in name for name in names):
+            return f"the check at line {check.lineno}"
+    return ""
+
+
+def _only_limits(check: ast.stmt) -> bool:
+    """Tell a check of a value's range or type from one that refuses the option."""
+    if not isinstance(check, (ast.If, ast.Assert)):
         return True
-    remarks = [each for scope in scopes for each in passages(docstring(scope), option.name)]
-    if not remarks and _ONLY_OTHERS.search(docstring(option.scope)):
-        return True
-    remarks += strings(option.node) + _field_docstring(option) + _nearby_comments(option)
-    line = getattr(lost_at, "lineno", 1)
-    remarks += _comments(index.scope_of(lost_at), line - 1, line)
-    return any(_ADMISSION.search(each) for each in remarks)
-
-
-def is_conditional(option: Option) -> bool:
-    """Tell whether a docstring says that an option applies only in some cases."""
-    return any(_CONDITION.search(each.partition(option.name)[2]) for each in description(option))
-
-
-def description(option: Option) -> list[str]:
-    """Return what the docstrings of an option's function and class say about it."""
-    scopes = {option.symbol, option.scope}
-    return [each for scope in scopes for each in passages(docstring(scope), option.name)]
-
-
-def docstring(scope: Scope) -> str:
-    """Return the docstring of a function or class, or nothing."""
-    return "" if isinstance(scope.node, ast.Lambda) else ast.get_docstring(scope.node) or ""
-
-
-def passages(text: str, name: str) -> list[str]:
-    """Return the parts of a docstring that are about a name: its entry, and its sentences."""
-    word = rf"\b{re.escape(name)}\b"
-    if not re.search(word, text):
-        return []
-    found, prose, lines = [], [], text.split("\n")
-    for number, line in enumerate(lines):
-        if re.match(rf"\W*(param (\S+ )?)?(\w+, )*{word}(, \w+)*[ *`]*(:|\(|--|$)", line):
-            found.append(" ".join(line.split() + _continuation(lines, number)))
-        else:
-            # Another entry is not part of the sentence above it.
-            prose.append(f". {line}" if re.match(r"\W*(param )?\w+ ?[:(]|\s*$", line) else line)
-    sentences = " ".join(" ".join(prose).split()).split(". ")
-    return found + [each for each in sentences if re.search(word, each)]
-
-
-def _continuation(lines: list[str], number: int) -> list[str]:
-    """Return the words of the lines that carry on an entry."""
-    indent = len(lines[number]) - len(lines[number].lstrip())
-    words = []
-    for line in lines[number + 1 :]:
-        if line.strip() and len(line) - len(line.lstrip()) <= indent:
-            break
-        words += line.split()
-    return words
+    limits = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.In, ast.NotIn)
+    parts = ast.walk(check.test)
+    return any(isinstance(each, limits) or last_name(each) == "isinstance" for each in parts)
 
 
 def _is_deprecated(scope: Scope) -> bool:
@@ -90,36 +167,5 @@ def _is_deprecated(scope: Scope) -> bool:
     )
 
 
-def _is_for_tools(scope: Scope) -> bool:
-    """Tell whether a symbol says that it is a marker for type checkers or code generators."""
-    return bool(_FOR_TOOLS.search(" ".join(docstring(scope).split())))
-
-
-def _field_docstring(option: Option) -> list[str]:
-    body = option.scope.body
-    following = body[body.index(option.node) + 1 :][:1] if option.node in body else []
-    return [text for each in following if isinstance(each, ast.Expr) for text in strings(each)]
-
-
-def _nearby_comments(option: Option) -> list[str]:
-    """Return the comments that name an option, stand by it, or open its function."""
-    scope, node = option.scope, option.node
-    first, last = getattr(scope.node, "lineno", 1), getattr(scope.node, "end_lineno", 1)
-    found = [each for each in _comments(scope, first, last) if option.name in each]
-    found += _comments(scope, first, first) + _comments(scope, node.lineno, node.end_lineno or 0)
-    found.append(_comment_above(scope, node.lineno))
-    if scope.is_function and scope.body:
-        found.append(_comment_above(scope, scope.body[0].lineno))
-    return found
-
-
-def _comment_above(scope: Scope, line: int) -> str:
-    """Return the text of the comment lines that stand directly above a line."""
-    above = (each.strip() for each in reversed(scope.source.lines[: line - 1]))
-    block = list(takewhile(lambda each: each.startswith("#"), above))
-    return " ".join(each.lstrip("#: ") for each in reversed(block))
-
-
-def _comments(scope: Scope, first: int, last: int) -> list[str]:
-    lines = scope.source.lines[max(first - 1, 0) : last]
-    return [line.partition("#")[2] for line in lines if "#" in line]
+def _quoted(text: str) -> str:
+    return f'"{text}"' if text else ""

@@ -4,33 +4,44 @@ import ast
 import difflib
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
-from docwire.analysis import Program
-from docwire.analysis.arguments import Signature, signature_of
-from docwire.analysis.code import Code
-from docwire.analysis.decorators import wrappers_of
-from docwire.analysis.graph import VALUE, Parameter
-from docwire.analysis.scopes import Scope, last_name
-from docwire.analysis.signatures import places_for
-from docwire.audit.doubts.remarks import docstring
-from docwire.audit.model import Fault, Option
+from docwire.analysis import (
+    VALUE,
+    Code,
+    Parameter,
+    Program,
+    Scope,
+    Signature,
+    last_name,
+    places_for,
+    signature_of,
+    wrappers_of,
+)
+from docwire.audit.docstrings import docstring
+from docwire.audit.library import Library
+from docwire.audit.model import Loss, Option
 
 _NEAR = 0.8
 _WORD = re.compile(r"\w+")
 _NOT_PARAMETERS = {"attribute", "cvar", "ivar", "var"}
 
 
-def passed_misspelt(program: Program, option: Option) -> Iterator[Fault]:
+def find(library: Library) -> Iterator[Loss]:
+    """Yield the misspelt keywords and docstring entries."""
+    for option in library.options:
+        yield from _passed(library.program, option)
+        yield from _documented_wrongly(library.program, option)
+
+
+def _passed(program: Program, option: Option) -> Iterator[Loss]:
     """Yield the calls that pass an option under a keyword which the callee does not know."""
     code, function = program.code, option.scope
     for read in function.references(option.name) if function.is_function else ():
         keyword = code.index.parents[read]
-        call = code.index.parents[keyword] if isinstance(keyword, ast.keyword) else None
-        if (
-            not isinstance(keyword, ast.keyword)
-            or not keyword.arg
-            or not isinstance(call, ast.Call)
-        ):
+        if not isinstance(keyword, ast.keyword) or not keyword.arg:
+            continue
+        if not isinstance(call := code.index.parents[keyword], ast.Call):
             continue
         callees = code.receivers.callees(call, code.index.scope_of(call))
         signatures = [signature_of(code, each) for each in callees]
@@ -44,15 +55,15 @@ def passed_misspelt(program: Program, option: Option) -> Iterator[Fault]:
         if not any(each and each.has_kwargs for each in signatures):
             if _is_called_directly(code, callees[0].scope, signature):
                 what = f"is passed at {{where}} as `{keyword.arg}`, which `{name}` does not take"
-                yield Fault("misspelt", option, keyword, what, fix)
+                yield Loss(option, function, option.name, keyword, what, fix)
         elif meant and _is_swallowed(program, call, keyword.arg):
             what = (
                 f"is passed at {{where}} as `{keyword.arg}`, which `**kwargs` of `{name}` swallows"
             )
-            yield Fault("misspelt", option, keyword, what, fix)
+            yield Loss(option, function, option.name, keyword, what, fix)
 
 
-def documented_misspelt(program: Program, option: Option) -> Iterator[Fault]:
+def _documented_wrongly(program: Program, option: Option) -> Iterator[Loss]:
     """Yield an entry of the docstring that describes an option under a name close to its own."""
     function = option.scope
     if not function.is_function:
@@ -64,17 +75,18 @@ def documented_misspelt(program: Program, option: Option) -> Iterator[Fault]:
             continue
         if _has_word(literal.value, option.name):
             return
-        words = set(re.findall(r"(\w+)[ *`]*[:(]", literal.value)) - set(function.bindings)
+        words = {each for each in _entry_names(literal.value) if each not in function.bindings}
         if not _nearest(option.name, words):
             continue
         written = _nearest(option.name, words & _documented(docstring(scope)))
         is_keyword = function.arguments.kwarg and written in program.code.index.strings
         is_attribute = re.search(rf"[@:][ci]?var {written}\b", literal.value)
-        if written and not is_keyword and not is_attribute:
+        is_nearest = written and _nearest(written, function.parameters) == option.name
+        if is_nearest and not is_keyword and not is_attribute:
             what = (
                 f"is documented as `{written}`, which does not exist (the docstring at {{where}})"
             )
-            yield Fault("misspelt", option, literal, what, f"write `{option.name}` there")
+            yield Loss(option, scope, written, literal, what, f"write `{option.name}` there")
 
 
 def _is_called_directly(code: Code, callee: Scope, signature: Signature) -> bool:
@@ -86,7 +98,14 @@ def _is_called_directly(code: Code, callee: Scope, signature: Signature) -> bool
 
 def _has_word(text: str, word: str) -> bool:
     """Search with one pattern, since compiling one for each option would be slow."""
-    return f" {word} :" in text or f" {word}:" in text or word in _WORD.findall(text)
+    if word not in text:
+        return False
+    return any(f" {word}{end}" in text for end in ": ") or word in _WORD.findall(text)
+
+
+@lru_cache(maxsize=2)
+def _entry_names(text: str) -> set[str]:
+    return set(re.findall(r"\b(\w+)[ *`]*[:(]", text))
 
 
 def _documented(text: str) -> set[str]:
@@ -100,7 +119,9 @@ def _documented(text: str) -> set[str]:
 
 
 def _nearest(word: str, choices: Iterable[str]) -> str:
-    return next(iter(difflib.get_close_matches(word, sorted(choices), 1, _NEAR)), "")
+    # Words that differ in more than a few letters cannot be near, and difflib is slow.
+    close = sorted(each for each in choices if len(set(each) ^ set(word)) <= 4)
+    return next(iter(close and difflib.get_close_matches(word, close, 1, _NEAR)), "")
 
 
 def _accepted(program: Program, signature: Signature) -> set[str]:
