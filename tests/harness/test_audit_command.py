@@ -7,7 +7,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from docwire.audit import Audit, audit, explain, needed_exemptions, select
+from docwire.audit import audit, needed_exemptions
+from docwire.audit.explain import explain
+from docwire.audit.packages import select
+from docwire.audit.run import Audit
 from docwire.findings import UsageError
 
 GAUGE = """
@@ -107,7 +110,7 @@ def test_an_exemption_is_needed_only_if_it_silences_a_finding(name, silences, sa
     sample.write("src/shop/__init__.py", "from ._core import scale")
     sample.write("src/shop/_core.py", GAUGE)
     assert needed_exemptions([name], sample.root) == ({name} if silences else set())
-    assert bool(audit(["shop"], sample.root, [name]).findings) != silences
+    assert bool(audit(["shop"], sample.root, [name]).alarms) != silences
 
 
 @pytest.mark.parametrize(
@@ -116,7 +119,7 @@ def test_an_exemption_is_needed_only_if_it_silences_a_finding(name, silences, sa
 def test_a_package_is_named_by_import_name_or_by_path(word, sample):
     sample.write("src/shop/__init__.py", "")
     sample.write("src/shop/tills.py", GAUGE)
-    [found] = audit([word], sample.root).findings
+    [found] = audit([word], sample.root).alarms
     assert (found.symbol, str(found.where)) == ("shop.tills.scale", "src/shop/tills.py:3")
 
 
@@ -161,6 +164,8 @@ def test_possible_findings_are_shown_and_fail_only_with_all(sample):
     assert done.code == 1
     assert (row["confidence"], row["doubts"]) == ("possible", ["shared-signature"])
     assert (row["lost_at"], row["also_at"]) == ("sinks.py:4", ["sinks.py:6"])
+    assert audit(["sinks"], sample.root).alarms == []
+    assert len(audit(["sinks"], sample.root, possible=True).alarms) == 2
 
 
 def test_select_reports_only_the_named_rules(gauge):

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from docwire.audit import ALL_RULES, DEFAULT_RULES, Audit, Confidence, audit, select
+from docwire.audit import Confidence
 from docwire.audit.doubts import DOUBTS
+from docwire.audit.packages import select
+from docwire.audit.run import ALL_RULES, DEFAULT_RULES, Audit
 
 
 def table(name):
@@ -21,9 +23,9 @@ def findings(folder, files, **settings):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(text.encode())
-    report = audit(["m"], folder, **settings)
+    report = Audit(select(["m"], folder, folder), folder, **settings).report()
     assert not report.unreadable
-    return report.findings
+    return report.alarms
 
 
 def names(folder, files):

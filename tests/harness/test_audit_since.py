@@ -4,7 +4,9 @@ import subprocess
 
 import pytest
 
-from docwire.audit import ALL_RULES, Audit, Baseline, select
+from docwire.audit.packages import select
+from docwire.audit.run import ALL_RULES, Audit
+from docwire.audit.since import Baseline
 from docwire.findings import UsageError
 
 OLD = "def scale(value, digits=2):\n    return round(value, 2)\n"
@@ -31,7 +33,7 @@ class Repository:
     def new_since(self, ref):
         selection = select(["shop"], self.root, self.root)
         baseline, audit = Baseline(ref, selection), Audit(selection, self.root, rules=ALL_RULES)
-        return [each.symbol for each in baseline.new_findings(audit, audit.report().findings)]
+        return [each.symbol for each in baseline.new_findings(audit, audit.report().alarms)]
 
 
 @pytest.fixture

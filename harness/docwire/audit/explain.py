@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from docwire.analysis import Unknown
 from docwire.audit import silencing
-from docwire.audit.model import AuditFinding, Confidence, Option
+from docwire.audit.model import Alarm, Confidence, Option
 from docwire.audit.rules import FOR_CHANGES
 from docwire.audit.run import Audit, Judged
 from docwire.findings import Location, UsageError, did_you_mean
@@ -18,7 +18,7 @@ class Explanation(NamedTuple):
     where: Location
     usage: str
     """A sentence that says whether the value is used."""
-    findings: list[tuple[AuditFinding, str]]
+    findings: list[tuple[Alarm, str]]
     """Each finding, with a sentence that says whether it is reported."""
 
 

@@ -74,7 +74,9 @@ class Confidence(StrEnum):
     """How far a finding can be trusted."""
 
     LIKELY = "likely"
+    """Nothing gives a reason to doubt it."""
     POSSIBLE = "possible"
+    """At least one doubt applies."""
     HIDDEN = "hidden"
     """The option promises nothing. Only an explanation shows such a finding."""
 
@@ -83,12 +85,15 @@ class Excerpt(NamedTuple):
     """A line of code, and the columns of it that matter."""
 
     text: str
+    """The whole line."""
     start: int
+    """The first column, counted in characters from 0."""
     end: int
+    """The column after the last."""
 
 
 @dataclass(frozen=True, order=True, slots=True)
-class AuditFinding:
+class Alarm:
     """One finding of the audit."""
 
     where: Location
@@ -104,7 +109,9 @@ class AuditFinding:
     fix: str
     """What to do about it."""
     confidence: Confidence
+    """Whether it is likely or only possible."""
     lost_at: Location
+    """The `path` and `line` at which the value is lost."""
     lost_in: str
     """The qualified name of the function or class that drops the value."""
     excerpt: Excerpt
@@ -122,16 +129,11 @@ class AuditFinding:
 class Report(NamedTuple):
     """The result of an audit."""
 
-    findings: list[AuditFinding]
-    """The likely and the possible findings, in the order of their files and lines."""
+    alarms: list[Alarm]
+    """The findings, in the order of their files and lines."""
     unreadable: list[Unreadable]
     """The `path`, `line` and `reason` of each file that does not parse."""
     options: int
     """How many public options were looked at."""
     needed: frozenset[str]
     """The exemptions that silenced a finding."""
-
-    @property
-    def likely(self) -> list[AuditFinding]:
-        """The findings that nothing gives a reason to doubt."""
-        return [each for each in self.findings if each.confidence is Confidence.LIKELY]

@@ -13,7 +13,7 @@ from docwire.audit import silencing
 from docwire.audit.docstrings import description
 from docwire.audit.doubts import judge
 from docwire.audit.library import Library
-from docwire.audit.model import AuditFinding, Confidence, Excerpt, Loss, Report
+from docwire.audit.model import Alarm, Confidence, Excerpt, Loss, Report
 from docwire.audit.packages import Selection, select
 from docwire.audit.public import public_options
 from docwire.audit.rules import EXPLAINING_RULES, FOR_CHANGES, RULES
@@ -55,8 +55,8 @@ class Audit:
         self.library: Library = Library(program, options, selection.modules)
 
     def report(self) -> Report:
-        """Return the findings that nothing hides or silences."""
-        findings: list[AuditFinding] = []
+        """Return the likely and the possible findings that nothing silences."""
+        findings: list[Alarm] = []
         needed: set[str] = set()
         # Only a run over whole packages can tell that a comment silences nothing.
         is_whole = all(name in self.selection.roots for name in self.selection.modules)
@@ -81,13 +81,13 @@ class Audit:
             exemptions = {e for e in self.exemptions if silencing.means(code, e, loss.option)}
             yield Judged(rule, loss, confidence, doubts, comments, exemptions)
 
-    def finding(self, judged: Judged) -> AuditFinding:
+    def finding(self, judged: Judged) -> Alarm:
         """Put a loss into words."""
         loss, option = judged.loss, judged.loss.option
         where, lost_at = self.location(option.node), self.location(loss.node)
         place = f"line {lost_at.line}" if lost_at.path == where.path else str(lost_at)
         what = loss.what_happens.replace("{where}", place)
-        return AuditFinding(
+        return Alarm(
             where,
             judged.rule,
             option.path,
@@ -136,11 +136,11 @@ class Audit:
             for line in silencing.comments(source)
         }
 
-    def _unused_ignore(self, comment: tuple[str, int]) -> AuditFinding:
+    def _unused_ignore(self, comment: tuple[str, int]) -> Alarm:
         where, text = Location(self._shown(comment[0]), comment[1]), self._comments[comment]
         excerpt = Excerpt(text, text.rfind("#"), len(text))
         message = "this comment silences nothing"
-        return AuditFinding(
+        return Alarm(
             where,
             UNUSED_IGNORE,
             "",
@@ -170,14 +170,22 @@ def audit(
     folder: Path,
     exemptions: Collection[str] = (),
     root: Path | None = None,
-    rules: Collection[str] = DEFAULT_RULES,
+    *,
+    possible: bool = False,
 ) -> Report:
     """Audit some import names or paths, as seen from a folder.
 
     An exemption is the dotted name of an option, symbol or module whose findings are left out.
     Import names are also looked for in the project's root.
+    The report holds the likely findings and, if `possible` is true, the possible ones too.
     """
-    return Audit(select(packages, folder, root or folder), folder, exemptions, rules).report()
+    report = Audit(select(packages, folder, root or folder), folder, exemptions).report()
+    return report if possible else report._replace(alarms=likely(report.alarms))
+
+
+def likely(alarms: Iterable[Alarm]) -> list[Alarm]:
+    """Return the findings that nothing gives a reason to doubt."""
+    return [each for each in alarms if each.confidence is Confidence.LIKELY]
 
 
 def needed_exemptions(names: Collection[str], folder: Path) -> frozenset[str]:
@@ -191,9 +199,9 @@ def needed_exemptions(names: Collection[str], folder: Path) -> frozenset[str]:
     return needed
 
 
-def merge_repeats(findings: list[AuditFinding]) -> list[AuditFinding]:
+def merge_repeats(findings: list[Alarm]) -> list[Alarm]:
     """Make one finding of the possible ones that repeat a pattern, since they share a cause."""
-    groups: dict[object, list[AuditFinding]] = defaultdict(list)
+    groups: dict[object, list[Alarm]] = defaultdict(list)
     for each in findings:
         groups[each.pattern if each.confidence is Confidence.POSSIBLE else each].append(each)
     return [

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 from docwire.analysis import SOURCE_SUFFIXES
-from docwire.audit.model import AuditFinding
+from docwire.audit.model import Alarm
 from docwire.audit.packages import Selection
 from docwire.audit.run import Audit
 from docwire.findings import UsageError
@@ -16,7 +16,7 @@ from docwire.findings import UsageError
 _HOOK_VARIABLES = {"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"}
 """Git sets these for a hook, where they hold only in the folder in which the hook starts."""
 
-_IDENTITIES: tuple[Callable[[AuditFinding], object], ...] = (
+_IDENTITIES: tuple[Callable[[Alarm], object], ...] = (
     lambda each: (each.rule, each.member, each.symbol, each.lost_in, each.fix, _code(each)),
     lambda each: (each.rule, each.member, each.lost_in, each.fix, _code(each)),
     lambda each: (each.rule, each.member, each.lost_in, each.fix),
@@ -33,7 +33,7 @@ class Baseline:
         self._selection = selection
         self._commits = {name: _commit(ref, root) for name, root in selection.roots.items()}
 
-    def new_findings(self, audit: Audit, findings: list[AuditFinding]) -> list[AuditFinding]:
+    def new_findings(self, audit: Audit, findings: list[Alarm]) -> list[Alarm]:
         """Return those of an audit's findings that the same audit of the commit does not make."""
         if not findings:
             return []
@@ -47,10 +47,10 @@ class Baseline:
             roots = {name: root for name, root in roots.items() if root.exists()}
             selection = self._selection._replace(roots=roots)
             old = Audit(selection, Path(folder), audit.exemptions, audit.rules, like=audit)
-            return _unmatched(findings, old.report().findings)
+            return _unmatched(findings, old.report().alarms)
 
 
-def _unmatched(new: list[AuditFinding], old: list[AuditFinding]) -> list[AuditFinding]:
+def _unmatched(new: list[Alarm], old: list[Alarm]) -> list[Alarm]:
     """Pair each old finding with at most one new one, the closest matches first."""
     for identity in _IDENTITIES:
         waiting = defaultdict(list)
@@ -63,7 +63,7 @@ def _unmatched(new: list[AuditFinding], old: list[AuditFinding]) -> list[AuditFi
     return new
 
 
-def _code(finding: AuditFinding) -> str:
+def _code(finding: Alarm) -> str:
     return "".join(finding.excerpt.text.split())
 
 

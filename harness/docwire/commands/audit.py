@@ -15,7 +15,8 @@ from docwire.findings import Finding, UsageError, did_you_mean, inert, printable
 from docwire.project.settings import CatalogSettings, read_settings
 
 if TYPE_CHECKING:  # Every command loads this module to build its parser.
-    from docwire.audit import AuditFinding, Explanation
+    from docwire.audit import Alarm
+    from docwire.audit.explain import Explanation
 
 _LONGEST_CODE = 160
 _LONGEST_NOTE = 200
@@ -58,7 +59,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from docwire.audit import ALL_RULES, Audit, Baseline, explain, merge_repeats, select
+    from docwire.audit.explain import explain
+    from docwire.audit.packages import select
+    from docwire.audit.run import ALL_RULES, Audit, likely, merge_repeats
+    from docwire.audit.since import Baseline
 
     folder = Path.cwd()
     root, catalog = _catalog_around(folder)
@@ -79,9 +83,9 @@ def _run(arguments: argparse.Namespace) -> int:
     if report.unreadable and not report.options:
         raise UsageError("no options were found in the files that could be read")
     found = merge_repeats(
-        baseline.new_findings(audit, report.findings) if baseline else report.findings
+        baseline.new_findings(audit, report.alarms) if baseline else report.alarms
     )
-    shown = found if arguments.all or baseline else report.likely
+    shown = found if arguments.all or baseline else likely(found)
     if arguments.json:
         print(json.dumps([_row(each) for each in shown], indent=2))
     else:
@@ -91,7 +95,7 @@ def _run(arguments: argparse.Namespace) -> int:
 
 
 def _rules(arguments: argparse.Namespace) -> frozenset[str]:
-    from docwire.audit import ALL_RULES, DEFAULT_RULES
+    from docwire.audit.run import ALL_RULES, DEFAULT_RULES
 
     names = frozenset(name.strip() for each in arguments.select for name in each.split(","))
     for name in sorted(names - ALL_RULES):
@@ -113,7 +117,7 @@ def _summary(shown: int, found: int, options: int, since: str | None) -> str:
     )
 
 
-def _finding(found: AuditFinding) -> Finding:
+def _finding(found: Alarm) -> Finding:
     """Lay a finding out with the code at which the value is lost, the promise and the doubts."""
     level = "" if found.confidence == "likely" else f" ({found.confidence})"
     text, start, end = found.excerpt
@@ -145,7 +149,7 @@ def _finding(found: AuditFinding) -> Finding:
     )
 
 
-def _row(found: AuditFinding) -> dict[str, object]:
+def _row(found: Alarm) -> dict[str, object]:
     return {
         "rule": found.rule,
         "symbol": found.symbol,
