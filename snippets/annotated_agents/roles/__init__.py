@@ -4,6 +4,22 @@ from typing import TYPE_CHECKING
 
 from annotated_agents.core.errors import UnavailableError
 from annotated_agents.core.retry import Retry
+from annotated_agents.guards.approval import ApprovalRequired, ApprovalRequiredError
+from annotated_agents.guards.approvals import Approval, Approvals
+from annotated_agents.guards.audit_log import AuditLog
+from annotated_agents.guards.circuit_breaker import CircuitBreaker
+from annotated_agents.guards.fallback import Fallback
+from annotated_agents.guards.guardrails import (
+    FailureAction,
+    GuardrailError,
+    InputGuardrail,
+    OutputGuardrail,
+)
+from annotated_agents.guards.idempotent import Idempotent
+from annotated_agents.guards.rate_limit import RateLimit
+from annotated_agents.guards.resilience import Resilience
+from annotated_agents.guards.security import Security
+from annotated_agents.guards.telemetry import Metered, Traced
 from annotated_agents.models import LLMSpec, Provider
 from annotated_agents.pipeline.call import Caller
 from annotated_agents.removed import refuse_removed
@@ -30,7 +46,13 @@ from annotated_agents.roles.coordination.groups import Directory, GroupMember
 from annotated_agents.roles.coordination.negotiation import Negotiation
 from annotated_agents.roles.correctness.conditions import ContractError
 from annotated_agents.roles.correctness.contract import Contract
+from annotated_agents.roles.correctness.evaluation import (
+    EvalMetric,
+    QualityGate,
+    QualityGateError,
+)
 from annotated_agents.roles.correctness.goal import Goal, GoalError
+from annotated_agents.roles.correctness.norms import Norm, NormError, Norms, NormType
 from annotated_agents.roles.correctness.state import InvariantCheck, State
 from annotated_agents.roles.knowledge.base import KnowledgeBase
 from annotated_agents.roles.knowledge.diagnostics import diagnose_knowledge
@@ -39,28 +61,6 @@ from annotated_agents.roles.knowledge.search import Search, SearchError, SearchF
 from annotated_agents.roles.lifecycle.events import Event, EventEmitter, EventHandler
 from annotated_agents.roles.lifecycle.hooks import AgentState, Lifecycle
 from annotated_agents.roles.memory.memory import Memory, MemorySpec, VectorMemory
-from annotated_agents.roles.observability.audit_log import AuditLog
-from annotated_agents.roles.observability.evaluation import (
-    EvalMetric,
-    QualityGate,
-    QualityGateError,
-)
-from annotated_agents.roles.observability.telemetry import Metered, Traced
-from annotated_agents.roles.resilience.circuit_breaker import CircuitBreaker
-from annotated_agents.roles.resilience.fallback import Fallback
-from annotated_agents.roles.resilience.idempotent import Idempotent
-from annotated_agents.roles.resilience.rate_limit import RateLimit
-from annotated_agents.roles.resilience.resilience import Resilience
-from annotated_agents.roles.safety.approval import ApprovalRequired, ApprovalRequiredError
-from annotated_agents.roles.safety.approvals import Approval, Approvals
-from annotated_agents.roles.safety.guardrails import (
-    FailureAction,
-    GuardrailError,
-    InputGuardrail,
-    OutputGuardrail,
-)
-from annotated_agents.roles.safety.norms import Norm, NormError, Norms, NormType
-from annotated_agents.roles.safety.security import Security
 from annotated_agents.roles.specs.action_spec import ActionResult, ActionSpec, ActionType
 from annotated_agents.roles.specs.agent_spec import AgentSpec
 from annotated_agents.roles.specs.communication import Communication, CommunicationStyle

@@ -14,6 +14,8 @@ from annotated_agents.core.clock import Clock, SystemClock
 from annotated_agents.core.errors import AgentError, ArgumentError
 from annotated_agents.core.execution import Runner
 from annotated_agents.core.hints import check_arguments
+from annotated_agents.guards.approvals import Approvals
+from annotated_agents.guards.telemetry import Telemetry
 from annotated_agents.models.configuration import LLMConfig
 from annotated_agents.models.llm_spec import LLMSpec
 from annotated_agents.models.messages import LLM, ToolCall
@@ -40,8 +42,6 @@ from annotated_agents.roles.knowledge.knowledge import Knowledge
 from annotated_agents.roles.lifecycle.hooks import AgentState
 from annotated_agents.roles.memory.memory import MemorySpec
 from annotated_agents.roles.model_tools import ModelTools
-from annotated_agents.roles.observability.telemetry import Telemetry
-from annotated_agents.roles.safety.approvals import Approvals
 from annotated_agents.roles.specs.agent_spec import AgentSpec
 from annotated_agents.tools.loop import MAX_TURNS
 from annotated_agents.tools.policy import Policy, ToolCallFilter

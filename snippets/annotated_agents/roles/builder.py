@@ -17,6 +17,8 @@ from annotated_agents.core.annotation import (
 from annotated_agents.core.clock import Clock
 from annotated_agents.core.errors import BindingError
 from annotated_agents.core.execution import Runner
+from annotated_agents.guards.approvals import ApprovalStore
+from annotated_agents.guards.telemetry import Telemetry
 from annotated_agents.pipeline.action import Action
 from annotated_agents.retrieval.providers import Providers
 from annotated_agents.roles.accountability.did import Keyring
@@ -26,18 +28,16 @@ from annotated_agents.roles.binding.models import AgentModels
 from annotated_agents.roles.binding.prompt import SystemPrompt
 from annotated_agents.roles.coordination.coordination import Coordinator
 from annotated_agents.roles.coordination.groups import Directory, Memberships
+from annotated_agents.roles.correctness.evaluation import Scores
 from annotated_agents.roles.correctness.goal import Goals
+from annotated_agents.roles.correctness.norms import Rulebook
 from annotated_agents.roles.correctness.state import RoleStates, refuse_state
 from annotated_agents.roles.knowledge.base import Sources
 from annotated_agents.roles.lifecycle.events import EventBus
 from annotated_agents.roles.lifecycle.hooks import LifecycleManager
 from annotated_agents.roles.memory.conversations import Conversations
-from annotated_agents.roles.memory.database import Database
-from annotated_agents.roles.observability.evaluation import Scores
-from annotated_agents.roles.observability.telemetry import Telemetry
-from annotated_agents.roles.safety.approvals import ApprovalStore
-from annotated_agents.roles.safety.norms import Rulebook
 from annotated_agents.roles.specs.action_spec import ActionSpec
+from annotated_agents.store.database import Database
 from annotated_agents.tools.policy import Policy
 from annotated_agents.tools.tool import class_of, tools_of
 

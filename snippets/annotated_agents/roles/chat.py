@@ -8,15 +8,15 @@ from typing import Any
 
 from annotated_agents.core.errors import ArgumentError
 from annotated_agents.core.execution import invoke, shielded
+from annotated_agents.guards.approval import ApprovalRequiredError
 from annotated_agents.models.messages import Message, Model, Request, ToolCall, Usage
 from annotated_agents.pipeline.call import Caller, report_overrun
 from annotated_agents.roles.binding.chat_settings import ChatSettings
 from annotated_agents.roles.binding.prompt import SystemPrompt
 from annotated_agents.roles.lifecycle.events import EventBus
 from annotated_agents.roles.memory.conversations import Conversations
-from annotated_agents.roles.memory.exchanges import ConversationKey
 from annotated_agents.roles.model_tools import ModelTools
-from annotated_agents.roles.safety.approval import ApprovalRequiredError
+from annotated_agents.store.turns import ConversationKey
 from annotated_agents.tools.loop import ToolLoop, in_call_order, unanswered_calls
 from annotated_agents.tools.toolbox import Execution
 

@@ -11,8 +11,8 @@ from annotated_agents.core.execution import invoke_abandonable
 from annotated_agents.models.messages import Message
 from annotated_agents.retrieval.indexes import Index
 from annotated_agents.retrieval.providers import Providers
-from annotated_agents.roles.memory.database import Database
-from annotated_agents.roles.memory.exchanges import ConversationKey, Exchange, ExchangeStore
+from annotated_agents.store.database import Database
+from annotated_agents.store.turns import ConversationKey, Exchange, ExchangeStore
 from annotated_agents.tools.loop import in_call_order, unanswered_calls
 from annotated_agents.tools.toolbox import INTERRUPTED
 

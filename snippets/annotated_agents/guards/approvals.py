@@ -11,7 +11,7 @@ from annotated_agents.core.clock import Clock
 from annotated_agents.core.errors import ArgumentError
 from annotated_agents.core.execution import Runner
 from annotated_agents.pipeline.parameters import Arguments
-from annotated_agents.roles.memory.database import Database, storable
+from annotated_agents.store.database import Database, storable
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from annotated_agents.core.values import as_data
 from annotated_agents.models.messages import Attachment, Message, ToolCall, Usage
-from annotated_agents.roles.memory.database import Database, storable
+from annotated_agents.store.database import Database, storable
 
 Exchange = Sequence[Message]
 

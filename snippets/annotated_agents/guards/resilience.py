@@ -8,13 +8,13 @@ from typing import Any
 from annotated_agents.core.clock import Clock
 from annotated_agents.core.errors import UnavailableError
 from annotated_agents.core.retry import Retry
+from annotated_agents.guards.circuit_breaker import CircuitBreaker
+from annotated_agents.guards.rate_limit import RateLimit
 from annotated_agents.pipeline.action import Action
 from annotated_agents.pipeline.call import Call, Handler
 from annotated_agents.pipeline.order import Stage
 from annotated_agents.pipeline.timeout import Timeout
 from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
-from annotated_agents.roles.resilience.circuit_breaker import CircuitBreaker
-from annotated_agents.roles.resilience.rate_limit import RateLimit
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 
 from annotated_agents.core.errors import AccessDeniedError, RefusalError
 from annotated_agents.core.fingerprints import digest
+from annotated_agents.guards.approvals import Approval, ApprovalStore
 from annotated_agents.pipeline.action import Action
 from annotated_agents.pipeline.call import Call, Handler
 from annotated_agents.pipeline.order import Stage
 from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
-from annotated_agents.roles.safety.approvals import Approval, ApprovalStore
 
 
 class ApprovalRequiredError(RefusalError):

@@ -1,1 +1,0 @@
-"""Traces, metrics, the audit log and scores."""

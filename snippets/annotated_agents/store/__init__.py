@@ -1,0 +1,1 @@
+"""What outlives a call: conversations, their turns, and the table of calls."""
