@@ -1,6 +1,6 @@
 """Working agent annotations, in three families: `roles`, `planning` and `workflows`."""
 
-from annotated_agents.core.annotation import Annotation
+from annotated_agents.core.annotation import Annotation, Waive
 from annotated_agents.core.errors import (
     AccessDeniedError,
     AgentError,
@@ -9,10 +9,12 @@ from annotated_agents.core.errors import (
     BindingWarning,
     FormatError,
     IncompleteAnswerError,
+    InDoubtError,
     LimitError,
     NoReplyError,
     RefusalError,
     ServiceError,
+    StoreError,
     ToolTimeoutError,
 )
 from annotated_agents.removed import REMOVED
@@ -26,10 +28,13 @@ __all__ = [
     "BindingError",
     "BindingWarning",
     "FormatError",
+    "InDoubtError",
     "IncompleteAnswerError",
     "LimitError",
     "NoReplyError",
     "RefusalError",
     "ServiceError",
+    "StoreError",
     "ToolTimeoutError",
+    "Waive",
 ]

@@ -77,3 +77,9 @@ def at_once():
         return [future.exception() or future.result() for future in futures]
 
     return run
+
+
+@pytest.fixture
+def location():
+    """Where several agents share a store."""
+    return "memory.db"

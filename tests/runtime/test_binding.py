@@ -6,7 +6,8 @@ from typing import Annotated
 
 import pytest
 
-from annotated_agents import REMOVED, BindingError, BindingWarning, planning, roles
+from annotated_agents import REMOVED, BindingError, BindingWarning, Waive, planning, roles
+from annotated_agents.pipeline.order import Stage
 from annotated_agents.roles import (
     ActionResult,
     ActionSpec,
@@ -45,6 +46,7 @@ from annotated_agents.roles import (
     VectorMemory,
     WebService,
 )
+from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
 from annotated_agents.testing import ScriptedLLM
 
 
@@ -52,7 +54,7 @@ from annotated_agents.testing import ScriptedLLM
     ("annotation", "message"),
     [
         (RoleSpec(), "@RoleSpec belongs on a Role class, not on an @ActionSpec method"),
-        (Tool(), "@Tool does nothing on an @ActionSpec method"),
+        (Tool(), "@Tool belongs on a tool, not on an @ActionSpec method"),
         (planning.Action(), "@Action does nothing on"),
         (ActionSpec(), "@ActionSpec is given twice"),
         (Goal("x"), "@Goal belongs on a Role class"),
@@ -267,7 +269,7 @@ def test_a_subclass_of_a_role_keeps_its_guards():
     assert llm.requests[0].tools == ()
 
 
-def test_an_override_that_drops_the_annotations_is_no_action():
+def test_an_override_is_an_action_unless_it_waives_that():
     class Base(Role):
         @ActionSpec
         def delete(self): ...
@@ -275,7 +277,12 @@ def test_an_override_that_drops_the_annotations_is_no_action():
     class Derived(Base):
         def delete(self): ...
 
-    assert Agent(roles=[Derived()]).descriptor.tool_names == ()
+    class Without(Base):
+        @Waive(ActionSpec)
+        def delete(self): ...
+
+    assert Agent(roles=[Derived()]).descriptor.tool_names == ("delete",)
+    assert Agent(roles=[Without()]).descriptor.tool_names == ()
 
 
 def test_a_nested_annotation_cannot_decorate():
@@ -301,14 +308,11 @@ def test_a_missing_extra_names_its_install_command(monkeypatch):
         Agent(llm=LLMSpec(provider="ollama", model="m", endpoint="http://127.0.0.1:1"))
 
 
-def test_an_annotation_written_as_release_0_1_0_taught_still_works(agent_with):
-    from annotated_agents.roles.pipeline.binding import Place, RoleAnnotation
-    from annotated_agents.roles.pipeline.order import Stage
-
+def test_an_annotation_of_your_own_may_add_a_plain_stage(agent_with):
     class Doubled(RoleAnnotation):
         places = Place.ACTION
 
-        def bind_action(self, action, assembly):
+        def bind_action(self, action):
             action.wrap(Stage.OUTPUT_FORMAT, lambda call, proceed: 2 * proceed(call))
 
     async def two(self) -> int:
@@ -316,3 +320,10 @@ def test_an_annotation_written_as_release_0_1_0_taught_still_works(agent_with):
 
     with agent_with(two, Doubled()) as agent:
         assert agent.execute_action("two") == asyncio.run(agent.aexecute_action("two")) == 4
+
+
+def test_a_hook_with_other_parameters_is_refused_as_it_is_defined():
+    with pytest.raises(BindingError, match=r"Timed.bind must take \(self, site, parts\)"):
+
+        class Timed(RoleAnnotation):
+            def bind(self, site, clock, prompt): ...

@@ -6,7 +6,7 @@ from typing import Annotated
 import pydantic
 import pytest
 
-from annotated_agents import AccessDeniedError, ArgumentError, BindingError, RefusalError
+from annotated_agents import AccessDeniedError, ArgumentError, BindingError, RefusalError, Waive
 from annotated_agents.roles import (
     ActionSpec,
     Agent,
@@ -258,6 +258,7 @@ def test_masking_one_field_does_not_open_an_action():
         def open(self, pin: str): ...
 
         @ActionSpec
+        @Waive(Security)
         @Security(allowed_roles=["guest"])
         def look(self, caller: Caller):
             return caller.id

@@ -121,7 +121,10 @@ def test_what_cannot_be_read_is_named_and_skipped():
 
 def test_a_source_with_no_loader_warns_and_only_none_at_all_fails():
     remote = Knowledge(
-        name="remote", type=KnowledgeType.DATABASE, location="postgresql://user:s3cret@db/x"
+        name="remote",
+        type=KnowledgeType.DATABASE,
+        location="postgresql://user:s3cret@db/x",
+        query="SELECT 1",
     )
 
     with pytest.warns(
@@ -184,11 +187,14 @@ def test_sqlite_is_read_whatever_its_names_and_never_written():
         )
     database = {"type": KnowledgeType.DATABASE, "location": "a?b #.db"}
 
+    with pytest.raises(BindingError, match="query is required"):
+        found("owl", **database)
     with pytest.raises(BindingError, match="readonly"):
         found("owl", query='DELETE FROM "odd""name"', **database)
-    assert [(each.source, each.text) for each in found("owl", **database)] == [
-        ('odd"name, row 1', "bird: owl")
-    ]
+    assert [
+        (each.source, each.text)
+        for each in found("owl", query='SELECT * FROM "odd""name"', **database)
+    ] == [("a?b #.db, row 1", "bird: owl")]
 
 
 def test_an_applications_graph_store_is_followed_for_two_hops():

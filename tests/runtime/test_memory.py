@@ -127,9 +127,9 @@ def test_format_1_opens_whole():
         (lambda: run_sql("CREATE TABLE theirs (x)"), "another program's"),
         (
             lambda: run_sql(
-                (STORED / "memory-format-1.sql").read_text() + "PRAGMA user_version = 3"
+                (STORED / "memory-format-1.sql").read_text() + "PRAGMA user_version = 4"
             ),
-            "has format 3",
+            "has format 4",
         ),
         (lambda: Path("memory.db").write_text("my notes " * 99), "not a database"),
     ],

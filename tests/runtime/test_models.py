@@ -197,3 +197,15 @@ def test_configuration_alone_can_give_the_model_and_a_roles_idle_one_warns():
         roles = [RoleSpec(llm=spec)(type(name, (Role,), {}))() for name in ("First", "Second")]
         with pytest.warns(BindingWarning, match="Second: @LLMSpec is never called"):
             Agent(roles=roles).stop()
+
+
+def test_a_change_of_provider_sends_neither_key_to_the_other_server(monkeypatch):
+    monkeypatch.setenv("SHOP_KEY", "sk-shop")
+    with ModelServer("Hi") as server:
+        llm = LLMSpec(model="m", endpoint=server.url, api_key_env="SHOP_KEY")
+        with Agent(llm=llm, llm_config={"Agent": {"provider": "ollama"}}) as agent:
+            agent.chat("Hi")
+        with pytest.raises(BindingError, match="must also give `endpoint`"):
+            Agent(llm=llm, llm_config={"Agent": {"provider": "anthropic"}})
+
+    assert "sk-shop" not in str(server.requests[0].headers)

@@ -113,7 +113,7 @@ def test_a_masked_value_is_in_no_record(agent_with, tracers, spans, caplog, faul
     assert not [secret for secret in ("zzz", "987654", "555555") if secret in everything]
     outcomes = ["refused", {None: "ok", ValueError: "failed", OSError: "fallback"}[fault]]
     assert (
-        [each["outcome"] for each in records()]
+        [each["outcome"] for each in records() if each["outcome"] != "started"]
         == [each.outcome for each in liabilities]
         == outcomes
     )
@@ -126,7 +126,7 @@ def test_lines_from_threads_do_not_mix_and_text_cannot_forge_one(agent_with, at_
     agent, text = agent_with(note, AuditLog()), '\n{"outcome": "ok"}\r\u2028' * 2000
     at_once(lambda: agent.execute_action("note", {"text": text}))
 
-    assert [each["arguments"]["text"] for each in records()] == [text] * 32
+    assert [each["arguments"]["text"] for each in records()] == [text] * 64
 
 
 def test_a_call_that_was_not_offered_is_still_audited(agent_with):
@@ -164,7 +164,11 @@ def test_a_log_of_format_1_is_continued_even_after_a_torn_line(agent_with):
 
     now = Path("audit.jsonl").read_bytes()
     assert now.startswith(stored + b'{"format": 1, "ti\n')
-    assert json.loads(now.splitlines()[-1]) | {"time": ""} == json.loads(stored) | {"time": ""}
+    sample = (STORED / "audit-format-2.jsonl").read_bytes().splitlines()
+    started, ended = (json.loads(line) for line in now.splitlines()[-2:])
+    varying = {"time": "", "id": ""}
+    assert [started | varying, ended | varying] == [json.loads(line) | varying for line in sample]
+    assert started["id"] == ended["id"]
 
 
 def test_failures_score_zero_and_no_scores_do_not_pass(agent_with):

@@ -11,7 +11,7 @@ from typing import Annotated
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from annotated_agents import LimitError, planning, workflows
+from annotated_agents import InDoubtError, LimitError, planning, workflows
 from annotated_agents.retrieval import Document, providers
 from annotated_agents.roles import (
     ActionSpec,
@@ -22,6 +22,7 @@ from annotated_agents.roles import (
     Caller,
     Contract,
     Goal,
+    Idempotent,
     Identity,
     Knowledge,
     KnowledgeType,
@@ -143,7 +144,7 @@ def test_a_principal_can_be_made_with_a_key_of_your_own():
 def test_a_loaders_dates_decide_recency():
     documents = [Document("old", "tea", 1e9), Document("new", "tea, and much else", 2e9)]
     search = Search(strategy=Strategy.RECENCY, top_k=1)
-    source = Knowledge(type=KnowledgeType.DATABASE, location="notes://", search=search)
+    source = Knowledge(type=KnowledgeType.DATABASE, location="notes://", query="all", search=search)
     agent = Agent(knowledge=[source], providers=Providers(loaders={"notes": lambda _: documents}))
 
     assert agent.knowledge.search("knowledge", "tea")[0].source == "new"
@@ -164,7 +165,7 @@ def test_each_type_of_source_is_read_by_its_own_loader(kind, loader):
         return lambda _source: [Document("page", f"read as {name}")]
 
     loaders = {name: reading(name) for name in ("file", "url", "sqlite")}
-    source = Knowledge(type=kind, location="somewhere")
+    source = Knowledge(type=kind, location="somewhere", query="all" if loader == "sqlite" else "")
     agent = Agent(knowledge=[source], providers=Providers(loaders=loaders))
 
     assert agent.knowledge.search("knowledge", "read")[0].text == f"read as {loader}"
@@ -183,3 +184,50 @@ def test_a_fingerprint_is_the_hash_of_the_descriptors_parts():
     expected = hashlib.sha256(b'["shop.Clerk","",[],""]').hexdigest()
 
     assert AgentDescriptor(agent_class="shop.Clerk").fingerprint() == expected
+
+
+@pytest.mark.parametrize(("decide", "state"), [("aapprove", "approved"), ("areject", "rejected")])
+async def test_the_async_forms_record_who_decided_and_why(agent_with, decide, state):
+    def pay(self) -> None: ...
+
+    agent = agent_with(pay, ApprovalRequired())
+    for caller in ("ann", "bob"):
+        with pytest.raises(ApprovalRequiredError) as waiting:
+            await agent.aexecute_action("pay", caller=Caller(caller))
+        await getattr(agent.approvals, decide)(waiting.value.approval.id, by="sam", note="Fair")
+
+    history = await agent.approvals.ahistory("bob")
+    assert [(each.state, each.approver, each.note) for each in history] == [(state, "sam", "Fair")]
+    assert len(await agent.approvals.aunresumed()) == 2 * (state == "approved")
+
+
+@pytest.mark.parametrize("took_effect", [False, True])
+async def test_aresolve_frees_a_key_only_if_its_call_had_no_effect(agent_with, took_effect):
+    def pay(self, order: str) -> None:
+        raise TimeoutError
+
+    agent = agent_with(pay, Idempotent(key=["order"]))
+    with pytest.raises(TimeoutError):
+        await agent.aexecute_action("pay", {"order": "7"})
+    [doubted] = await agent.approvals.ain_doubt()
+    await agent.approvals.aresolve(doubted.id, took_effect=took_effect)
+
+    with pytest.raises(InDoubtError if took_effect else TimeoutError):
+        await agent.aexecute_action("pay", {"order": "7"})
+
+
+async def test_a_planning_runs_tools_see_its_caller():
+    @Tool
+    def whoami(caller: Caller) -> str:
+        return caller.id
+
+    @planning.Agent
+    class Asker:
+        @planning.AchievesGoal
+        @planning.Action
+        def ask(self, context: planning.Context) -> str:
+            return context.ai.with_tools(whoami).generate("Who?")
+
+    llm = ScriptedLLM(*[call("whoami"), lambda request: request.messages[-1].content] * 2)
+    assert planning.run(Asker(), llm=llm, caller=Caller("ann")).output == "ann"
+    assert (await planning.arun(Asker(), llm=llm, caller=Caller("bob"))).output == "bob"

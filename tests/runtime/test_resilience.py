@@ -193,7 +193,7 @@ def test_records_are_the_same_call_only_if_all_their_fields_are(agent_with):
     def charge(self, basket: Basket):
         return next(numbers)
 
-    numbers, agent = itertools.count(), agent_with(charge, Idempotent())
+    numbers, agent = itertools.count(), agent_with(charge, Idempotent(key=["basket"]))
     baskets = [
         ("tea", "1", {}),
         ("tea", "2", {}),

@@ -87,7 +87,7 @@ def test_a_turn_goes_on_where_it_stopped_after_each_restart(restart, paused, don
     restart().approvals.approve(paused.id)
 
     assert restart(results).resume(paused.id, caller=ANN) == "before, refunded 5, after"
-    with pytest.raises(ArgumentError, match="no turn that is paused"):
+    with pytest.raises(ArgumentError, match="already been resumed"):
         restart(results).resume(paused.id, caller=ANN)
     assert done == ["before", 5, "after"]
     assert (
@@ -194,7 +194,7 @@ async def test_parallel_calls_overlap_and_keep_their_order(is_async):
 async def test_no_id_reaches_another_conversation(path):
     keys = [
         ("a", ""),
-        ("", "a"),
+        ("Agent", "a"),
         ("a", "b:c"),
         ("a:b", "c"),
         ("a", "%"),

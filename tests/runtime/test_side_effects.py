@@ -67,10 +67,11 @@ def test_an_attempt_that_is_still_running_is_not_repeated_and_its_late_result_is
         with pytest.raises(ToolTimeoutError, match="may still finish"):
             agent.execute_action("charge")
     may_end.set()
-    eventually(lambda: len(audited()) == 3)
+    eventually(lambda: len(audited()) == 4)
 
     assert (agent.execute_action("charge"), runs) == ("receipt", [1])
     assert [(line["outcome"], line.get("late")) for line in audited()] == [
+        ("started", None),
         ("failed", None),
         ("failed", None),
         ("ok", True),
@@ -335,5 +336,5 @@ def test_a_guard_that_would_not_be_applied_is_refused():
 
     with pytest.raises(BindingError, match="does nothing on a method that is not a tool"):
         Agent(tools=[Kit()])
-    with pytest.raises(BindingError, match="@Security does nothing on a class of tools"):
-        sequence(Step(lambda: None), tools=[Reports().export])
+    with pytest.raises(BindingError, match="@Contract does nothing on a tool"):
+        sequence(Step(lambda: None), tools=[Contract()(Tool(name="work")(lambda: None))])

@@ -1,5 +1,7 @@
 """The errors that roles, planning and workflows share."""
 
+from typing import Any
+
 
 class AgentError(Exception):
     """The base class of every error that this package raises."""
@@ -26,6 +28,16 @@ class ArgumentError(RefusalError):
 
 class AccessDeniedError(RefusalError):
     """The caller, or the agent itself, is not allowed to make this call."""
+
+
+class InDoubtError(RefusalError):
+    """The same call was made before and may have taken effect, so it is not made again."""
+
+
+class StoreError(AgentError):
+    """The database of conversations and calls failed. A call that it cannot record does not run."""
+
+    is_retryable = True
 
 
 class LimitError(AgentError):
@@ -67,6 +79,8 @@ class IncompleteAnswerError(FormatError):
     """The provider's name for the cause, such as `length`, `max_tokens` or `refusal`."""
     text = ""
     """The text that did arrive."""
+    usage: Any = None
+    """The tokens that the attempt used, as a `Usage`, if the provider reported them."""
 
 
 class ToolTimeoutError(AgentError, TimeoutError):

@@ -1,14 +1,15 @@
 """Read type hints, and check values against them."""
 
 import inspect
+import sys
 import typing
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from enum import StrEnum
 from types import UnionType
 from typing import Annotated, Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from typing_extensions import is_typeddict
+from typing_extensions import Format, get_annotations, is_typeddict
 
 from annotated_agents.core.errors import BindingError
 
@@ -19,9 +20,56 @@ _evaluated: WeakKeyDictionary[Any, Mapping[str, Any]] = WeakKeyDictionary()
 def type_hints(target: Any, place: object) -> dict[str, Any]:
     """Return the evaluated annotations of a function or class."""
     try:
-        return typing.get_type_hints(target, include_extras=True)
+        hints = typing.get_type_hints(target, include_extras=True)
+        return {name: unaliased(hint) for name, hint in hints.items()}
     except NameError as error:
         raise BindingError(f"{place}: a type cannot be resolved: {error}") from None
+
+
+def field_hints(kind: type) -> Iterator[tuple[str, Any]]:
+    """Yield the fields of a class and its bases, each with its type.
+
+    A type that names something which only a type checker imports is yielded as text.
+    """
+    for base in reversed(kind.__mro__):
+        module = getattr(sys.modules.get(base.__module__), "__dict__", {})
+        for name, hint in get_annotations(base, format=Format.FORWARDREF).items():
+            text = getattr(hint, "__forward_arg__", hint)
+            try:
+                # Postponed annotations quote a type that is already in quotes a second time.
+                while isinstance(text, str):
+                    text = eval(text, {**vars(base), **module})
+                yield name, unaliased(text)
+            except (NameError, AttributeError, SyntaxError, TypeError):
+                yield name, str(text)
+
+
+def loose_signature(function: Callable[..., Any]) -> inspect.Signature:
+    """Return a signature for its parameters alone, even if one of its types does not exist."""
+    if sys.version_info >= (3, 14):
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)
+
+
+def unaliased(hint: Any, enclosing: tuple[Any, ...] = ()) -> Any:
+    """Return a type in which each `type X = …` stands for its value, unless it is recursive."""
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if type(alias := origin or hint).__name__ == "TypeAliasType":
+        if alias in enclosing:
+            return hint
+        value = alias.__value__
+        given = dict(zip(alias.__type_params__, arguments, strict=False))
+        if given and (used := getattr(value, "__parameters__", ())):
+            value = value[tuple(given.get(each, each) for each in used)]
+        return unaliased(value, (*enclosing, alias))
+    if origin is Annotated:
+        return Annotated[unaliased(arguments[0], enclosing), *arguments[1:]]
+    if origin in (None, typing.Literal, Callable):
+        return hint
+    plain = tuple(unaliased(each, enclosing) for each in arguments)
+    if plain == arguments:
+        return hint
+    return (typing.Union if origin is UnionType else origin)[plain]
 
 
 def shared_hints(target: Any, place: object) -> Mapping[str, Any]:

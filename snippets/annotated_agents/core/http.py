@@ -5,6 +5,7 @@ import ssl
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any, NamedTuple
@@ -39,11 +40,14 @@ def public_url(url: str) -> str:
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
-    """Return the seconds that a `Retry-After` header asks for, as a number or as a date."""
-    if (text := headers.get("retry-after", "").strip()).replace(".", "", 1).isdecimal():
-        return float(text)
+    """Return the seconds that a server asks its client to wait, as a number or as a date."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if (text := headers.get(name, "").strip()).replace(".", "", 1).isdecimal():
+            return float(text) * unit
     with suppress(ValueError, OverflowError):
-        return max(parsedate_to_datetime(text).timestamp() - time.time(), 0)
+        date = parsedate_to_datetime(text)
+        # The asctime form has no zone, and RFC 9110 puts it in UTC.
+        return max(date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time.time(), 0)
     return None
 
 

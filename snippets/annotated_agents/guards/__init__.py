@@ -1,1 +1,1 @@
-"""Guards on who may call, with what, and what may come back. They all fail closed."""
+"""The annotations that an action or a tool can have in any family. The guards fail closed."""

@@ -1,124 +1,164 @@
-"""The requests for approval of one agent, and the decisions on them."""
+"""The stored calls that concern a person: requests, decisions, and calls that are in doubt."""
 
-import json
-import sqlite3
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from datetime import UTC, datetime
+from typing import Any, Literal
 
-from annotated_agents.core.clock import Clock
 from annotated_agents.core.errors import ArgumentError
-from annotated_agents.core.execution import Runner
+from annotated_agents.core.execution import run_async
+from annotated_agents.pipeline.origin import AgentName
 from annotated_agents.pipeline.parameters import Arguments
-from annotated_agents.store.database import Database, storable
+from annotated_agents.store.calls import StoredCall
+from annotated_agents.store.schema import calls
+from annotated_agents.store.store import Store
 
 
 @dataclass(frozen=True)
 class Approval:
-    """A call that a person is asked to agree to."""
+    """A stored call, as it is shown to the person who decides on it."""
 
     id: str
-    """Identifies the request to `approve`, `reject` and `Agent.resume`."""
+    """Identifies the call to `approve`, `reject`, `resolve` and `resume`."""
     action: str
     """The name of the action or the tool."""
     arguments: Mapping[str, Any]
-    """The arguments as JSON data, under the names that the model uses. Masked fields are hidden."""
+    """The arguments as JSON data, under the names that the model uses. Secrets are hidden."""
     caller: str
     """The id of the caller."""
     reason: str
     """Why the call needs approval."""
     conversation: str = ""
-    """The id of the conversation in which the call was first requested, if it has one."""
+    """The id of the conversation in which the call was requested, if it has one."""
+    state: Literal[
+        "requested", "approved", "rejected", "expired", "started", "done", "in_doubt"
+    ] = "requested"
+    """How far the call had got when it was read."""
+    approver: str = ""
+    """Who decided, as given to `approve` or `reject`."""
+    decided_at: datetime | None = None
+    """When the decision was made."""
+    note: str = ""
+    """The approver's reason."""
 
 
-class ApprovalStore:
-    """Requests by the call that they cover. Each method is one transaction, and may block."""
-
-    def __init__(self, database: Database, agent: str, clock: Clock) -> None:
-        self.database, self._agent, self._clock = database, storable(agent), clock
-
-    def pending(self) -> list[Approval]:
-        """Return the requests that wait, oldest first."""
-        select = "SELECT request FROM approvals WHERE agent = ? AND is_approved IS NULL"
-        with self._without_expired() as db:
-            rows = db.execute(f"{select} ORDER BY rowid", (self._agent,)).fetchall()
-        return [_approval(text) for (text,) in rows]
-
-    def decide(self, approval_id: str, is_approved: bool) -> None:
-        """Record a decision. An approval can be withdrawn until it is used, a rejection cannot."""
-        with self._without_expired() as db:
-            changed = db.execute(
-                """UPDATE approvals SET is_approved = ?, expires_at = ? + ttl_seconds
-                WHERE id = ? AND agent = ? AND is_approved IS NOT 0""",
-                (is_approved, self._clock.now(), storable(approval_id), self._agent),
-            ).rowcount
-        if not changed:
-            raise ArgumentError(
-                f"the request `{approval_id}` is unknown, expired, used or rejected"
-            )
-
-    def redeem(
-        self, call: str, request: Approval, aliases: Mapping[str, str], ttl_seconds: float
-    ) -> Approval | bool:
-        """Return the decision on a call, using up an approval, or else the request that waits."""
-        select = "SELECT id, request, is_approved FROM approvals WHERE agent = ? AND call = ?"
-        with self._without_expired() as db:
-            if found := db.execute(select, (self._agent, call)).fetchone():
-                approval_id, text, is_approved = found
-                if is_approved:
-                    db.execute("DELETE FROM approvals WHERE id = ?", (approval_id,))
-                return _approval(text) if is_approved is None else bool(is_approved)
-            text = json.dumps({**vars(request), "aliases": aliases}, default=str)
-            db.execute(
-                "INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?, NULL)",
-                (request.id, self._agent, call, text, ttl_seconds, self._clock.now() + ttl_seconds),
-            )
-        return _approval(text)
-
-    @contextmanager
-    def _without_expired(self) -> Iterator[sqlite3.Connection]:
-        with self.database.transaction() as db:
-            delete = "DELETE FROM approvals WHERE agent = ? AND expires_at <= ?"
-            db.execute(delete, (self._agent, self._clock.now()))
-            yield db
+def approval_of(row: StoredCall) -> Approval:
+    """Return a stored call without its real arguments."""
+    return Approval(
+        row.id,
+        row.action,
+        Arguments(row.shown["arguments"], row.shown["aliases"]),
+        row.caller or AgentName(row.agent),
+        row.reason or "",
+        row.conversation or "",
+        row.state,
+        row.approver or "",
+        None if row.decided_at is None else datetime.fromtimestamp(row.decided_at, UTC),
+        row.note or "",
+    )
 
 
 class Approvals:
     """The calls that wait for a person, which `Agent.approvals` returns.
 
     They are kept with the agent's memory, so they survive a restart if that has a `path`.
+    Each list has the oldest call first.
     """
 
-    def __init__(self, store: ApprovalStore, runner: Runner) -> None:
-        self._store, self._runner = store, runner
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def pending(self) -> list[Approval]:
-        """Return the requests that wait for a decision, oldest first."""
-        return self._store.pending()
+        """Return the requests that wait for a decision."""
+        return self._listed(calls.c.state == "requested", state="requested")
 
-    def approve(self, approval_id: str) -> None:
-        """Allow the requested call to run once."""
-        self._store.decide(approval_id, True)
+    def unresumed(self) -> list[Approval]:
+        """Return the requests that have been decided, and that nobody has resumed yet."""
+        waiting = (calls.c.awaits_resume.is_(True), calls.c.state != "requested")
+        return [
+            approval_of(row)
+            for row in self._store.calls.where(*waiting)
+            if row.state == "approved" or (row.waiting_turn and row.state != "expired")
+        ]
 
-    def reject(self, approval_id: str) -> None:
-        """Refuse the requested call. It is not requested again until the decision expires."""
-        self._store.decide(approval_id, False)
+    def in_doubt(self) -> list[Approval]:
+        """Return the calls that were begun, and of which nobody knows whether they took effect."""
+        return self._listed(calls.c.state.in_(["started", "in_doubt"]), state="in_doubt")
+
+    def history(self, caller: str | None = None) -> list[Approval]:
+        """Return the calls on which a person has decided, with who did, when and why.
+
+        Args:
+            caller: The id of the one caller whose calls to return; by default everyone's.
+        """
+        which: list[Any] = [calls.c.decided_at.is_not(None)]
+        if caller is not None:
+            which.append(calls.c.caller == ("" if isinstance(caller, AgentName) else caller))
+        return list(map(approval_of, self._store.calls.where(*which)))
+
+    def approve(self, approval_id: str, *, by: str = "", note: str = "") -> None:
+        """Allow the requested call one attempt.
+
+        Args:
+            approval_id: The id of the request.
+            by: Who decides, for `history`.
+            note: The reason for the decision, for `history`.
+        """
+        self._decide(approval_id, True, by, note)
+
+    def reject(self, approval_id: str, *, by: str = "", note: str = "") -> None:
+        """Refuse the requested call. It is not requested again until the decision expires.
+
+        Args:
+            approval_id: The id of the request.
+            by: Who decides, for `history`.
+            note: The reason for the decision, for `history`.
+        """
+        self._decide(approval_id, False, by, note)
+
+    def resolve(self, call_id: str, *, took_effect: bool) -> None:
+        """Record what you have found out about a call that was in doubt.
+
+        Args:
+            call_id: The id of the call.
+            took_effect: If this is false, a call with the same `@Idempotent` key may run again.
+        """
+        self._store.calls.resolve(str(call_id), took_effect)
 
     async def apending(self) -> list[Approval]:
         """Do what `pending` does, without blocking the event loop."""
-        return await self._runner.run_async(self._store.database.run(self.pending))
+        return await run_async(self._store.run(self.pending))
 
-    async def aapprove(self, approval_id: str) -> None:
+    async def aunresumed(self) -> list[Approval]:
+        """Do what `unresumed` does, without blocking the event loop."""
+        return await run_async(self._store.run(self.unresumed))
+
+    async def ain_doubt(self) -> list[Approval]:
+        """Do what `in_doubt` does, without blocking the event loop."""
+        return await run_async(self._store.run(self.in_doubt))
+
+    async def ahistory(self, caller: str | None = None) -> list[Approval]:
+        """Do what `history` does, without blocking the event loop."""
+        return await run_async(self._store.run(self.history, caller))
+
+    async def aapprove(self, approval_id: str, *, by: str = "", note: str = "") -> None:
         """Do what `approve` does, without blocking the event loop."""
-        await self._runner.run_async(self._store.database.run(self.approve, approval_id))
+        await run_async(self._store.run(self.approve, approval_id, by=by, note=note))
 
-    async def areject(self, approval_id: str) -> None:
+    async def areject(self, approval_id: str, *, by: str = "", note: str = "") -> None:
         """Do what `reject` does, without blocking the event loop."""
-        await self._runner.run_async(self._store.database.run(self.reject, approval_id))
+        await run_async(self._store.run(self.reject, approval_id, by=by, note=note))
 
+    async def aresolve(self, call_id: str, *, took_effect: bool) -> None:
+        """Do what `resolve` does, without blocking the event loop."""
+        await run_async(self._store.run(self.resolve, call_id, took_effect=took_effect))
 
-def _approval(text: str) -> Approval:
-    fields = json.loads(text)
-    arguments = Arguments(fields.pop("arguments"), fields.pop("aliases"))
-    return Approval(arguments=arguments, **fields)
+    def _decide(self, approval_id: str, is_approved: bool, by: str, note: str) -> None:
+        if not all(isinstance(each, str) for each in (approval_id, by, note)):
+            raise ArgumentError("the id of a request, `by` and `note` must be text")
+        self._store.calls.decide(approval_id, is_approved, by, note)
+
+    def _listed(self, condition: Any, *, state: str) -> list[Approval]:
+        """Reading a row brings its state up to date, so the state is checked again afterwards."""
+        rows = self._store.calls.where(condition)
+        return [approval_of(row) for row in rows if row.state == state]

@@ -24,33 +24,35 @@ class CircuitBreaker(Annotation):
     reset_ms: float = 30_000
     """How long calls are rejected once the circuit is open."""
 
-    def stage(self, clock: Clock) -> Wrapper:
+    def stage(self) -> Wrapper:
         """Return the stage for one action."""
-        return _Breaker(self, clock)
+        return _Breaker(self)
 
 
 class _Breaker:
     """The lock is never held during a call, so calls still run side by side."""
 
-    def __init__(self, spec: CircuitBreaker, clock: Clock) -> None:
+    def __init__(self, spec: CircuitBreaker) -> None:
         self._spec = spec
-        self._clock = clock
         self._lock = threading.Lock()
         self._failures = 0
         self._open_until: float | None = None
         self._is_on_trial = False
 
     async def __call__(self, call: Call, proceed: Handler) -> Any:
+        clock = call.origin.host.clock
         with self._lock:
             if self._open_until is not None:
-                wait = max(self._open_until - self._clock.now(), 0)
+                wait = max(self._open_until - clock.now(), 0)
                 if wait or self._is_on_trial:
                     raise UnavailableError(f"the circuit of `{call.action}` is open", wait)
                 self._is_on_trial = True
             is_trial = self._is_on_trial
-        return await reporting(call, proceed, lambda _result, error: self._note(error, is_trial))
+        return await reporting(
+            call, proceed, lambda _result, error: self._note(error, is_trial, clock)
+        )
 
-    def _note(self, error: BaseException | None, is_trial: bool) -> None:
+    def _note(self, error: BaseException | None, is_trial: bool, clock: Clock) -> None:
         with self._lock:
             if is_trial:
                 self._is_on_trial = False
@@ -61,4 +63,4 @@ class _Breaker:
             elif not isinstance(error, RefusalError | UnavailableError | CancelledError):
                 self._failures += 1
                 if self._failures >= self._spec.failure_threshold:
-                    self._open_until = self._clock.now() + self._spec.reset_ms / 1000
+                    self._open_until = clock.now() + self._spec.reset_ms / 1000

@@ -4,24 +4,25 @@ import copy
 import inspect
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Self
 
-from annotated_agents.core.annotation import only
+from annotated_agents.core.annotation import Decorator, Site
 from annotated_agents.core.errors import NoReplyError, RefusalError
 from annotated_agents.core.execution import invoke
+from annotated_agents.core.hints import loose_signature
+from annotated_agents.guards.recording import is_in_doubt
 from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.annotation import ActionAnnotation, Place
 from annotated_agents.pipeline.call import Call, Handler
 from annotated_agents.pipeline.iterators import unlisted
 from annotated_agents.pipeline.order import Stage
-from annotated_agents.roles.binding.annotation import Place, RoleAnnotation, actions_of
-from annotated_agents.tools.tool import Tool
 
 _log = logging.getLogger("annotated_agents")
 
 
 @dataclass(frozen=True)
-class Fallback(RoleAnnotation):
+class Fallback(ActionAnnotation):
     """Gives another result when an action or a tool has failed and its retries are used up."""
 
     places = Place.ROLE | Place.ACTION | Place.TOOL
@@ -34,9 +35,13 @@ class Fallback(RoleAnnotation):
     on: Sequence[type[Exception]] = (Exception,)
     """The errors that get the fallback. A guard's refusal never does."""
 
-    def bind_action(self, action: Action, actions: Mapping[str, Action]) -> None:
+    def merged_with(self, inherited: Self) -> Self:
+        """An object has one way to recover, so `method` and `value` are not inherited."""
+        return replace(super().merged_with(inherited), method=self.method, value=self.value)
+
+    def bind_action(self, action: Action) -> None:
         """Add the stage."""
-        recover = self._recovery(action, actions)
+        recover = self._recovery(action)
 
         async def fall_back(call: Call, proceed: Handler) -> Any:
             try:
@@ -46,7 +51,7 @@ class Fallback(RoleAnnotation):
             except tuple(self.on) as error:
                 # The method might do a second time what the server has already done.
                 was_sent = call.progress.is_committed or isinstance(error, NoReplyError)
-                if self.method and was_sent and not action.is_idempotent:
+                if self.method and ((was_sent and not action.is_idempotent) or is_in_doubt(call)):
                     raise
                 problem = action.mask.error(error, call.arguments)
                 _log.info("%s falls back: %s", action.site, problem)
@@ -57,9 +62,7 @@ class Fallback(RoleAnnotation):
         action.lists_iterators = True
         action.wrap(Stage.FALLBACK, fall_back)
 
-    def _recovery(
-        self, action: Action, actions: Mapping[str, Action]
-    ) -> Callable[[Mapping[str, Any]], Any]:
+    def _recovery(self, action: Action) -> Callable[[Mapping[str, Any]], Any]:
         site, role = action.site, action.site.owner
         if not self.method:
             return lambda _values: copy.deepcopy(self.value)
@@ -68,13 +71,12 @@ class Fallback(RoleAnnotation):
         methods = [name for name in dir(type(role)) if inspect.isroutine(getattr(type(role), name))]
         known = [name for name in methods if not name.startswith("__")]
         site.require_known(self, "method", self.method, known, "a method of this role")
-        tool = only(getattr(role, self.method), Tool)
-        if tool or self.method in actions_of(role, actions):
+        if any(each.declares_action for each in Site(role, self.method).annotations(Decorator)):
             raise site.error(
                 self, "names an action or a tool, whose guards it would bypass", "method"
             )
         method, given = getattr(role, self.method), {"error", *action.signature.parameters}
-        signature = inspect.signature(method)
+        signature = loose_signature(method)
         takes_all = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
         names = given if takes_all else given & signature.parameters.keys()
         try:

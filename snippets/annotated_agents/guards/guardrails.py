@@ -11,15 +11,14 @@ from typing import Any
 import pydantic
 
 from annotated_agents.core.annotation import Annotation, Site
-from annotated_agents.core.errors import RefusalError
+from annotated_agents.core.errors import AgentError, RefusalError
 from annotated_agents.core.values import as_text, fields_of
+from annotated_agents.guards.guard import Guard
 from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.annotation import Place
 from annotated_agents.pipeline.call import Call, Handler
+from annotated_agents.pipeline.mask import REMOVED
 from annotated_agents.pipeline.order import Stage
-from annotated_agents.roles.binding.annotation import Place, RoleAnnotation, is_on_role
-from annotated_agents.roles.binding.chat_settings import ChatSettings
-
-_REMOVED = "[removed]"
 
 
 class GuardrailError(RefusalError):
@@ -38,10 +37,11 @@ class FailureAction(StrEnum):
 
 
 @dataclass(frozen=True, kw_only=True)
-class InputGuardrail(RoleAnnotation):
+class InputGuardrail(Guard):
     """Checks every text in the arguments of an action or a tool, or an agent's questions."""
 
     places = Place.AGENT | Place.ROLE | Place.ACTION | Place.TOOL
+    identified_by = None
 
     max_length: int = 0
     """The most characters in any one text; 0 is no limit."""
@@ -49,11 +49,6 @@ class InputGuardrail(RoleAnnotation):
     """Regular expressions that must not match anywhere in the text."""
     on_failure: FailureAction = FailureAction.REJECT
     """Whether to refuse the call, or to shorten or clean the text."""
-
-    def bind(self, site: Site, chat: ChatSettings) -> None:
-        """On an agent, check each question."""
-        if not is_on_role(site):
-            chat.check_question = partial(self._filter(site).text, subject="the question")
 
     def bind_action(self, action: Action) -> None:
         """Add the stage."""
@@ -65,6 +60,7 @@ class InputGuardrail(RoleAnnotation):
         async def check(call: Call, proceed: Handler) -> Any:
             return await proceed(call.with_arguments(checked(call.arguments)))
 
+        action.mask.blocked += rail.patterns
         action.input_checks.append(checked)
         action.lists_iterators = True
         action.wrap(Stage.INPUT_GUARDRAIL, check)
@@ -75,10 +71,11 @@ class InputGuardrail(RoleAnnotation):
 
 
 @dataclass(frozen=True, kw_only=True)
-class OutputGuardrail(RoleAnnotation):
+class OutputGuardrail(Guard):
     """Checks the result of an action or a tool, or an agent's answers, before anyone sees it."""
 
     places = Place.AGENT | Place.ROLE | Place.ACTION | Place.TOOL
+    identified_by = None
 
     max_chars: int = 0
     """The most characters in the result, or in its JSON; 0 is no limit."""
@@ -87,35 +84,70 @@ class OutputGuardrail(RoleAnnotation):
     on_failure: FailureAction = FailureAction.REJECT
     """Whether to withhold the result, or to shorten or clean it. A shortened result is text."""
 
-    def bind(self, site: Site, chat: ChatSettings) -> None:
-        """On an agent, check each answer."""
-        if not is_on_role(site):
-            chat.check_answer = self._checker(site, "the answer")
-
     def bind_action(self, action: Action) -> None:
         """Add the stage."""
-        checked = self._checker(action.site, f"the result of `{action.name}`")
+        rail = OutputCheck(self, action.site, f"the result of `{action.name}`")
 
         async def check(call: Call, proceed: Handler) -> Any:
             try:
-                return checked(await proceed(call))
+                result = await proceed(call)
+            except Exception as error:
+                if call.outcome(error) == "refused" or (safe := rail.error(error)) is error:
+                    raise
+                withheld = safe
+            else:
+                return rail.result(result)
             finally:
-                call.progress.after_overrun(lambda ended: checked(ended.result()))
+                call.progress.after_overrun(lambda ended: rail.result(ended.result()))
+            raise withheld  # Raised out here, so that the original is not chained to it.
 
+        action.mask.blocked_in_errors += rail.patterns
         action.lists_iterators = True
         action.wrap(Stage.OUTPUT_GUARDRAIL, check)
 
-    def _checker(self, site: Site, subject: str) -> Callable[[Any], Any]:
-        content = _TextFilter(_compiled(self, self.block_patterns, site), 0, self.on_failure)
-        length = _TextFilter((), self.max_chars, self.on_failure)
 
-        def checked(result: Any) -> Any:
-            result = content.value(result, subject)
-            if self.max_chars and len(text := as_text(result)) > self.max_chars:
-                return length.text(text, subject)
-            return result
+def question_check(rail: InputGuardrail, site: Site) -> Callable[[str], str]:
+    """Return the function that gives back the question which may go to the model, or raises."""
+    return partial(rail._filter(site).text, subject="the question")
 
-        return checked
+
+class OutputCheck:
+    """An `OutputGuardrail` for the results, or the answers, of one place."""
+
+    def __init__(self, rail: OutputGuardrail, site: Site, subject: str) -> None:
+        self.patterns = _compiled(rail, rail.block_patterns, site)
+        self._subject, self._max_chars = subject, rail.max_chars
+        self._content = _TextFilter(self.patterns, 0, rail.on_failure)
+        self._length = _TextFilter((), rail.max_chars, rail.on_failure)
+
+    def result(self, result: Any) -> Any:
+        """Return the result that may be shown, or raise."""
+        result = self._content.value(result, self._subject)
+        if self._max_chars and len(text := as_text(result)) > self._max_chars:
+            return self._length.text(text, self._subject)
+        return result
+
+    def text(self, text: str) -> str:
+        """Return as much of some text as may be shown, which may be none."""
+        try:
+            return str(self.result(text))
+        except GuardrailError:
+            return ""
+
+    def error(self, error: Exception) -> Exception:
+        """Return an error whose text may be shown. It is the same one, if its text can be set."""
+        causes = (error.__cause__, None if error.__suppress_context__ else error.__context__)
+        if any(each.search(str(cause)) for each in self.patterns for cause in causes if cause):
+            error.__cause__ = error.__context__ = None
+        is_ours = isinstance(error, AgentError)  # The limit is not meant for our own messages.
+        if is_ours and not any(each.search(str(error)) for each in self.patterns):
+            return error
+        if (allowed := self.text(str(error))) == str(error):
+            return error
+        error.args = (allowed or "the message is withheld by a guardrail",)
+        if str(error) in (error.args[0], repr(error.args[0])):
+            return error
+        return GuardrailError(f"the call failed with {type(error).__name__}: {error.args[0]}")
 
 
 def _compiled(rail: Annotation, patterns: Sequence[str], site: Site) -> list[re.Pattern[str]]:
@@ -150,12 +182,12 @@ class _TextFilter:
             raise GuardrailError(f"{subject} is longer than {self.limit} characters")
         if self.on_failure == FailureAction.SANITIZE:
             for pattern in self.patterns:
-                text = pattern.sub(_REMOVED, text)
+                text = pattern.sub(REMOVED, text)
         else:
             self._refuse_blocked(text, subject)
         text = text[: self.limit or None]
         # Cleaning can make a match that was not there.
-        for part in filter(None, text.split(_REMOVED)):
+        for part in filter(None, text.split(REMOVED)):
             self._refuse_blocked(part, subject)
         return text
 

@@ -1,93 +1,119 @@
 """`@Idempotent`: a repeated call gets the first one's result."""
 
-import threading
-from collections import OrderedDict
-from collections.abc import Hashable, Sequence
-from concurrent.futures import Future
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from annotated_agents.core.clock import Clock
-from annotated_agents.core.errors import ToolTimeoutError
-from annotated_agents.core.execution import wait
-from annotated_agents.core.fingerprints import fingerprint
+from annotated_agents.core.errors import InDoubtError, StoreError, ToolTimeoutError
+from annotated_agents.core.execution import poll
+from annotated_agents.guards.guard import Guard
+from annotated_agents.guards.recording import Claim, columns_of, keep_record, key_of
 from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.annotation import Place
 from annotated_agents.pipeline.call import Call, Handler
 from annotated_agents.pipeline.order import Stage
-from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
+from annotated_agents.store.calls import StoredCall
 
 
 @dataclass(frozen=True, kw_only=True)
-class Idempotent(RoleAnnotation):
-    """Marks an action or a tool as safe to repeat, and answers a repeated call from a cache.
+class Idempotent(Guard):
+    """Answers a repeated call with the recorded result of the first.
 
-    Two calls are the same if they have the same caller and arguments. A failure is not cached.
+    With `key`, the action takes effect at most once for each caller and key. Without `key`, it is
+    safe to repeat, and only an immediate repeat is answered from the record.
     """
 
     places = Place.ROLE | Place.ACTION | Place.TOOL
 
     ttl_seconds: float = 3600
-    """How long a result is kept."""
+    """How long a result is kept, and so how long a key holds."""
     key: Sequence[str] = ()
-    """The parameters that make two calls the same; by default all."""
+    """The parameters whose values a caller may use only once."""
 
-    def bind_action(self, action: Action, clock: Clock) -> None:
+    def bind_action(self, action: Action) -> None:
         """Add the stage."""
         for name in self.key:
             action.site.require_known(self, "key", name, action.signature.parameters, "a parameter")
-        action.is_idempotent = action.lists_iterators = True
-        action.wrap(Stage.IDEMPOTENCY, _Results(self, clock))
+        action.is_idempotent |= not self.key
+        action.replays_latest = not self.key
+        keep_record(action)
+        action.wrap(Stage.IDEMPOTENCY, partial(self._once, action))
 
+    async def _once(self, action: Action, call: Call, proceed: Handler) -> Any:
+        claim: Claim = call.progress.claim
+        row = await poll(partial(self._claim, action, call))
+        if row.holder != claim.holder:
+            return _replayed(call, row)
+        claim.id, claim.is_keyed, claim.keep_seconds = row.id, bool(self.key), self.ttl_seconds
 
-class _Results:
-    def __init__(self, spec: Idempotent, clock: Clock) -> None:
-        self._spec = spec
-        self._clock = clock
-        self._lock = threading.Lock()
-        self._running: dict[Hashable, Future[bool]] = {}
-        """Each completes when its call returns, with whether an attempt is still running."""
-        self._kept: OrderedDict[Hashable, tuple[float, Any]] = OrderedDict()
+        def keep(result: Any) -> Any:
+            claim.result.append(result)
+            return result
 
-    async def __call__(self, call: Call, proceed: Handler) -> Any:
-        identifying = {name: call.arguments[name] for name in self._spec.key or call.arguments}
-        key = (call.caller.id, fingerprint(identifying))
-        mine: Future[bool] = Future()
-        while True:
-            with self._lock:
-                self._forget_expired()
-                if key in self._kept:
-                    call.progress.substitute = "replayed"
-                    return self._kept[key][1]
-                if (first := self._running.setdefault(key, mine)) is mine:
-                    break
-            await wait(first)
-            if first.result() and self._running.get(key) is first:
-                problem = f"the same call of `{call.action}` timed out, and may still finish"
-                raise ToolTimeoutError(problem)
         try:
-            return self._keep(key, await proceed(call))
+            return keep(await proceed(call))
         finally:
-            late = call.progress.after_overrun(lambda ended: self._finish_late(key, ended))
-            if late is None:
-                self._release(key)
-            mine.set_result(late is not None)
+            call.progress.after_overrun(lambda ended: keep(ended.result()))
 
-    def _finish_late(self, key: Hashable, ended: Future[Any]) -> Any:
+    async def _claim(self, action: Action, call: Call) -> StoredCall | None:
+        """Return this call's row or an earlier call's, or None while that one is running."""
+        origin, claim = call.origin, call.progress.claim
+        store, named = origin.host.store, {name: call.arguments[name] for name in self.key}
+        is_stale, action.is_stale = action.is_stale, False
+        if not self.key:
+            named = {"arguments": call.arguments, "in": origin.conversation}
+        # The key of a user cannot be that of the agent itself, although their ids can be equal.
+        key = key_of(call, {**named, "": call.caller.is_agent})
+        columns = columns_of(action, call) | {"repeat_key": key}
+        row = await store.run(
+            store.calls.claim_key,
+            columns,
+            claim.holder,
+            claim.id,
+            only_latest=not self.key,
+            is_stale=is_stale,
+        )
+        is_running = row.holder != claim.holder and store.leases.is_held(row)
+        if is_running and row.state == "in_doubt":
+            raise ToolTimeoutError(
+                f"the same call of `{call.action}` timed out, and may still finish"
+            )
+        return None if is_running else row
+
+
+def outdate_on_other_calls(actions: Sequence[Action]) -> None:
+    """A call may change what another action of its object last set or read, so it ends a replay."""
+
+    async def outdate(others: list[Action], call: Call, proceed: Handler) -> Any:
         try:
-            return self._keep(key, ended.result())
+            return await proceed(call)
         finally:
-            self._release(key)
+            for each in others:
+                each.is_stale = True
 
-    def _keep(self, key: Hashable, result: Any) -> Any:
-        with self._lock:
-            self._kept[key] = (self._clock.now() + self._spec.ttl_seconds, result)
-        return result
+    replaying = [each for each in actions if each.replays_latest]
+    for action in actions:
+        if others := [
+            each for each in replaying if each is not action and _share_state(each, action)
+        ]:
+            action.wrap(Stage.EFFECT, partial(outdate, others))
 
-    def _release(self, key: Hashable) -> None:
-        with self._lock:
-            del self._running[key]
 
-    def _forget_expired(self) -> None:
-        now = self._clock.now()
-        while self._kept and next(iter(self._kept.values()))[0] <= now:
-            self._kept.popitem(last=False)
+def _share_state(one: Action, other: Action) -> bool:
+    """Methods share their object's state, and plain functions may share anything."""
+    return one.site.owner is other.site.owner or not (one.site.method or other.site.method)
+
+
+def _replayed(call: Call, row: StoredCall) -> Any:
+    earlier = f"`{call.action}` has been called with the same key (`{row.id}`)"
+    if row.state == "in_doubt":
+        raise InDoubtError(f"{earlier}, and may have taken effect")
+    if row.result is None:
+        raise InDoubtError(f"{earlier}, and ran without giving a result")
+    try:
+        result = call.origin.host.store.codec.read(row.result, row.id)
+    except StoreError as error:
+        raise InDoubtError(f"{earlier}, and succeeded, but {error}") from None
+    call.progress.substitute = "replayed"
+    return result

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from annotated_agents.core.annotation import Annotation
-from annotated_agents.core.clock import Clock
 from annotated_agents.core.errors import UnavailableError
 from annotated_agents.pipeline.call import Call, Handler, Wrapper
 
@@ -26,7 +25,7 @@ class RateLimit(Annotation):
     period_ms: float = 1000
     """The length of the period."""
 
-    def stage(self, clock: Clock) -> Wrapper:
+    def stage(self) -> Wrapper:
         """Return the stage for one action."""
         # A sliding window; a token bucket would let twice the limit through after a rest.
         latest: deque[float] = deque(maxlen=self.max_calls)
@@ -34,7 +33,7 @@ class RateLimit(Annotation):
 
         async def limit(call: Call, proceed: Handler) -> Any:
             with lock:
-                now = clock.now()
+                now = call.origin.host.clock.now()
                 if (
                     len(latest) == self.max_calls
                     and (wait := latest[0] + self.period_ms / 1000 - now) > 0

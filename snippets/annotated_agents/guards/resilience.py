@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from annotated_agents.core.clock import Clock
 from annotated_agents.core.errors import UnavailableError
 from annotated_agents.core.retry import Retry
 from annotated_agents.guards.circuit_breaker import CircuitBreaker
+from annotated_agents.guards.guard import Guard
 from annotated_agents.guards.rate_limit import RateLimit
 from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.annotation import Place
 from annotated_agents.pipeline.call import Call, Handler
 from annotated_agents.pipeline.order import Stage
 from annotated_agents.pipeline.timeout import Timeout
-from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
 
 
 @dataclass(frozen=True, kw_only=True)
-class Resilience(RoleAnnotation):
+class Resilience(Guard):
     """Adds retries and limits to an action or a tool. On a class, each method gets its own."""
 
     places = Place.ROLE | Place.ACTION | Place.TOOL
@@ -34,24 +34,22 @@ class Resilience(RoleAnnotation):
     bulkhead: int = 0
     """How many attempts may run at once; 0 is no limit. One more is rejected."""
 
-    def bind_action(self, action: Action, clock: Clock) -> None:
+    def bind_action(self, action: Action) -> None:
         """Add a stage for each member that is set."""
         action.lists_iterators = True
         if self.retry:
-            action.wrap(Stage.RETRY, partial(_retrying, self.retry, action, clock))
+            action.wrap(Stage.RETRY, partial(_retrying, self.retry, action))
         if self.circuit_breaker:
-            action.wrap(Stage.CIRCUIT_BREAKER, self.circuit_breaker.stage(clock))
+            action.wrap(Stage.CIRCUIT_BREAKER, self.circuit_breaker.stage())
         if self.rate_limit:
-            action.wrap(Stage.RATE_LIMIT, self.rate_limit.stage(clock))
+            action.wrap(Stage.RATE_LIMIT, self.rate_limit.stage())
         if self.timeout_ms:
             action.wrap(Stage.TIMEOUT, Timeout(self.timeout_ms, action))
         if self.bulkhead:
             action.wrap(Stage.BULKHEAD, _Bulkhead(self.bulkhead))
 
 
-async def _retrying(
-    retry: Retry, action: Action, clock: Clock, call: Call, proceed: Handler
-) -> Any:
+async def _retrying(retry: Retry, action: Action, call: Call, proceed: Handler) -> Any:
     progress = call.progress
 
     async def attempt() -> Any:
@@ -59,11 +57,11 @@ async def _retrying(
         return await proceed(call)
 
     def is_safe(_error: BaseException) -> bool:
-        if progress.overrun or progress.is_committed:
+        if progress.overrun or progress.is_committed or progress.is_spent:
             return False
         return action.is_idempotent or not progress.is_in_doubt
 
-    return await retry.run(attempt, clock, is_safe)
+    return await retry.run(attempt, call.origin.host.clock, is_safe)
 
 
 class _Bulkhead:

@@ -4,55 +4,51 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from annotated_agents.core.annotation import only
 from annotated_agents.core.errors import AccessDeniedError
+from annotated_agents.guards.guard import Guard
 from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.annotation import Place
 from annotated_agents.pipeline.call import Call, Handler
 from annotated_agents.pipeline.order import Stage
-from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
-from annotated_agents.tools.tool import class_of
+from annotated_agents.pipeline.origin import Origin
 
 
 @dataclass(frozen=True, kw_only=True)
-class Security(RoleAnnotation):
-    """Restricts who may call. On a method, an option that is left out is taken from its class."""
+class Security(Guard):
+    """Restricts who may call. A caller must satisfy every one that a method has or inherits."""
 
     places = Place.ROLE | Place.ACTION | Place.TOOL
+    identified_by = None
 
     allowed_callers: Sequence[str] = ()
-    """The caller's id must be one of these."""
+    """The caller's id must be one of these. The agent's own name stands for the agent itself."""
     allowed_roles: Sequence[str] = ()
     """The caller must have one of these roles."""
     required_permissions: Sequence[str] = ()
     """The caller must have all of these permissions."""
     mask_fields: Sequence[str] = ()
-    """Arguments and fields to keep out of audit logs, traces, events and approvals."""
+    """Further arguments and fields to keep out of records and error text."""
 
     def bind_action(self, action: Action) -> None:
         """Add the stage, and keep the action from a model whose caller would be refused."""
-        # Were the role's replaced outright, masking one field would open the action to everyone.
-        inherited = only(class_of(action.site), Security) or self
-        callers = self.allowed_callers or inherited.allowed_callers
-        roles = set(self.allowed_roles or inherited.allowed_roles)
-        permissions = set(self.required_permissions or inherited.required_permissions)
-        masked = {name.casefold() for name in (*self.mask_fields, *inherited.mask_fields)}
-        action.mask.add(masked)
-        action.mask.add_aliases(action.parameters.aliases.items())
-        for parameter in action.signature.parameters.values() if masked else ():
-            action.mask.add_aliases_in(parameter.annotation)
-
-        def objection(call: Call) -> str:
-            if callers and call.caller.id not in callers:
-                return "is not an allowed caller"
-            if roles and roles.isdisjoint(call.caller.roles):
-                return f"has none of the roles {', '.join(sorted(roles))}"
-            lacking = permissions.difference(call.caller.permissions)
-            return f"lacks {', '.join(sorted(lacking))}" if lacking else ""
 
         async def check(call: Call, proceed: Handler) -> Any:
-            if reason := objection(call):
+            if reason := objection(self, call.origin):
                 raise AccessDeniedError(f"`{call.action}` is refused: {call.caller.id} {reason}")
             return await proceed(call)
 
-        action.gates.append(lambda call: not objection(call))
+        action.mask.add(self.mask_fields)
+        action.gates.append(lambda call: not objection(self, call.origin))
         action.wrap(Stage.SECURITY, check)
+
+
+def objection(security: Security, origin: Origin) -> str:
+    """Return why a caller is refused, or empty text if it is not."""
+    caller, callers, roles = origin.caller, security.allowed_callers, set(security.allowed_roles)
+    is_impostor = caller.id == origin.host.name and not caller.is_agent
+    if callers and (is_impostor or caller.id not in callers):
+        return "is not an allowed caller"
+    if roles and roles.isdisjoint(caller.roles):
+        return f"has none of the roles {', '.join(sorted(roles))}"
+    lacking = set(security.required_permissions).difference(caller.permissions)
+    return f"lacks {', '.join(sorted(lacking))}" if lacking else ""

@@ -6,27 +6,19 @@ from typing import Any
 
 from opentelemetry import metrics, trace
 
-from annotated_agents.core.clock import Clock
 from annotated_agents.core.values import as_text
 from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.annotation import ActionAnnotation, Place
 from annotated_agents.pipeline.call import Call, Handler, reporting
 from annotated_agents.pipeline.order import Stage
-from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
+from annotated_agents.pipeline.origin import Host
 
 _LIBRARY = "annotated_agents"
 _SECONDS = (0.001, 0.005, 0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 
 
-@dataclass(frozen=True)
-class Telemetry:
-    """The providers that an agent was given. `None` stands for OpenTelemetry's global one."""
-
-    tracers: trace.TracerProvider | None = None
-    meters: metrics.MeterProvider | None = None
-
-
 @dataclass(frozen=True, kw_only=True)
-class Traced(RoleAnnotation):
+class Traced(ActionAnnotation):
     """Records each call of an action or a tool as an OpenTelemetry span."""
 
     places = Place.ROLE | Place.ACTION | Place.TOOL
@@ -34,15 +26,16 @@ class Traced(RoleAnnotation):
     operation_name: str = ""
     """The name of the span; by default the role's class and the action."""
     include_args: bool = False
-    """Records each argument as `agent.argument.<name>`, with its masked fields hidden."""
+    """Records each argument as `agent.argument.<name>`, with its secrets hidden."""
 
-    def bind_action(self, action: Action, agent_name: str, telemetry: Telemetry) -> None:
+    def bind_action(self, action: Action) -> None:
         """Add the stage."""
-        tracer = trace.get_tracer(_LIBRARY, tracer_provider=telemetry.tracers)
         name = self.operation_name or str(action.site)
 
         async def traced(call: Call, proceed: Handler) -> Any:
-            attributes = {"agent.name": agent_name, "agent.action": call.action}
+            host = call.origin.host
+            tracer = trace.get_tracer(_LIBRARY, tracer_provider=host.tracers)
+            attributes = {"agent.name": host.name, "agent.action": call.action}
             if self.include_args and isinstance(shown := action.mask.data(call.arguments), dict):
                 attributes |= {
                     f"agent.argument.{key}": as_text(each) for key, each in shown.items()
@@ -65,7 +58,7 @@ class Traced(RoleAnnotation):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Metered(RoleAnnotation):
+class Metered(ActionAnnotation):
     """Counts and times the calls of an action or a tool, as OpenTelemetry metrics."""
 
     places = Place.ROLE | Place.ACTION | Place.TOOL
@@ -75,18 +68,13 @@ class Metered(RoleAnnotation):
     attributes: Mapping[str, str] = field(default_factory=dict)
     """The attributes that are added to each measurement."""
 
-    def bind_action(
-        self, action: Action, agent_name: str, telemetry: Telemetry, clock: Clock
-    ) -> None:
+    def bind_action(self, action: Action) -> None:
         """Add the stage."""
-        meter = metrics.get_meter(_LIBRARY, meter_provider=telemetry.meters)
-        calls = meter.create_counter(f"{self.name}.calls", unit="{call}")
-        durations = meter.create_histogram(
-            f"{self.name}.duration", unit="s", explicit_bucket_boundaries_advisory=_SECONDS
-        )
-        fixed = {**self.attributes, "agent.name": agent_name, "agent.action": action.name}
 
         async def metered(call: Call, proceed: Handler) -> Any:
+            host, clock = call.origin.host, call.origin.host.clock
+            calls, durations = host.instruments.get(self.name) or self._instruments(host)
+            fixed = {**self.attributes, "agent.name": host.name, "agent.action": action.name}
             began = clock.now()
 
             def report(_result: Any, error: BaseException | None) -> None:
@@ -97,3 +85,13 @@ class Metered(RoleAnnotation):
             return await reporting(call, proceed, report)
 
         action.wrap(Stage.METRICS, metered)
+
+    def _instruments(self, host: Host) -> tuple[metrics.Counter, metrics.Histogram]:
+        meter = metrics.get_meter(_LIBRARY, meter_provider=host.meters)
+        host.instruments[self.name] = created = (
+            meter.create_counter(f"{self.name}.calls", unit="{call}"),
+            meter.create_histogram(
+                f"{self.name}.duration", unit="s", explicit_bucket_boundaries_advisory=_SECONDS
+            ),
+        )
+        return created

@@ -22,6 +22,7 @@ from annotated_agents.core.execution import (
 from annotated_agents.models.client import Client
 from annotated_agents.models.llm_spec import LLMSpec
 from annotated_agents.models.messages import LLM, Listener, Message, Model, Request
+from annotated_agents.models.provider_api import require_complete
 from annotated_agents.models.streaming import relay
 from annotated_agents.models.tracing import traced
 
@@ -50,9 +51,16 @@ def as_model(llm: LLM, tracers: TracerProvider | None = None) -> Model:
 
     async def generate(request: Request, listener: Listener | None) -> Message:
         attributes = {"gen_ai.provider.name": type(llm).__name__}
-        return await traced(tracers, attributes, partial(_complete, llm, request, listener))
+        return await traced(tracers, attributes, partial(_finished, llm, request, listener))
 
     return generate
+
+
+async def _finished(llm: LLM, request: Request, listener: Listener | None) -> Message:
+    reply = await _complete(llm, request, listener)
+    if reply.finish_reason:  # A client of the user's own need not give one.
+        require_complete(reply)
+    return reply
 
 
 async def _complete(llm: LLM, request: Request, listener: Listener | None) -> Message:

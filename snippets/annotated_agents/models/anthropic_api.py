@@ -137,7 +137,8 @@ def _result_content(message: Message) -> Any:
 def _message(reply: _Reply) -> Message:
     blocks = reply.content
     text = "".join(_Text.model_validate(each).text for each in blocks if each["type"] == "text")
-    require_complete(reply.stop_reason, text)
+    usage = reply.usage.total() if reply.usage else None
+    require_complete(Message("assistant", text, usage=usage, finish_reason=reply.stop_reason))
     uses = [_ToolUse.model_validate(each) for each in blocks if each["type"] == "tool_use"]
     # Thinking blocks must go back unchanged and in their places. An empty text may not go back.
     has_thinking = any(each["type"] in _THINKING for each in blocks)
@@ -147,7 +148,7 @@ def _message(reply: _Reply) -> Message:
         text,
         tuple(ToolCall(use.name, use.input, use.id) for use in uses),
         provider_data={"anthropic": kept} if has_thinking else None,
-        usage=reply.usage.total() if reply.usage else None,
+        usage=usage,
         finish_reason=reply.stop_reason,
     )
 

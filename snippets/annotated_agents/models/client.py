@@ -22,7 +22,7 @@ from annotated_agents.core.execution import (
 )
 from annotated_agents.core.http import retry_after
 from annotated_agents.core.retry import Retry
-from annotated_agents.core.secrets import redact
+from annotated_agents.core.secrets import redact, without_url_secrets
 from annotated_agents.models.messages import Listener, Message, Request
 from annotated_agents.models.provider_api import ProviderAPI
 from annotated_agents.models.shapes import describe_errors
@@ -134,9 +134,14 @@ class Client:
             raise
         except Exception as error:  # No user's code runs here, so the server or the network failed.
             problem = redact(f"`{model}` failed: {_describe(error)}", [self.key])
+            problem = without_url_secrets(problem)
             failure = ServiceError(problem, _status_of(error))
             if (response := getattr(error, "response", None)) is not None:
                 failure.retry_after = retry_after(response.headers)
+                # The SDKs' own rules, which `max_retries=0` has turned off.
+                told = response.headers.get("x-should-retry")
+                is_retryable = failure.is_retryable or failure.status == 409
+                failure.is_retryable = {"true": True, "false": False}.get(told, is_retryable)
         # Raised out here, so that the SDK's error, which holds the headers, is not chained.
         raise failure
 

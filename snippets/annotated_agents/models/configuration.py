@@ -10,7 +10,7 @@ from typing import Any
 from annotated_agents.core.annotation import suggestion
 from annotated_agents.core.errors import BindingError
 from annotated_agents.core.retry import Retry
-from annotated_agents.models.llm_spec import LLMSpec
+from annotated_agents.models.llm_spec import LLMSpec, Provider
 
 LLMConfig = Mapping[str, Mapping[str, Any]] | str | os.PathLike[str]
 """Options of `LLMSpec` by the name of the agent, or the path of a TOML file that holds them."""
@@ -38,6 +38,13 @@ def configured(spec: LLMSpec | None, config: LLMConfig, agent: str) -> LLMSpec |
         except TypeError as error:
             raise BindingError(f"{origin}: [{agent}.retry] is not valid: {error}") from None
     if spec is not None:
+        if (provider := given.get("provider", spec.provider)) != spec.provider:
+            # Neither provider's key may go to the other's server.
+            is_hosted = provider in (Provider.OPENAI, Provider.ANTHROPIC)
+            if is_hosted and spec.endpoint and not given.keys() & {"endpoint", "api_key_env"}:
+                problem = "changes `provider`, so it must also give `endpoint`, which may be empty"
+                raise BindingError(f"{origin}: [{agent}] {problem}")
+            given = {"api_key_env": "", "fallback_model": "", **given}
         return dataclasses.replace(spec, **given)
     if "model" not in given:
         raise BindingError(f"{origin}: [{agent}] needs `model`, since the agent declares none")

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from annotated_agents.core.errors import ServiceError
 from annotated_agents.core.extras import import_extra
@@ -41,6 +41,14 @@ class _Delta(BaseModel):
     reasoning_content: str | None = None
     reasoning: str | None = None
     reasoning_details: list[Any] | None = None
+
+    @field_validator("content", mode="before")
+    @classmethod
+    def _text_of_chunks(cls, content: Any) -> Any:
+        """Mistral sends a list of chunks when a model reasons, of which only some are text."""
+        if not isinstance(content, list):
+            return content
+        return "".join(each["text"] for each in content if each["type"] == "text")
 
 
 class _Choice(BaseModel):
@@ -189,7 +197,7 @@ class _Reply:
     def add_whole(self, completion: _Completion) -> None:
         if not completion.choices or (message := completion.choices[0].message) is None:
             raise ServiceError("the answer is not a chat completion; check the endpoint")
-        self._add(completion, message)
+        self._add(completion, message, is_streamed=False)
         for part in message.tool_calls or ():
             self._calls.append(_PartialCall(None))
             self._calls[-1].add(part)
@@ -197,14 +205,15 @@ class _Reply:
     def add_chunk(self, chunk: _Completion) -> str:
         """Add a chunk, and return its text. Some chunks carry only usage or filter results."""
         delta = (chunk.choices[0].delta if chunk.choices else None) or _Delta()
-        self._add(chunk, delta)
+        self._add(chunk, delta, is_streamed=True)
         for part in delta.tool_calls or ():
             self._call_for(part).add(part)
         return delta.content or ""
 
     def message(self) -> Message:
         text = "".join(self._text)
-        require_complete("refusal" if self._refusal else self.finish_reason, self._refusal or text)
+        said, reason = (self._refusal, "refusal") if self._refusal else (text, self.finish_reason)
+        require_complete(Message("assistant", said, usage=self._usage, finish_reason=reason))
         if not all(each.name for each in self._calls):
             raise ServiceError("the answer has a tool call that names no function")
         calls = [
@@ -222,7 +231,7 @@ class _Reply:
             finish_reason=self.finish_reason,
         )
 
-    def _add(self, completion: _Completion, delta: _Delta) -> None:
+    def _add(self, completion: _Completion, delta: _Delta, *, is_streamed: bool) -> None:
         if usage := completion.usage:
             self._usage = Usage(usage.prompt_tokens or 0, usage.completion_tokens or 0)
         if completion.choices:
@@ -233,7 +242,12 @@ class _Reply:
             if (piece := getattr(delta, key)) is not None:
                 self._reasoning[key] = self._reasoning.get(key, "") + piece
         if delta.reasoning_details:
-            self._reasoning.setdefault("reasoning_details", []).extend(delta.reasoning_details)
+            blocks = self._reasoning.setdefault("reasoning_details", [])
+            for part in delta.reasoning_details:
+                if is_streamed and blocks and _continues(blocks[-1], part):
+                    blocks[-1] = _joined(blocks[-1], part)
+                else:
+                    blocks.append(part)
 
     def _call_for(self, part: _Call) -> _PartialCall:
         if part.index is not None:
@@ -244,3 +258,19 @@ class _Reply:
             self._calls.append(_PartialCall(part.index))
             return self._calls[-1]
         return candidates[-1]
+
+
+def _continues(block: Any, part: Any) -> bool:
+    """OpenRouter streams one block of reasoning as fragments that have its type and its index."""
+    if not (isinstance(block, dict) and isinstance(part, dict)) or block.get("signature"):
+        return False
+    is_same = all(block.get(key) == part.get(key) for key in ("type", "index"))
+    return is_same and block.get("type") in ("reasoning.text", "reasoning.summary")
+
+
+def _joined(block: dict[str, Any], part: dict[str, Any]) -> dict[str, Any]:
+    joined = block | {key: each for key, each in part.items() if each is not None}
+    for key in ("text", "summary"):
+        if block.get(key) and key in part:
+            joined[key] = block[key] + (part[key] or "")
+    return joined

@@ -8,9 +8,12 @@ import httpx2
 from annotated_agents.core.errors import IncompleteAnswerError
 from annotated_agents.models.messages import Message, Request
 
+_FINISHED = ("stop", "tool_calls", "function_call", "end_turn", "tool_use", "stop_sequence")
+_END_OF_SEQUENCE = ("eos", "eos_token")  # Together and TGI say this for `stop`.
 _CUT_OFF = "was cut off by the token limit"
 _INCOMPLETE = {
     "length": _CUT_OFF,
+    "model_length": _CUT_OFF,
     "max_tokens": _CUT_OFF,
     "model_context_window_exceeded": _CUT_OFF,
     "content_filter": "was withheld by a content filter",
@@ -31,11 +34,12 @@ class ProviderAPI(Protocol):
         """Return the next message, which is streamed if the request has `on_text`."""
 
 
-def require_complete(finish_reason: str, text: str) -> None:
+def require_complete(reply: Message) -> None:
     """Raise unless the model finished its answer, since half a tool call must never run."""
-    if problem := _INCOMPLETE.get(finish_reason):
-        error = IncompleteAnswerError(f"the model's answer {problem} ({finish_reason})")
-        error.reason, error.text = finish_reason, text
+    if (reason := reply.finish_reason).lower() not in (*_FINISHED, *_END_OF_SEQUENCE):
+        problem = _INCOMPLETE.get(reason, "is not known to be finished")
+        error = IncompleteAnswerError(f"the model's answer {problem} ({reason or 'no reason'})")
+        error.reason, error.text, error.usage = reason, reply.content, reply.usage
         raise error
 
 

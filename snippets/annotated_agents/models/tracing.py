@@ -5,7 +5,8 @@ from typing import Any
 
 from opentelemetry import trace
 
-from annotated_agents.models.messages import Message
+from annotated_agents.core.errors import IncompleteAnswerError
+from annotated_agents.models.messages import Message, Usage
 
 
 async def traced(
@@ -26,10 +27,16 @@ async def traced(
         except BaseException as error:
             span.set_attribute("error.type", type(error).__name__)
             span.set_status(trace.StatusCode.ERROR)
+            if isinstance(error, IncompleteAnswerError):
+                _describe(span, error.reason, error.usage)
             raise
-        if reply.finish_reason:
-            span.set_attribute("gen_ai.response.finish_reasons", [reply.finish_reason])
-        if reply.usage:
-            span.set_attribute("gen_ai.usage.input_tokens", reply.usage.input_tokens)
-            span.set_attribute("gen_ai.usage.output_tokens", reply.usage.output_tokens)
+        _describe(span, reply.finish_reason, reply.usage)
         return reply
+
+
+def _describe(span: trace.Span, finish_reason: str, usage: Usage | None) -> None:
+    if finish_reason:
+        span.set_attribute("gen_ai.response.finish_reasons", [finish_reason])
+    if usage:
+        span.set_attribute("gen_ai.usage.input_tokens", usage.input_tokens)
+        span.set_attribute("gen_ai.usage.output_tokens", usage.output_tokens)

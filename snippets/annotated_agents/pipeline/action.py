@@ -14,6 +14,7 @@ from annotated_agents.core.errors import ArgumentError
 from annotated_agents.core.execution import invoke, is_async, run_sync
 from annotated_agents.models.messages import ToolSpec
 from annotated_agents.models.shapes import Shape, describe_errors
+from annotated_agents.pipeline.admission import Admission
 from annotated_agents.pipeline.call import Call, Handler, Wrapper
 from annotated_agents.pipeline.iterators import listed, unlisted
 from annotated_agents.pipeline.mask import Mask
@@ -53,16 +54,24 @@ class Action:
     """Set for a tool, and None for an action of a role."""
     is_blocking: bool = False
     """The body occupies a thread, and so cannot be stopped once it has begun."""
+    supplied: Mapping[str, Any] = field(default_factory=dict)
+    """The type of each parameter whose value the runtime supplies."""
+    is_guarded: bool = False
+    """A direct call of its method, during a call or a run, must go through the stages."""
     is_hidden: bool = False
     """The model is never told of it."""
     is_idempotent: bool = False
     """It is safe to repeat an attempt whose outcome is unknown."""
+    replays_latest: bool = False
+    """A repeat of its latest call gets that call's result."""
+    is_stale: bool = False
+    """Something has happened since its latest call that may have made that result wrong."""
     lists_iterators: bool = False
     """A stage reads the arguments or the result, so an iterator among them is first made a list."""
     server: ToolServer | None = None
     shape: Shape | None = None
     """The shape to ask for, if a model performs the action."""
-    mask: Mask = field(default_factory=Mask)
+    mask: Mask = field(init=False)
     gates: list[Callable[[Call], bool]] = field(default_factory=list)
     """It is offered to the model only while all of these hold. A stage does the refusing."""
     input_checks: list[Callable[[Mapping[str, Any]], dict[str, Any]]] = field(default_factory=list)
@@ -74,7 +83,8 @@ class Action:
     _stages: list[tuple[Stage, Wrapper]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.body = lambda call: self.call_method(call, call.arguments)
+        self.mask = Mask(self.signature, self.parameters.aliases)
+        self.body = self._call_with_caller if self.supplied else self._call
         self._is_async = is_async(self.method)
         self.is_blocking = not self._is_async
         self.wrap(Stage.ARGUMENTS, self._validate)
@@ -97,9 +107,16 @@ class Action:
         async def begin_async() -> Any:
             return await begin()
 
-        result = await invoke(begin_async if self._is_async else begin)
-        # A generator does its work as it is read, which must happen inside the stages.
-        return await listed(result) if is_listed else result
+        admission = Admission(self) if self.is_guarded else None
+        try:
+            result = await invoke(begin_async if self._is_async else begin)
+            # A generator does its work as it is read, which must happen inside the stages.
+            result = await listed(result) if is_listed else result
+        finally:
+            if admission:
+                admission.close()
+        call.progress.has_returned = True
+        return result
 
     def wrap(self, stage: Stage, wrapper: Callable[[Call, Any], Any]) -> None:
         """Add behaviour at a stage. Within one stage, the first to be added is outermost.
@@ -113,8 +130,25 @@ class Action:
         """Return the body inside its own stages and some extra ones."""
         return compose([*self._stages, *extra], self.body)
 
+    def has_stage(self, stage: Stage) -> bool:
+        """Return whether something has been added at a stage."""
+        return any(each is stage for each, _ in self._stages)
+
+    def announce_effects(self) -> None:
+        """Run each call's `before_effect` just before its function first begins."""
+        if (Stage.EFFECT, _announce) not in self._stages:
+            self.wrap(Stage.EFFECT, _announce)
+
+    def _call(self, call: Call) -> Awaitable[Any]:
+        return self.call_method(call, call.arguments)
+
+    def _call_with_caller(self, call: Call) -> Awaitable[Any]:
+        callers = dict.fromkeys(self.supplied, call.caller)
+        return self.call_method(call, {**call.arguments, **callers})
+
     async def _validate(self, call: Call, proceed: Handler) -> Any:
-        arguments = self.parameters.validate(call.arguments)
+        call.progress.given = given = call.arguments
+        arguments = given if call.is_validated else self.parameters.validate(given)
         if not (self.lists_iterators or call.tool_call):
             return await proceed(call.with_arguments(arguments))
         try:
@@ -123,6 +157,14 @@ class Action:
             raise ArgumentError(f"bad arguments: {describe_errors(error)}") from None
         result = await proceed(call.with_arguments(arguments))
         return result if call.tool_call else unlisted(result)
+
+
+async def _announce(call: Call, proceed: Handler) -> Any:
+    progress = call.progress
+    while progress.before_effect:
+        await progress.before_effect[-1]()
+        progress.before_effect = progress.before_effect[:-1]
+    return await proceed(call)
 
 
 def compose(stages: Iterable[tuple[Stage, Wrapper]], body: Handler) -> Handler:

@@ -1,6 +1,6 @@
 """The value that travels through the stages of an action or a tool."""
 
-from collections.abc import Awaitable, Callable, Collection, Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,27 +9,9 @@ from typing import Any, Literal
 from annotated_agents.core.errors import RefusalError
 from annotated_agents.core.execution import complete, shielded, was_stopped
 from annotated_agents.models.messages import ToolCall
+from annotated_agents.pipeline.origin import Caller, Origin
 
-Outcome = Literal["ok", "replayed", "fallback", "refused", "failed"]
-
-
-@dataclass(frozen=True, slots=True)
-class Caller:
-    """The person or program on whose behalf a call is made. Your application authenticates it.
-
-    Args:
-        id: Identifies the caller in guards, records and memory.
-        roles: The names that `Security.allowed_roles` is checked against.
-        permissions: The names that `Security.required_permissions` is checked against.
-    """
-
-    id: str
-    roles: Collection[str] = ()
-    permissions: Collection[str] = ()
-
-    def __post_init__(self) -> None:
-        if isinstance(self.roles, str) or isinstance(self.permissions, str):
-            raise TypeError("a caller's roles and permissions are lists of names, not text")
+Outcome = Literal["ok", "replayed", "fallback", "refused", "withheld", "failed"]
 
 
 @dataclass(slots=True)
@@ -38,12 +20,22 @@ class Progress:
 
     arguments: Mapping[str, Any] | None = None
     """The validated arguments that the function was given, once it has begun."""
+    given: Mapping[str, Any] | None = None
+    """The arguments before validation, once that has begun."""
     substitute: Literal["replayed", "fallback"] | None = None
     """Where the result came from, if not from the function."""
     is_committed: bool = False
     """The effect has happened, so the call must not be repeated even if it now fails."""
     is_in_doubt: bool = False
     """The latest attempt was stopped, or got no reply, so it may have taken effect."""
+    has_returned: bool = False
+    """The function has returned, so any later error is about its result."""
+    is_spent: bool = False
+    """The one attempt that an approval or a key allows has been made."""
+    claim: Any = None
+    """What the guards that store the call know of it."""
+    before_effect: tuple[Callable[[], Awaitable[None]], ...] = ()
+    """What must be recorded before the function first begins. An error stops the call."""
     overrun: Future[Any] | None = None
     """The result to come of an attempt that timed out and is still running."""
 
@@ -60,45 +52,57 @@ class Progress:
         return later
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Call:
     """One call of an action or a tool. A stage that changes it passes on a copy."""
 
     action: str
     arguments: Mapping[str, Any]
     """As given; after `Stage.ARGUMENTS`, validated and under the parameters' Python names."""
-    caller: Caller
+    origin: Origin
     tool_call: ToolCall | None = None
     """The model's request, if it was the model that made the call."""
-    conversation: str = ""
-    """The id of the conversation that the call is a part of, if it has one."""
+    resumed: str = ""
+    """The id of the stored call that this one carries out, if it does."""
+    is_validated: bool = False
+    """The arguments come from that stored call, and must not be converted a second time."""
     passages: Sequence[Any] = ()
     """What the action's knowledge sources returned."""
     progress: Progress = field(default_factory=Progress)
     """Shared by all the copies of the call."""
+
+    @property
+    def caller(self) -> Caller:
+        """On whose behalf the call is made."""
+        return self.origin.caller
 
     def with_arguments(self, arguments: Mapping[str, Any]) -> "Call":
         """Return a copy with other arguments."""
         return Call(
             self.action,
             arguments,
-            self.caller,
+            self.origin,
             self.tool_call,
-            self.conversation,
+            self.resumed,
+            self.is_validated,
             self.passages,
             self.progress,
         )
 
     def outcome(self, error: BaseException | None) -> Outcome:
-        """Return the name for how the call ended."""
-        return outcome_of(error) if error is not None else self.progress.substitute or "ok"
+        """Return the name for how the call ended. One that ran was not refused."""
+        progress = self.progress
+        if error is None:
+            return progress.substitute or "ok"
+        if not isinstance(error, RefusalError):
+            return "failed"
+        if progress.arguments is None and progress.substitute != "fallback":
+            return "refused"
+        return "withheld" if progress.has_returned else "failed"
 
-
-def outcome_of(error: BaseException | None) -> Outcome:
-    """Return the name for how a function ended."""
-    if error is None:
-        return "ok"
-    return "refused" if isinstance(error, RefusalError) else "failed"
+    def late_outcome(self, error: BaseException | None) -> Outcome:
+        """Return the name for how an attempt ended that had timed out, whatever stood in for it."""
+        return "ok" if error is None else self.outcome(error)
 
 
 Handler = Callable[[Call], Awaitable[Any]]

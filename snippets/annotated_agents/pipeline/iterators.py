@@ -7,14 +7,19 @@ from collections.abc import AsyncIterator, Iterable, Iterator
 from typing import Any
 
 from annotated_agents.core.execution import invoke
+from annotated_agents.store.codec import Storable
 
 
-class _Items(list[Any]):
+class _Items(list[Any], Storable):
     """The items of an iterator."""
 
+    stored_as = list
 
-class _AsyncItems(list[Any]):
+
+class _AsyncItems(list[Any], Storable):
     """The items of an asynchronous iterator."""
+
+    stored_as = list
 
 
 async def listed(value: Any) -> Any:

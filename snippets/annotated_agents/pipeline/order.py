@@ -19,6 +19,7 @@ class Stage(IntEnum):
     INPUT_GUARDRAIL = auto()
     EXTRACTION = auto()
     NORMS = auto()
+    RECORD = auto()
     CONFIRMATION = auto()
     APPROVAL = auto()
     EMITTER = auto()
@@ -35,3 +36,4 @@ class Stage(IntEnum):
     RATE_LIMIT = auto()
     TIMEOUT = auto()
     BULKHEAD = auto()
+    EFFECT = auto()

@@ -1,7 +1,6 @@
 """A function's parameters as a JSON Schema, and the validation of arguments against them."""
 
 import inspect
-import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
@@ -14,9 +13,9 @@ from pydantic.json_schema import GenerateJsonSchema
 from annotated_agents.core.annotation import Annotation, Site
 from annotated_agents.core.errors import ArgumentError, BindingError
 from annotated_agents.core.hints import markers, metadata
+from annotated_agents.core.secrets import is_secret_name
 from annotated_agents.models.shapes import describe_errors, validate_data
 
-_SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|credential")
 _LEFT_OUT: Any = type("LeftOut", (), {})
 # NaN would slip past any condition of the form `not amount > limit`.
 _CONFIG = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True)
@@ -93,7 +92,7 @@ class Parameters:
         for name, alias in self.aliases.items():
             if name in self._unlisted:
                 del schema["properties"][alias]
-            elif _SECRET_NAME.search(name):
+            elif is_secret_name(name) or "key" in name.lower():
                 schema["properties"][alias].pop("default", None)
         return schema
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from annotated_agents.core.digest import digest
 from annotated_agents.core.errors import ToolTimeoutError, UnavailableError
 from annotated_agents.core.execution import check_cancelled, settle, spawn, was_stopped
-from annotated_agents.core.fingerprints import fingerprint
 from annotated_agents.pipeline.action import Action
 from annotated_agents.pipeline.call import Call, Handler
 
@@ -60,4 +60,4 @@ def _repeat_key(call: Call) -> Hashable:
     """A model that is told of a timeout tends to call again. Code decides that for itself."""
     if call.tool_call is None:
         return None
-    return call.caller.id, call.tool_call.name, fingerprint(call.tool_call.arguments)
+    return digest([call.origin.stored_caller, call.tool_call.name, call.tool_call.arguments])

@@ -2,19 +2,20 @@
 
 import copy
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from annotated_agents.core.annotation import suggestion
+from annotated_agents.core.annotation import function_of, suggestion
 from annotated_agents.core.errors import AgentError, ArgumentError
 from annotated_agents.core.execution import run_async, run_sync
 from annotated_agents.models.messages import Listener, Message, Model, Request
 from annotated_agents.models.shapes import shape_of
 from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.direct_calls import wrappers_of
+from annotated_agents.pipeline.origin import origins
 from annotated_agents.planning.blackboard import Blackboard
 from annotated_agents.tools.loop import MAX_TURNS, ToolLoop
-from annotated_agents.tools.policy import Policy
 from annotated_agents.tools.tool import tools_of
 from annotated_agents.tools.toolbox import Toolbox
 
@@ -32,10 +33,22 @@ class PromptSettings:
 
     model: Model | None = None
     system: str = ""
-    groups: Mapping[str, Sequence[Action]] = field(default_factory=dict)
-    policy: Policy = field(default_factory=Policy)
+    groups: dict[str, Sequence[Action]] = field(default_factory=dict)
     max_turns: int = MAX_TURNS
     listener: Listener | None = None
+    _bound: dict[Any, tuple[object, list[Action]]] = field(default_factory=dict)
+
+    def tools(self, sources: Sequence[object]) -> list[Action]:
+        """Return some tools, each bound once for the run, so that its limits span the prompts."""
+        found = []
+        for source in sources:
+            key = (id(getattr(source, "__self__", source)), id(function_of(source)))
+            if key not in self._bound:
+                self._bound[key] = source, tools_of([source])
+                for tool in self._bound[key][1]:
+                    origins.get().guarded.update(wrappers_of(tool))
+            found += self._bound[key][1]
+        return found
 
 
 class PromptRunner:
@@ -49,7 +62,7 @@ class PromptRunner:
     def with_tools(self, *tools: object) -> "PromptRunner":
         """Return a runner that also offers these tools to the model."""
         runner = copy.copy(self)
-        runner._tools += tuple(tools_of(tools))
+        runner._tools += tuple(self._settings.tools(tools))
         return runner
 
     def with_tool_group(self, role: str, *, required: Sequence[str] = ()) -> "PromptRunner":
@@ -94,7 +107,7 @@ class PromptRunner:
             by_name.setdefault(tool.name, tool)
         loop = ToolLoop(
             model=settings.model,
-            toolbox=Toolbox((by_name[name] for name in sorted(by_name)), settings.policy),
+            toolbox=Toolbox(by_name[name] for name in sorted(by_name)),
             shape=shape_of(kind, "create"),
             max_turns=settings.max_turns,
             listener=settings.listener,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from annotated_agents.core.annotation import Site, annotated_methods, check_attached, only
+from annotated_agents.core.annotation import Site, annotated_methods, check_attached
 from annotated_agents.core.errors import BindingError
 from annotated_agents.core.goap import Step
 from annotated_agents.core.hints import alternatives, signature_of, type_name
@@ -73,9 +73,9 @@ class Domain:
 
     def __init__(self, agent: object) -> None:
         self.site = site = Site(agent)
-        if inspect.isclass(agent) or (spec := only(type(agent), Agent)) is None:
+        if inspect.isclass(agent) or (spec := site.only(Agent)) is None:
             raise BindingError(f"{site}: pass an instance of a class that has @Agent")
-        check_attached(type(agent), site, (Agent,), "a planning agent")
+        check_attached(site, (Agent,), "a planning agent")
         self.name, self.description = spec.name or str(site), spec.description
         self.actions: dict[str, tuple[Action, Method]] = {}
         self.conditions: dict[str, tuple[Condition, Method]] = {}
@@ -148,14 +148,12 @@ class Domain:
         return f"a value of type {need}" if need else f"the condition `{fact}`"
 
     def _add(self, site: Site, function: Callable[..., Any]) -> tuple[str, str] | None:
-        check_attached(
-            function, site, (Action, AchievesGoal, Condition), "a planning agent's method"
-        )
-        action, goal = only(function, Action), only(function, AchievesGoal)
+        check_attached(site, (Action, AchievesGoal, Condition), "a planning agent's method")
+        action, goal = site.only(Action), site.only(AchievesGoal)
         if goal and not action:
             raise site.error(goal, "needs @Action beside it")
         method = Method(function, site)
-        if condition := only(function, Condition):
+        if condition := site.only(Condition):
             name = condition.name or site.method
             if action or name in self.conditions:
                 raise site.error(

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from annotated_agents.core.execution import invoke, invoke_abandonable, run_sync
 from annotated_agents.core.goap import Step, plan
 from annotated_agents.models.messages import Usage
+from annotated_agents.pipeline.mask import Mask
 from annotated_agents.planning.budget import BudgetSpentError, Spending
 from annotated_agents.planning.context import Context, PromptRunner, PromptSettings
 from annotated_agents.planning.domain import Domain, Method, ran
@@ -140,7 +141,10 @@ class Process:
         except BudgetSpentError:
             raise
         except Exception as error:
-            value, self._faults[name] = False, f"the condition `{name}` raised {error!r}"
+            value, self._faults[name] = (
+                False,
+                f"the condition `{name}` raised {Mask().error(error)}",
+            )
             _log.warning("%s: %s, and counts as false", self._domain.name, self._faults[name])
         self._state[name] = value
         self._note(f"condition: {name} is {value}")

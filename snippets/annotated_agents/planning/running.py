@@ -9,13 +9,12 @@ from annotated_agents.core.execution import invoke, run_async, run_sync, shielde
 from annotated_agents.models.adapter import open_model
 from annotated_agents.models.llm_spec import LLMSpec
 from annotated_agents.models.messages import LLM, ToolCall
+from annotated_agents.pipeline.origin import Caller, Host, acting_from, new_origin
 from annotated_agents.planning.budget import Budget, Spending
 from annotated_agents.planning.context import Context, PromptSettings
 from annotated_agents.planning.domain import Domain
 from annotated_agents.planning.process import Process, Result
 from annotated_agents.tools.loop import MAX_TURNS
-from annotated_agents.tools.policy import Policy
-from annotated_agents.tools.tool import tools_of
 
 
 def run(
@@ -29,6 +28,7 @@ def run(
     max_turns: int = MAX_TURNS,
     on_text: Callable[[str], Any] | None = None,
     budget: Budget | None = None,
+    caller: Caller | None = None,
 ) -> Result:
     """Work from the inputs to an agent's goal. An error in an action is raised unchanged.
 
@@ -43,6 +43,7 @@ def run(
         max_turns: The most model calls for one prompt.
         on_text: A function, plain or async, that is given the model's text as it arrives.
         budget: The most tokens and money to spend before the run is terminated.
+        caller: On whose behalf the tools are called, for their guards.
     """
     return run_sync(
         _run(
@@ -56,6 +57,7 @@ def run(
             max_turns,
             on_text,
             budget,
+            caller,
         )
     )
 
@@ -71,6 +73,7 @@ async def arun(
     max_turns: int = MAX_TURNS,
     on_text: Callable[[str], Any] | None = None,
     budget: Budget | None = None,
+    caller: Caller | None = None,
 ) -> Result:
     """Do what `run` does, without blocking the event loop."""
     return await run_async(
@@ -85,6 +88,7 @@ async def arun(
             max_turns,
             on_text,
             budget,
+            caller,
         )
     )
 
@@ -100,6 +104,7 @@ async def _run(
     max_turns: int,
     on_text: Callable[[str], Any] | None,
     budget: Budget | None,
+    caller: Caller | None,
 ) -> Result:
     domain, resources = Domain(agent), ExitStack()
     (budget := budget or Budget()).check(domain.site)
@@ -107,12 +112,14 @@ async def _run(
     prompts = PromptSettings(
         None if llm is None else spending.counting(open_model(llm, domain.site, resources)),
         domain.description,
-        {role: list(tools_of(tools)) for role, tools in (tool_groups or {}).items()},
-        Policy(confirm=confirm),
+        {},
         max_turns,
         partial(invoke, on_text) if on_text else None,
     )
     try:
-        return await Process(domain, inputs, prompts, spending).run(max_steps, on_stuck)
+        with acting_from(new_origin(Host(domain.name), caller, {}, confirm)):
+            for role, tools in (tool_groups or {}).items():
+                prompts.groups[role] = prompts.tools(tools)
+            return await Process(domain, inputs, prompts, spending).run(max_steps, on_stuck)
     finally:
         await shielded(partial(invoke, resources.close))

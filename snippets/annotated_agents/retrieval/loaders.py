@@ -59,26 +59,16 @@ def load_url(source: Source) -> Iterator[Document]:
 
 
 def load_sqlite(source: Source) -> Iterator[Document]:
-    """Make a document of each row of a query, or of every table. Nothing can be written."""
+    """Make a document of each row of a query. Nothing can be written."""
     path = Path(source.location.removeprefix("sqlite:///")).absolute()
     with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
-        tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*'"
-        queries = (
-            {path.name: source.query}
-            if source.query
-            else {
-                name: 'SELECT * FROM "{}"'.format(name.replace('"', '""'))
-                for (name,) in db.execute(tables)
-            }
-        )
-        for label, query in queries.items():
-            cursor = db.execute(query)
-            for number, row in enumerate(cursor, 1):
-                cells = zip((column[0] for column in cursor.description), row, strict=True)
-                lines = (
-                    f"{name}: {cell}" for name, cell in cells if not isinstance(cell, bytes | None)
-                )
-                yield Document(f"{label}, row {number}", "\n".join(lines))
+        cursor = db.execute(source.query)
+        for number, row in enumerate(cursor, 1):
+            cells = zip((column[0] for column in cursor.description), row, strict=True)
+            lines = (
+                f"{name}: {cell}" for name, cell in cells if not isinstance(cell, bytes | None)
+            )
+            yield Document(f"{path.name}, row {number}", "\n".join(lines))
 
 
 def _files(root: Path, source: Source) -> Iterator[Path]:

@@ -21,7 +21,7 @@ from annotated_agents.guards.resilience import Resilience
 from annotated_agents.guards.security import Security
 from annotated_agents.guards.telemetry import Metered, Traced
 from annotated_agents.models import LLMSpec, Provider
-from annotated_agents.pipeline.call import Caller
+from annotated_agents.pipeline.origin import Caller
 from annotated_agents.removed import refuse_removed
 from annotated_agents.retrieval import Grounding, Providers
 from annotated_agents.retrieval.strategies import Strategy
@@ -38,7 +38,7 @@ from annotated_agents.roles.actions.mcp_tool import MCPTool
 from annotated_agents.roles.actions.output_format import OutputFormatSpec
 from annotated_agents.roles.actions.web_service import HttpMethod, WebService
 from annotated_agents.roles.agent import Agent
-from annotated_agents.roles.binding.annotation import Role
+from annotated_agents.roles.binding.role import Role
 from annotated_agents.roles.chat import Answer
 from annotated_agents.roles.coordination.consensus import Consensus
 from annotated_agents.roles.coordination.coordination import Coordination

@@ -1,29 +1,30 @@
 """Answer a question, or resume a paused turn, and remember what ran however the turn ends."""
 
-import threading
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from annotated_agents.core.errors import ArgumentError
-from annotated_agents.core.execution import invoke, shielded
+from annotated_agents.core.errors import ArgumentError, IncompleteAnswerError, InDoubtError
+from annotated_agents.core.execution import invoke
 from annotated_agents.guards.approval import ApprovalRequiredError
+from annotated_agents.guards.approvals import approval_of
 from annotated_agents.models.messages import Message, Model, Request, ToolCall, Usage
-from annotated_agents.pipeline.call import Caller, report_overrun
+from annotated_agents.pipeline.origin import Origin, acting_from, origins
 from annotated_agents.roles.binding.chat_settings import ChatSettings
 from annotated_agents.roles.binding.prompt import SystemPrompt
 from annotated_agents.roles.lifecycle.events import EventBus
 from annotated_agents.roles.memory.conversations import Conversations
 from annotated_agents.roles.model_tools import ModelTools
-from annotated_agents.store.turns import ConversationKey
-from annotated_agents.tools.loop import ToolLoop, in_call_order, unanswered_calls
-from annotated_agents.tools.toolbox import Execution
+from annotated_agents.roles.turn import TurnLoop, with_text
+from annotated_agents.store.calls import StoredCall
+from annotated_agents.store.turns import Turn
+from annotated_agents.tools.loop import in_call_order
 
 OnText = Callable[[str], Any]
 
-_PAUSED = "This call has not run. The turn is paused until a person decides on an approval."
-_NOT_MADE = "This call has not run, because the turn was interrupted before it."
+_DECIDED = "(A person has now decided on the request to call `{}`.)"
 
 
 class Answer(str):
@@ -50,147 +51,125 @@ class Chat:
     max_turns: int
     is_parallel: bool
 
-    async def ask(
-        self, question: str, caller: Caller, conversation: str, on_text: OnText | None
-    ) -> Answer:
-        """Answer a new question."""
-        if check := self.settings.check_question:
+    async def ask(self, question: str, conversation: str, on_text: OnText | None) -> Answer:
+        """Answer a new question, once the earlier ones in its conversation have been answered."""
+        for check in self.settings.question_checks:
             question = check(question)
-        await self.events.publish("run_start", question=question)
-        turn = self._turn(question, caller, conversation)
-        try:
-            return await self._finish(turn, on_text)
-        except BaseException:
-            if turn.row is not None:
-                await turn.suspend(turn.approvals)
-            raise
+        origin = replace(origins.get(), conversation=conversation)
+        async with origin.host.store.holding(origin.key) as holder:
+            with acting_from(origin):
+                await self.events.publish("run_start", question=question)
+            return await self._run(Turn([Message("user", question)]), origin, holder, on_text)
 
-    async def resume(self, approval_id: str, caller: Caller, on_text: OnText | None) -> Answer:
-        """Go on with the turn that an approval paused."""
-        memory = self.conversations
-        if not (found := await memory.database.run(memory.store.claim, caller.id, approval_id)):
-            raise ArgumentError(
-                f"the caller `{caller.id}` has no turn that is paused for `{approval_id}`; a turn "
-                "pauses only with @ApprovalRequired(pause=True), and is finished only once"
-            )
-        key, row, (asked, *messages) = found
-        turn = self._turn(asked.content, caller, key.conversation)
-        turn.row = row
-        turn.messages = [each for each in messages if not _is_placeholder(each)]
-        turn.usage = sum((each.usage for each in messages if each.usage), Usage())
-        try:
-            return await self._finish(turn, on_text)
-        except BaseException:
-            if not turn.is_answered:
-                await turn.suspend(turn.approvals or [approval_id])
-            raise
+    async def resume(self, request: StoredCall, on_text: OnText | None) -> Answer:
+        """Go on with the turn that waits for a request, or else carry it out in a new turn."""
+        origin = replace(origins.get(), conversation=request.conversation)
+        store = origin.host.store
+        async with store.holding(origin.key) as holder:
+            turn = await store.run(store.turns.waiting_for, origin.key, request.id)
+            turn = turn or _turn_for(await resumable(request.id, origin))
+            return await self._run(turn, origin, holder, on_text)
 
-    def _turn(self, question: str, caller: Caller, conversation: str) -> "_Turn":
-        return _Turn(
-            chat=self,
-            asked=Message("user", question),
+    async def _run(self, turn: Turn, origin: Origin, holder: str, on_text: OnText | None) -> Answer:
+        is_resumed, turn.state = bool(turn.approvals), "running"
+        origin = replace(origin, turn=turn.id)
+        loop = TurnLoop(
+            turn=turn,
+            origin=origin,
+            holder=holder,
+            tools=self.tools,
+            events=self.events,
+            checks=self.settings.answer_checks,
             model=self.model,
             shape=self.settings.answer_shape,
             max_turns=self.max_turns,
             is_parallel=self.is_parallel,
-            caller=caller,
-            conversation=conversation,
+            messages=turn.messages[1:],
+            usage=sum((each.usage for each in turn.messages if each.usage), Usage()),
         )
-
-    async def _finish(self, turn: "_Turn", on_text: OnText | None) -> Answer:
-        question, check = turn.asked.content, self.settings.check_answer
-        # A guardrail can judge only a whole answer, so nothing may be shown before it has.
-        turn.listener = partial(invoke, on_text) if on_text and not check else None
-        turn.toolbox = await self.tools.toolbox()
-        system = await self.prompt.for_question(question)
-        earlier = await self.conversations.recall(turn.key, question, turn.row)
-        value = await turn.run(Request((*earlier, turn.asked), system))
-        for execution in turn.waiting:
-            assert execution.error is not None
-            raise execution.error
-        reply = turn.messages.pop()
-        text = self.settings.format_answer(value)
-        if check and (checked := check(text)) != text:
-            text, reply = checked, replace(reply, content=checked, provider_data=None)
-        turn.messages.append(reply)
-        turn.is_answered = True
-        await shielded(turn.save)
-        if on_text and check and text:
-            await invoke(on_text, text)
-        await self.events.publish("run_end", answer=text)
+        # A guardrail or a format can judge only a whole answer, so nothing is shown before that.
+        is_held_back = bool(loop.checks or loop.shape)
+        if on_text and not is_held_back:
+            loop.listener = partial(_show, turn, on_text)
+        with acting_from(origin):
+            try:
+                if is_resumed:
+                    await loop.save(as_latest=True)
+                text = await self._answer(loop)
+            except BaseException:
+                turn.state = "paused" if loop.waiting else "failed"
+                if turn.position or turn.draft:
+                    await loop.save()
+                raise
+            turn.state, turn.draft = "answered", ""
+            await loop.save()
+            if on_text and is_held_back and text:
+                await invoke(on_text, text)
+            await self.events.publish("run_end", answer=text)
         answer = Answer(text)
-        answer.messages = tuple(in_call_order(turn.messages))
+        answer.messages = tuple(in_call_order(loop.messages))
         answer.tool_calls = tuple(call for each in answer.messages for call in each.tool_calls)
-        answer.usage = turn.usage
+        answer.usage = loop.usage
         return answer
 
-
-@dataclass(kw_only=True)
-class _Turn(ToolLoop):
-    """Saves its exchange before and after each call, so that even a kill loses no effect."""
-
-    chat: Chat
-    asked: Message
-    row: int | None = None
-    is_answered: bool = False
-    _saving: threading.Lock = field(default_factory=threading.Lock)
-
-    @property
-    def key(self) -> ConversationKey:
-        return ConversationKey(self.caller.id, self.conversation)
-
-    @property
-    def approvals(self) -> list[str]:
-        errors = (each.error for each in self.waiting)
-        return [each.approval.id for each in errors if isinstance(each, ApprovalRequiredError)]
-
-    def must_wait(self, execution: Execution) -> bool:
-        # If the method had begun, it was a call of its own that needed approval.
-        error = execution.error
-        return (
-            isinstance(error, ApprovalRequiredError)
-            and error.pauses_chat
-            and not execution.has_begun
+    async def _answer(self, loop: TurnLoop) -> str:
+        asked = loop.turn.messages[0]
+        loop.toolbox = await self.tools.toolbox()
+        system = await self.prompt.for_question(asked.content)
+        earlier = await self.conversations.recall(
+            loop.origin.key, asked.content, _open(loop.origin)
         )
-
-    async def before_batch(self) -> None:
-        await shielded(self.save)
-
-    async def after_call(self, execution: Execution) -> None:
-        await self.save()
-        report_overrun(execution.progress, partial(self._note_late_end, execution.message))
-        is_error = execution.error is not None
-        await self.chat.events.publish("tool_call", tool=execution.call.name, is_error=is_error)
-
-    async def after_batch(self, batch: Sequence[Execution]) -> None:
-        self.toolbox = self.chat.tools.latest
-
-    async def save(self, waits_for: Collection[str] = ()) -> None:
-        await self.chat.conversations.database.run(self._write, waits_for)
-
-    async def suspend(self, waits_for: Collection[str]) -> None:
-        """Save a turn that has paused or failed, and say which of its calls have not run."""
-        self.messages += [
-            Message(
-                "tool", _PAUSED if waits_for else _NOT_MADE, tool_call_id=call.id, is_error=True
-            )
-            for call in unanswered_calls(self.messages)
-        ]
-        await shielded(partial(self.save, waits_for))
-
-    def _write(self, waits_for: Collection[str] = ()) -> None:
-        with self._saving:
-            exchange = [self.asked, *self.messages]
-            self.row = self.chat.conversations.store.save(self.key, self.row, exchange, waits_for)
-
-    def _note_late_end(self, told: Message, _result: Any, error: BaseException | None) -> None:
-        ending = "succeeded" if error is None else f"failed with {type(error).__name__}"
-        text = f"This call ran past its time limit, and then {ending}."
-        for position, message in enumerate(self.messages):
-            if message is told:
-                self.messages[position] = replace(told, content=text, is_error=error is not None)
-        self._write()
+        try:
+            value = await loop.run(Request((*earlier, asked), system))
+        except IncompleteAnswerError as error:
+            for check in loop.checks:
+                error.text = check.text(error.text)
+            raise
+        for execution in loop.waiting:
+            assert execution.error is not None
+            raise execution.error
+        reply = loop.messages.pop()  # An answer that is refused is not stored.
+        checked = text = self.settings.format_answer(value)
+        for check in loop.checks:
+            checked = check.result(checked)
+        loop.messages.append(reply if checked == text else with_text(reply, checked))
+        return checked
 
 
-def _is_placeholder(message: Message) -> bool:
-    return message.is_error and message.content == _PAUSED
+async def request_of(approval_id: str, origin: Origin) -> StoredCall:
+    """Return a request for approval, once it has been decided, if it is the caller's own."""
+    row = await origin.host.store.when_idle(str(approval_id))
+    if row is None or row.caller != origin.stored_caller:
+        raise ArgumentError(f"the caller `{origin.caller.id}` has no request `{approval_id}`")
+    if row.state == "requested":
+        raise ApprovalRequiredError(approval_of(row))
+    return row
+
+
+async def resumable(approval_id: str, origin: Origin) -> StoredCall:
+    """Return a request that no turn waits for, if anything is left to do about it."""
+    row = await request_of(approval_id, origin)
+    if row.state == "expired":
+        raise ArgumentError(f"the request `{row.id}` has expired")
+    if row.state == "in_doubt":
+        raise InDoubtError(f"the request `{row.id}` was begun, and may have taken effect")
+    if not row.awaits_resume:
+        raise ArgumentError(f"the request `{row.id}` has already been resumed or carried out")
+    return row
+
+
+def _turn_for(row: StoredCall) -> Turn:
+    """The model went on without the call, so it is put to the model again in a turn of its own."""
+    call = ToolCall(row.action, row.shown["arguments"], f"call_{uuid.uuid4().hex[:24]}")
+    messages = [Message("user", _DECIDED.format(row.action)), Message("assistant", "", (call,))]
+    return Turn(messages, waits={call.id: row.id}, approvals=[row.id])
+
+
+def _open(origin: Origin | None) -> set[str]:
+    """Return this turn, and the turns whose actions have led to it."""
+    return {origin.turn or "", *_open(origin.outer)} if origin else set()
+
+
+async def _show(turn: Turn, on_text: OnText, piece: str) -> None:
+    turn.draft += piece
+    await invoke(on_text, piece)

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 
+from annotated_agents.core.errors import BindingError
 from annotated_agents.models.messages import ToolSpec
 from annotated_agents.pipeline.action import Action
 from annotated_agents.tools.policy import Policy
@@ -13,7 +14,9 @@ class ModelTools:
     """Keeps one dispatcher, and builds another when a tool is added or a server's tools change."""
 
     def __init__(self, actions: Iterable[Action], policy: Policy) -> None:
-        self.functions = [each for each in actions if not each.is_hidden]
+        self.by_name = {each.name: each for each in actions}
+        """Every action and tool, including those that the model is not offered."""
+        self.functions = [each for each in self.by_name.values() if not each.is_hidden]
         self._policy = policy
         self._served: Mapping[Action, Sequence[ToolSpec]] = {}
         self._toolbox = Toolbox()
@@ -22,9 +25,15 @@ class ModelTools:
     def add(self, tools: Iterable[Action]) -> None:
         """Add tools. If a name is taken, raise `BindingError` and add none of them."""
         with self._lock:
-            functions = [*self.functions, *tools]
+            functions = [*self.functions, *(tools := list(tools))]
+            for tool in tools:  # A stored call names its action, so even a hidden name is taken.
+                if first := self.by_name.get(tool.name):
+                    raise BindingError(
+                        f"{tool.site}: the name `{tool.name}` is taken by {first.site}"
+                    )
             self._toolbox = Toolbox(functions, self._policy, self._served)
             self.functions = functions
+            self.by_name |= {each.name: each for each in functions}
 
     async def toolbox(self) -> Toolbox:
         """Return the dispatcher, after connecting to any server that is not connected."""

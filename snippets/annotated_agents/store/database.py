@@ -1,111 +1,93 @@
-"""The SQLite database that holds an agent's conversations and approvals, in memory or in a file."""
+"""The database of an agent or a run: in memory, or in a SQLite file."""
 
+import os
 import sqlite3
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from functools import cached_property
+from contextlib import contextmanager
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import ParamSpec, TypeVar
 
-from annotated_agents.core.execution import invoke
+import sqlalchemy as sql
 
-FORMAT = 2
-_APPLICATION_ID = int.from_bytes(b"AAMe")
+from annotated_agents.core.errors import StoreError
+from annotated_agents.core.execution import WorkerPool, current_scope, settle
+from annotated_agents.store.migrations import prepare
+from annotated_agents.store.schema import metadata
+
+Location = str | os.PathLike[str]
+"""The path of a SQLite file. Empty text keeps everything in memory."""
+
 _BUSY_SECONDS = 30
 
-# With AUTOINCREMENT an id is never used again, so a stale one cannot name another caller's row.
-_SCHEMA = (
-    """CREATE TABLE exchanges
-    (id INTEGER PRIMARY KEY AUTOINCREMENT, agent, caller, conversation, messages)""",
-    "CREATE INDEX exchanges_by_conversation ON exchanges (agent, caller, conversation, id)",
-    """CREATE TABLE approvals (id PRIMARY KEY, agent, call, request, ttl_seconds, expires_at,
-    is_approved, UNIQUE (agent, call))""",
-    "CREATE INDEX approvals_by_expiry ON approvals (agent, expires_at)",
-    "CREATE INDEX approvals_by_decision ON approvals (agent, is_approved)",
-    """CREATE TABLE paused_turns
-    (approval PRIMARY KEY, exchange INTEGER REFERENCES exchanges ON DELETE CASCADE)""",
-    "CREATE INDEX paused_turns_by_exchange ON paused_turns (exchange)",
-    f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT}",
-)
-_FROM_FORMAT_1 = (
-    "ALTER TABLE exchanges RENAME TO earlier",
-    *_SCHEMA,
-    "INSERT INTO exchanges SELECT id, agent, caller, '', messages FROM earlier",
-    "DROP TABLE earlier",
-)
-
+_Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 
 class Database:
-    """It is in memory until `use_file` is called, which happens while the agent is built."""
+    """It is in memory until `open` is called, which happens while the agent is built."""
 
     def __init__(self) -> None:
-        self._path: Path | None = None
+        self.location = ""
         self._lock = threading.Lock()
+        # Threads of its own, so that slow actions cannot keep a record from being written.
+        self._workers = WorkerPool(1)
 
-    def use_file(self, path: Path) -> None:
-        """Create the file, or bring an earlier format up to date in one transaction."""
-        self._path = path.absolute()
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        if not self._path.exists():
-            self._path.touch(mode=0o600)
+    def open(self, location: Location) -> None:
+        """Create the tables, or bring an earlier format up to date in one transaction."""
+        path = Path(location).absolute()
+        self.location = str(path)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if not path.exists():
+                path.touch(mode=0o600)
+        except OSError as error:
+            raise StoreError(f"{path} cannot be used: {error}") from None
+        self._engine = _sqlite(partial(_connect, path), sql.NullPool)
         with self.transaction() as db:
-            owner, version, has_tables = (
-                db.execute(f"PRAGMA {name}").fetchone()[0]
-                for name in ("application_id", "user_version", "schema_version")
-            )
-            if has_tables and owner != _APPLICATION_ID:
-                raise ValueError("it is another program's database")
-            if version > FORMAT:
-                raise ValueError(f"it has format {version}, and this release reads up to {FORMAT}")
-            if version < FORMAT:
-                for statement in _FROM_FORMAT_1 if has_tables else _SCHEMA:
-                    db.execute(statement)
+            prepare(db, self.location)
 
     @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
-        """Hold the database, against other threads and processes, and commit at the end."""
-        with self._lock, self._connected() as db, db:
-            db.execute("BEGIN IMMEDIATE")
-            yield db
+    def transaction(self, *_subject: str) -> Iterator[sql.Connection]:
+        """Commit at the end. Transactions on the same subject, in any process, take turns."""
+        try:
+            with self._lock, self._engine.begin() as db:
+                db.exec_driver_sql("BEGIN IMMEDIATE")
+                yield db
+        except sql.exc.DBAPIError as error:
+            raise StoreError(f"{self.location} cannot be used: {error.orig}") from None
 
-    async def run(self, work: Callable[..., _Result], /, *arguments: Any) -> _Result:
-        """Call a function that uses the database. Only a file is slow enough to need a thread."""
-        result: _Result = await invoke(work, *arguments) if self._path else work(*arguments)
+    async def run(
+        self,
+        work: Callable[_Arguments, _Result],
+        /,
+        *arguments: _Arguments.args,
+        **keywords: _Arguments.kwargs,
+    ) -> _Result:
+        """Call a function that uses the database. It finishes even if the call is cancelled."""
+        if not self.location or current_scope().loop is None:
+            return work(*arguments, **keywords)
+        job = self._workers.submit(partial(work, *arguments, **keywords))
+        await settle(job.future, lambda: None)
+        result: _Result = job.future.result()
         return result
 
-    @contextmanager
-    def _connected(self) -> Iterator[sqlite3.Connection]:
-        if self._path is None:
-            yield self._in_memory
-        else:
-            with closing(_connect(self._path)) as db:
-                yield db
-
     @cached_property
-    def _in_memory(self) -> sqlite3.Connection:
-        db = _connect(":memory:")
-        weakref.finalize(self, db.close)
-        for statement in _SCHEMA:
-            db.execute(statement)
-        return db
+    def _engine(self) -> sql.Engine:
+        connection = _connect(":memory:")
+        weakref.finalize(self, connection.close)
+        engine = _sqlite(lambda: connection, sql.StaticPool)
+        metadata.create_all(engine, checkfirst=False)
+        return engine
 
 
-def storable(name: str) -> str | bytes:
-    """Return a name as SQLite can hold it. One with a lone surrogate becomes distinct bytes."""
-    try:
-        str(name).encode()
-    except UnicodeEncodeError:
-        return name.encode(errors="surrogatepass")
-    return name if isinstance(name, str | int) else str(name)
+def _sqlite(connect: Callable[[], sqlite3.Connection], pool: type[sql.Pool]) -> sql.Engine:
+    return sql.create_engine("sqlite://", creator=connect, poolclass=pool, hide_parameters=True)
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:
     db = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-    db.execute("PRAGMA foreign_keys = ON")
     db.execute("PRAGMA secure_delete = ON")  # What `forget` deletes must not stay in the file.
     return db

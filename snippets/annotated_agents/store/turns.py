@@ -1,16 +1,20 @@
-"""Store exchanges. An exchange is a question, the calls that it led to, and the answer."""
+"""Conversations and their turns. A turn is a question, the calls that it led to, and the answer."""
 
-import json
-from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+import uuid
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
+import sqlalchemy as sql
+
+from annotated_agents.core.clock import Clock
+from annotated_agents.core.errors import StoreError
 from annotated_agents.core.values import as_data
 from annotated_agents.models.messages import Attachment, Message, ToolCall, Usage
-from annotated_agents.store.database import Database, storable
-
-Exchange = Sequence[Message]
-
-_OF_CONVERSATION = "FROM exchanges WHERE agent = ? AND caller = ? AND conversation = ?"
+from annotated_agents.store.calls import Calls
+from annotated_agents.store.database import Database
+from annotated_agents.store.leases import RELEASED, Leases
+from annotated_agents.store.schema import conversations, turns
 
 
 class ConversationKey(NamedTuple):
@@ -20,86 +24,143 @@ class ConversationKey(NamedTuple):
     conversation: str
 
 
-class ExchangeStore:
-    """One agent's exchanges, one to a row. Each method is one transaction, and may block."""
+@dataclass
+class Turn:
+    """A turn as it is stored. A call in its last message that has no result has not ended."""
 
-    def __init__(self, database: Database, agent: str) -> None:
-        self._database, self._agent = database, storable(agent)
+    messages: list[Message]
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    state: Literal["running", "paused", "failed", "answered"] = "running"
+    position: int = 0
+    """Its place among the turns, or 0 until it has been saved."""
+    started: list[str] = field(default_factory=list)
+    """The model's ids of the calls that have been begun, and have no result yet."""
+    waits: dict[str, str] = field(default_factory=dict)
+    """The stored call that each waiting call is, by the model's id for it."""
+    approvals: list[str] = field(default_factory=list)
+    """Every request that the turn has waited for. Any of them resumes it."""
+    draft: str = ""
+    """The part of an answer that the caller had been shown when the turn failed."""
 
-    def latest(self, key: ConversationKey, count: int | None) -> dict[int, Exchange]:
-        """Return a conversation's latest exchanges, or all of them, by id and oldest first."""
-        return self._select(key, "ORDER BY id DESC LIMIT ?", -1 if count is None else count)
 
-    def between(self, key: ConversationKey, after: int, before: int) -> dict[int, Exchange]:
-        """Return the exchanges whose ids lie strictly between two."""
-        return self._select(key, "AND id > ? AND id < ?", after, before)
+_PROGRESS = ("started", "waits", "approvals", "draft")
 
-    def with_ids(self, key: ConversationKey, ids: Collection[int]) -> dict[int, Exchange]:
-        """Return those of some exchanges that still exist."""
-        return self._select(key, f"AND id IN ({', '.join('?' * len(ids))})", *ids)
 
-    def save(
-        self, key: ConversationKey, row: int | None, exchange: Exchange, waits_for: Collection[str]
-    ) -> int:
-        """Add an exchange, or update one unless it has been forgotten, and return its id.
+class Turns:
+    """One agent's conversations. Each method is one transaction, and may block."""
+
+    def __init__(
+        self, database: Database, leases: Leases, calls: Calls, agent: str, clock: Clock
+    ) -> None:
+        self._database, self._leases, self._calls = database, leases, calls
+        self._agent, self._clock = agent, clock
+
+    def acquire(self, key: ConversationKey, holder: str) -> bool:
+        """Take a conversation's lease, unless another worker holds it."""
+        values = {**self._leases.held_by(holder), "updated_at": self._clock.now()}
+        with self._database.transaction(self._agent, key.caller) as db:
+            if (row := self._conversation(db, key)) is None:
+                db.execute(conversations.insert(), {**self._columns(key), **values})
+            elif self._leases.is_held(row):
+                return False
+            else:
+                db.execute(conversations.update().where(*self._of(conversations, key)), values)
+        return True
+
+    def release(self, key: ConversationKey, holder: str) -> None:
+        """Give a conversation's lease back. One that holds nothing is deleted."""
+        mine = (*self._of(conversations, key), conversations.c.holder == holder)
+        is_empty = (conversations.c.state.is_(None), ~sql.exists().where(*self._of(turns, key)))
+        with self._database.transaction(self._agent, key.caller) as db:
+            db.execute(conversations.delete().where(*mine, *is_empty))
+            db.execute(conversations.update().where(*mine), RELEASED)
+
+    def save(self, key: ConversationKey, turn: Turn, holder: str, *, as_latest: bool) -> None:
+        """Add a turn or update it, unless its conversation has been forgotten.
 
         Args:
             key: The conversation.
-            row: The exchange's id, if it has been saved before.
-            exchange: Its messages so far.
-            waits_for: The ids of the approvals by which it can be resumed.
+            turn: The turn, whose `position` is set here.
+            holder: The holder of the conversation's lease.
+            as_latest: Moves the turn to the end of the conversation.
         """
-        text = json.dumps([_stored(each) for each in exchange])
-        with self._database.transaction() as db:
-            if row is None:
-                row = self._insert(db, key, text)
+        values: dict[str, Any] = {
+            "state": turn.state,
+            "messages": [_stored(each) for each in list(turn.messages)],
+            "progress": {name: value for name in _PROGRESS if (value := getattr(turn, name))},
+        }
+        with self._database.transaction(self._agent, key.caller) as db:
+            if (row := self._conversation(db, key)) is None:
+                return
+            if row.holder != holder and turn.state == "running":
+                raise StoreError("this worker was silent for too long, and lost the conversation")
+            if not turn.position or as_latest:
+                if turn.position:
+                    db.execute(turns.delete().where(turns.c.id == turn.id))
+                values |= {"id": turn.id, **self._columns(key)}
+                inserted = db.execute(turns.insert().returning(turns.c.position), values)
+                turn.position = inserted.scalar_one()
             else:
-                db.execute("UPDATE exchanges SET messages = ? WHERE id = ?", (text, row))
-            db.executemany(
-                "INSERT OR REPLACE INTO paused_turns SELECT ?, id FROM exchanges WHERE id = ?",
-                [(approval, row) for approval in waits_for],
-            )
-        return row
+                db.execute(turns.update().where(turns.c.id == turn.id), values)
+            waiting = set(turn.waits.values())
+            # A turn that has failed can still be resumed by any of its requests.
+            told_of = set(turn.approvals) - waiting if turn.state in ("paused", "answered") else ()
+            self._calls.note_turn(db, turn.id, waiting, told_of)
 
-    def claim(self, caller: str, approval: str) -> tuple[ConversationKey, int, Exchange] | None:
-        """Take a caller's paused exchange, so that nobody else can, and make it the latest."""
+    def amend(self, turn_id: str, old: Message, new: Message) -> None:
+        """Replace a message in a turn that another worker may have resumed since."""
         with self._database.transaction() as db:
-            found = db.execute(
-                """SELECT id, conversation, messages FROM exchanges JOIN paused_turns
-                ON exchange = id WHERE approval = ? AND agent = ? AND caller = ?""",
-                (storable(approval), self._agent, storable(caller)),
-            ).fetchone()
-            if found is None:
-                return None
-            row, name, text = found
-            name = name.decode(errors="surrogatepass") if isinstance(name, bytes) else name
-            key = ConversationKey(caller, name)
-            db.execute("DELETE FROM exchanges WHERE id = ?", (row,))
-            return key, self._insert(db, key, text), _exchange(text)
+            mine = turns.c.id == turn_id
+            stored = db.scalar(sql.select(turns.c.messages).where(mine).with_for_update()) or ()
+            messages = [_stored(new) if each == _stored(old) else each for each in stored]
+            db.execute(turns.update().where(mine), {"messages": messages})
+
+    def latest(self, key: ConversationKey, count: int | None) -> list[Turn]:
+        """Return a conversation's latest turns, or all of them, oldest first."""
+        return self._select(key, limit=count)
+
+    def between(self, key: ConversationKey, after: int, before: int) -> list[Turn]:
+        """Return the turns whose positions lie strictly between two."""
+        return self._select(key, turns.c.position > after, turns.c.position < before)
+
+    def at(self, key: ConversationKey, positions: Collection[int]) -> list[Turn]:
+        """Return those of some turns that still exist."""
+        return self._select(key, turns.c.position.in_(positions))
+
+    def waiting_for(self, key: ConversationKey, approval: str) -> Turn | None:
+        """Return the first unanswered turn that a request for approval resumes."""
+        unanswered = self._select(key, turns.c.state != "answered")
+        return next((each for each in unanswered if approval in each.approvals), None)
 
     def forget(self, caller: str, conversation: str | None) -> None:
-        """Delete one conversation of a caller, or all of them."""
+        """Delete one conversation of a caller, or all of them, with their calls."""
+        with self._database.transaction(self._agent, caller) as db:
+            for table in (conversations, turns):
+                which = [table.c.agent == self._agent, table.c.caller == caller]
+                if conversation is not None:
+                    which.append(table.c.conversation == conversation)
+                db.execute(table.delete().where(*which))
+            self._calls.forget(db, caller, conversation)
+
+    def _conversation(self, db: sql.Connection, key: ConversationKey) -> sql.Row[Any] | None:
+        return db.execute(conversations.select().where(*self._of(conversations, key))).first()
+
+    def _select(
+        self, key: ConversationKey, *where: sql.ColumnElement[bool], limit: int | None = None
+    ) -> list[Turn]:
+        query = turns.select().where(*self._of(turns, key), *where)
         with self._database.transaction() as db:
-            if conversation is None:
-                delete = "DELETE FROM exchanges WHERE agent = ? AND caller = ?"
-                db.execute(delete, (self._agent, storable(caller)))
-            else:
-                key = ConversationKey(caller, conversation)
-                db.execute(f"DELETE {_OF_CONVERSATION}", self._values(key))
+            rows = db.execute(query.order_by(turns.c.position.desc()).limit(limit)).all()
+        return [
+            Turn(list(map(_message, row.messages)), row.id, row.state, row.position, **row.progress)
+            for row in reversed(rows)
+        ]
 
-    def _select(self, key: ConversationKey, clause: str, *values: int) -> dict[int, Exchange]:
-        query = f"SELECT id, messages {_OF_CONVERSATION} {clause}"
-        with self._database.transaction() as db:
-            rows = db.execute(query, (*self._values(key), *values)).fetchall()
-        return {row: _exchange(text) for row, text in sorted(rows)}
+    def _columns(self, key: ConversationKey) -> dict[str, Any]:
+        return {"agent": self._agent, **key._asdict()}
 
-    def _insert(self, db: Any, key: ConversationKey, text: str) -> int:
-        insert = "INSERT INTO exchanges VALUES (NULL, ?, ?, ?, ?)"
-        row: int = db.execute(insert, (*self._values(key), text)).lastrowid
-        return row
-
-    def _values(self, key: ConversationKey) -> tuple[str | bytes, ...]:
-        return self._agent, storable(key.caller), storable(key.conversation)
+    def _of(self, table: sql.Table, key: ConversationKey) -> list[sql.ColumnElement[bool]]:
+        return [table.c[name] == value for name, value in self._columns(key).items()]
 
 
 def _stored(message: Message) -> dict[str, object]:
@@ -122,17 +183,14 @@ def _stored(message: Message) -> dict[str, object]:
     }
 
 
-def _exchange(text: str) -> Exchange:
-    return [
-        Message(
-            each["role"],
-            each["content"],
-            tuple(ToolCall(**call) for call in each["tool_calls"]),
-            each["tool_call_id"],
-            each["is_error"],
-            tuple(Attachment(*pair) for pair in each.get("attachments", ())),
-            each.get("provider_data"),
-            Usage(*each["usage"]) if "usage" in each else None,
-        )
-        for each in json.loads(text)
-    ]
+def _message(stored: dict[str, Any]) -> Message:
+    return Message(
+        stored["role"],
+        stored["content"],
+        tuple(ToolCall(**call) for call in stored["tool_calls"]),
+        stored["tool_call_id"],
+        stored["is_error"],
+        tuple(Attachment(*pair) for pair in stored.get("attachments", ())),
+        stored.get("provider_data"),
+        Usage(*stored["usage"]) if "usage" in stored else None,
+    )

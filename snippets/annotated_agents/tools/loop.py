@@ -11,8 +11,7 @@ from annotated_agents.core.errors import FormatError, LimitError
 from annotated_agents.core.execution import check_cancelled, gather, shielded
 from annotated_agents.models.messages import Listener, Message, Model, Request, ToolCall, Usage
 from annotated_agents.models.shapes import Shape
-from annotated_agents.pipeline.call import Caller
-from annotated_agents.tools.toolbox import ANONYMOUS, Execution, Toolbox
+from annotated_agents.tools.toolbox import Execution, Toolbox
 
 MAX_TURNS = 10
 
@@ -28,8 +27,6 @@ class ToolLoop:
     max_turns: int = MAX_TURNS
     listener: Listener | None = None
     is_parallel: bool = False
-    caller: Caller = ANONYMOUS
-    conversation: str = ""
     messages: list[Message] = field(default_factory=list)
     """The model's messages and the tools' results. A resumed loop starts with some."""
     executions: list[Execution] = field(default_factory=list)
@@ -49,7 +46,7 @@ class ToolLoop:
             if self.waiting:
                 break
             messages = (*request.messages, *in_call_order(self.messages), *correction)
-            tools = self.toolbox.offered(self.caller)
+            tools = self.toolbox.offered()
             reply = await self._ask(replace(request, messages=messages, tools=tools))
             correction = []
             if reply.tool_calls:
@@ -65,13 +62,16 @@ class ToolLoop:
                 correction = [reply, Message("user", f"That does not fit: {error}. Answer again.")]
             else:
                 self.messages.append(reply)
+                if self.listener and self.shape:
+                    await self.listener(reply.content)
                 return value
         if self.waiting:
             return None
         raise LimitError(f"the model had not answered after {self.max_turns} turns")
 
-    async def before_batch(self) -> None:
-        """Hook: the model has asked for some calls, and none of them has begun."""
+    async def execute(self, call: ToolCall) -> Execution:
+        """Hook: make one of the model's calls."""
+        return await self.toolbox.execute(call)
 
     async def after_call(self, execution: Execution) -> None:
         """Hook: a call has ended. This runs even if the loop is being cancelled."""
@@ -93,16 +93,17 @@ class ToolLoop:
             assert self.listener is not None
             await self.listener(piece)
 
-        reply = await self.model(request, deliver if self.listener else None)
+        # An answer that must have a shape may be sent back, so it is shown only once it fits.
+        listener = None if self.shape else self.listener
+        reply = await self.model(request, deliver if listener else None)
         self.usage += reply.usage or Usage()
-        if self.listener and reply.content and not has_streamed:
-            await self.listener(reply.content)
+        if listener and reply.content and not has_streamed:
+            await listener(reply.content)
         return reply
 
     async def _run_calls(self, calls: Sequence[ToolCall]) -> None:
         if not calls:
             return
-        await self.before_batch()
         first = len(self.executions)
         if self.is_parallel and len(calls) > 1:
             futures = await gather(partial(self._run_call, each) for each in calls)
@@ -121,7 +122,7 @@ class ToolLoop:
 
     async def _run_call(self, call: ToolCall) -> None:
         check_cancelled()
-        execution = await self.toolbox.execute(call, self.caller, self.conversation)
+        execution = await self.execute(call)
         error = execution.error
         if self.must_wait(execution):
             self.waiting.append(execution)

@@ -9,6 +9,7 @@ from typing import Any
 from annotated_agents.models.json_schema import with_array_items
 
 _MAX_LENGTH = 64
+_COMBINATORS = ("allOf", "anyOf", "oneOf")
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _PARAMETER_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
@@ -33,6 +34,14 @@ def valid_name(name: str, taken: Collection[str]) -> str:
 def portable_schema(schema: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
     """Return a parameter schema that the providers accept, and the real name of each new name."""
     result = {"type": "object", "properties": {}, **with_array_items(schema)}
+    for word in _COMBINATORS:
+        # The providers refuse these at the top. The arguments are checked against the original.
+        for branch in result.pop(word, ()):
+            if isinstance(branch, Mapping):
+                result["properties"] = {**branch.get("properties", {}), **result["properties"]}
+                if word == "allOf" and branch.get("required"):
+                    required = [*result.get("required", ()), *branch["required"]]
+                    result["required"] = list(dict.fromkeys(required))
     properties, new_names = result["properties"], dict[str, str]()
     for name in properties:
         if not _PARAMETER_NAME.fullmatch(name):

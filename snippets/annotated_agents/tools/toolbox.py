@@ -5,23 +5,23 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from annotated_agents.core.errors import ArgumentError, BindingError
+from annotated_agents.core.errors import AgentError, ArgumentError, BindingError
 from annotated_agents.core.execution import invoke
-from annotated_agents.core.values import as_text
 from annotated_agents.models.messages import Attachment, Message, ToolCall, ToolSpec
 from annotated_agents.pipeline.action import Action
-from annotated_agents.pipeline.call import Call, Caller, Handler, Progress
+from annotated_agents.pipeline.call import Call, Handler, Progress
+from annotated_agents.pipeline.mask import Mask
+from annotated_agents.pipeline.origin import origins
+from annotated_agents.pipeline.reports import report_of
+from annotated_agents.store.codec import Storable
 from annotated_agents.tools.names import is_valid_name, portable_schema, valid_name
 from annotated_agents.tools.policy import Policy
 
-ANONYMOUS = Caller("")
-"""The caller in planning runs and workflows, which do not tell callers apart."""
 
-INTERRUPTED = "This call was interrupted, so it may or may not have taken effect."
-
-
-class RichText(str):
+class RichText(str, Storable):
     """The text of an MCP tool's result, with the other content that came with it."""
+
+    stored_as = str
 
     structured: Any = None
     """The result's structured content, or None if it has none."""
@@ -46,6 +46,7 @@ class Execution:
     error: BaseException | None = None
     """What the function or a guard raised, or None if the call succeeded."""
     progress: Progress = field(default_factory=Progress, compare=False, repr=False)
+    mask: Mask = field(default_factory=Mask, compare=False, repr=False)
 
     @property
     def has_begun(self) -> bool:
@@ -64,7 +65,7 @@ class _Entry:
     action: Action
     run: Handler
 
-    def call(self, asked: ToolCall, caller: Caller, conversation: str) -> Call:
+    def call(self, asked: ToolCall) -> Call:
         sent = asked.arguments
         if not isinstance(sent, str):
             sent = {self.parameter_names.get(name, name): each for name, each in sent.items()}
@@ -72,7 +73,7 @@ class _Entry:
         if self.action.server:
             arguments = {"tool": self.name, "arguments": arguments}
         real = ToolCall(self.name, sent, asked.id)
-        return Call(self.action.name, arguments, caller, real, conversation)
+        return Call(self.action.name, arguments, origins.get(), real)
 
 
 class Toolbox:
@@ -91,6 +92,7 @@ class Toolbox:
         served: Mapping[Action, Sequence[ToolSpec]] | None = None,
     ) -> None:
         self._entries: dict[str, _Entry] = {}
+        self._policy = policy or Policy()
         for action, spec, name in _named(list(actions), served or {}):
             if not is_valid_name(name):
                 problem = "must be 1 to 64 ASCII letters, digits, `_` or `-`"
@@ -100,40 +102,58 @@ class Toolbox:
                 raise BindingError(f"{action.site}: the name `{name}` {problem}")
             schema, parameter_names = portable_schema(spec.parameters)
             offered = replace(spec, name=name, parameters=schema)
-            run = action.pipeline((policy or Policy()).stages(action))
+            run = action.pipeline(self._policy.stages(action))
             self._entries[name] = _Entry(offered, spec.name, parameter_names, action, run)
 
-    def offered(self, caller: Caller = ANONYMOUS) -> tuple[ToolSpec, ...]:
-        """Return what the model may call on a caller's behalf at this moment."""
+    def offered(self) -> tuple[ToolSpec, ...]:
+        """Return what the model may call on the caller's behalf at this moment."""
 
         def is_open(entry: _Entry) -> bool:
             gates, asked = entry.action.gates, ToolCall(entry.name, {})
-            return all(gate(entry.call(asked, caller, "")) for gate in gates)
+            return all(gate(entry.call(asked)) for gate in gates)
 
         return tuple(entry.spec for entry in self._entries.values() if is_open(entry))
 
-    async def execute(
-        self, asked: ToolCall, caller: Caller = ANONYMOUS, conversation: str = ""
-    ) -> Execution:
-        """Run a call from the model. Any error, even a cancellation, is returned to be recorded."""
-        progress = Progress()
-        try:
-            if (entry := self._entries.get(asked.name)) is None:
-                raise ArgumentError(f"there is no tool `{asked.name}`")
-            call = entry.call(asked, caller, conversation)
-            progress = call.progress
-            result = await entry.run(call)
-            if isinstance(result, Iterator):  # A fallback has returned it.
-                result = await invoke(list, result)
-        except BaseException as error:
-            text = (
-                f"{type(error).__name__}: {error}" if isinstance(error, Exception) else INTERRUPTED
-            )
-            told = Message("tool", text, tool_call_id=asked.id, is_error=True)
-            return Execution(asked, told, error=error, progress=progress)
-        attachments = result.attachments if isinstance(result, RichText) else ()
-        told = Message("tool", _text_of(result), tool_call_id=asked.id, attachments=attachments)
-        return Execution(asked, told, result, progress=progress)
+    async def execute(self, asked: ToolCall, resumed: str = "") -> Execution:
+        """Run a call from the model. Any error, even a cancellation, is returned to be recorded.
+
+        Args:
+            asked: The model's call.
+            resumed: The id of the request for approval that the call has been waiting for.
+        """
+        if (entry := self._entries.get(asked.name)) is None:
+            error = ArgumentError(f"there is no tool `{asked.name}`")
+            return refused(asked, error)
+        call = replace(entry.call(asked), resumed=resumed)
+        return await _executed(asked, entry.action, entry.run, call)
+
+    async def carry_out(self, asked: ToolCall, action: Action, call: Call) -> Execution:
+        """Run a stored call as the model's, even if the model is not offered its action."""
+        sent = action.parameters.by_alias(call.arguments) if call.is_validated else call.arguments
+        name, sent = (sent["tool"], sent["arguments"]) if action.server else (action.name, sent)
+        call = replace(call, tool_call=ToolCall(name, sent, asked.id))
+        return await _executed(asked, action, action.pipeline(self._policy.stages(action)), call)
+
+
+def refused(asked: ToolCall, error: AgentError) -> Execution:
+    """Return the execution of a call that the runtime itself has turned away."""
+    told = Message("tool", f"{type(error).__name__}: {error}", tool_call_id=asked.id, is_error=True)
+    return Execution(asked, told, error=error)
+
+
+async def _executed(asked: ToolCall, action: Action, run: Handler, call: Call) -> Execution:
+    try:
+        result = await run(call)
+        if isinstance(result, Iterator):  # A fallback has returned it.
+            result = await invoke(list, result)
+    except BaseException as error:
+        text = report_of(action, call, None, error)
+        told = Message("tool", text, tool_call_id=asked.id, is_error=True)
+        return Execution(asked, told, error=error, progress=call.progress, mask=action.mask)
+    text = report_of(action, call, result, None)
+    attachments = result.attachments if isinstance(result, RichText) else ()
+    told = Message("tool", text, tool_call_id=asked.id, attachments=attachments)
+    return Execution(asked, told, result, progress=call.progress, mask=action.mask)
 
 
 def _named(
@@ -154,10 +174,3 @@ def _named(
             if name != spec.name or not is_valid_name(name):
                 taken.add(name := valid_name(name, taken))
             yield action, spec, name
-
-
-def _text_of(result: Any) -> str:
-    try:
-        return str.__str__(as_text(result))
-    except Exception as error:  # An error here would make the model repeat a call that succeeded.
-        return f"The call succeeded, but its result cannot be shown: {type(error).__name__}"

@@ -11,7 +11,6 @@ from annotated_agents.core.annotation import (
     Site,
     annotated_methods,
     check_attached,
-    only,
     suggestion,
 )
 from annotated_agents.core.errors import AgentError, ArgumentError, BindingError
@@ -20,9 +19,9 @@ from annotated_agents.core.hints import metadata, signature_of
 from annotated_agents.core.values import as_json
 from annotated_agents.models.messages import Message, Request
 from annotated_agents.models.shapes import shape_of
+from annotated_agents.pipeline.mask import Mask
 from annotated_agents.pipeline.parameters import ToolParam, default_of, is_required, refuse_markers
-from annotated_agents.tools.loop import ToolLoop, ask
-from annotated_agents.tools.tool import class_of
+from annotated_agents.tools.loop import ask
 from annotated_agents.tools.toolbox import Toolbox
 from annotated_agents.workflows.agent import Agent, Prompt
 from annotated_agents.workflows.errors import AgentInvocationError, MissingArgumentError
@@ -39,7 +38,7 @@ from annotated_agents.workflows.scope import (
     ready_for,
     start_supplying,
 )
-from annotated_agents.workflows.tool_calls import CompensatingLoop, Tools
+from annotated_agents.workflows.tool_calls import CompensatingLoop, Tools, WorkflowLoop
 
 MAX_ATTEMPTS = 100
 _SUPPLIED = (Scope, Tools)
@@ -51,10 +50,11 @@ class BoundAgent:
 
     def __init__(self, source: Any) -> None:
         self._site, self._function = site, function = _agent_method(source)
-        check_attached(class_of(site), Site(site.owner), (), "the class of a workflow's agent")
-        check_attached(function, site, (Agent, Prompt), "a workflow's agent")
-        self._spec = spec = only(function, Agent) or Agent()
-        self._prompt = only(function, Prompt)
+        if site.method:
+            check_attached(Site(site.owner), (), "the class of a workflow's agent")
+        check_attached(site, (Agent, Prompt), "a workflow's agent")
+        self._spec = spec = site.only(Agent) or Agent()
+        self._prompt = site.only(Prompt)
         self.name = spec.name.strip() or function.__name__
         self.description = spec.description.strip() or spec.value or inspect.getdoc(function) or ""
         if spec.output_key and spec.typed_output_key:
@@ -166,19 +166,18 @@ class BoundAgent:
             arguments = await self._arguments(run.scope)
         if is_about_a_value or isinstance(error, MissingArgumentError):
             raise error
-        raise AgentInvocationError(self.name, f"failed: {type(error).__name__}: {error}") from error
+        raise AgentInvocationError(self.name, f"failed: {Mask().error(error)}") from error
 
     async def _perform(self, run: Run, arguments: dict[str, Any], history: list[Message]) -> Any:
         asked: Any = arguments
         if self._prompt:
             asked, system = self._prompt.filled(arguments)
             request = Request((Message("user", await self._context(run) + asked),), system)
-            kind: Callable[..., ToolLoop] = (
-                partial(CompensatingLoop, workflow_run=run) if self._compensates(run) else ToolLoop
-            )
+            kind = CompensatingLoop if self._compensates(run) else WorkflowLoop
             loop = kind(
+                workflow_run=run,
                 model=run.open_model(run.llm),
-                toolbox=Toolbox(run.tools.actions, run.policy),
+                toolbox=Toolbox(run.tools.actions),
                 shape=self._shape,
                 max_turns=run.max_turns,
                 listener=run.listener,
@@ -225,13 +224,7 @@ def _with_constraints(parameter: inspect.Parameter) -> inspect.Parameter:
 
 
 def _agent_method(source: Any) -> tuple[Site, Callable[..., Any]]:
-    found: list[tuple[Site, Callable[..., Any]]]
-    if inspect.isroutine(source):
-        owner = getattr(source, "__self__", None)
-        found = [(Site(owner, source.__name__) if owner else Site(source), source)]
-    else:
-        found = list(annotated_methods(source))
-    agents = [(site, method) for site, method in found if only(method, Agent)]
+    agents = [(site, method) for site, method in annotated_methods(source) if site.only(Agent)]
     if len(agents) != 1:
         problem = f"has {len(agents)} functions with @Agent; pass one, or an instance that has one"
         raise BindingError(f"{Site(source)}: {problem}")

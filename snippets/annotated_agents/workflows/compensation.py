@@ -5,16 +5,18 @@ import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
-from annotated_agents.core.annotation import Decorator, Site, attached, only
+from annotated_agents.core.annotation import Decorator, Site, annotated_methods
 from annotated_agents.core.execution import CallLock, Runner, invoke, shielded
 from annotated_agents.core.hints import signature_of
+from annotated_agents.core.values import as_json
 from annotated_agents.pipeline.action import Action
 from annotated_agents.pipeline.call import report_overrun
+from annotated_agents.pipeline.direct_calls import wrappers_of
 from annotated_agents.pipeline.iterators import unlisted
-from annotated_agents.tools.tool import Tool, instantiated, methods_of, tools_of
+from annotated_agents.tools.tool import Tool, instantiated, tools_of
 from annotated_agents.tools.toolbox import Execution, Toolbox
 
 _log = logging.getLogger("annotated_agents")
@@ -27,6 +29,7 @@ class CompensateFor(Decorator):
     """Marks a method that undoes calls of a tool of the same object."""
 
     repeatable = True
+    identified_by = None
 
     tool: str = ""
     """The name of the tool to undo. By default the method undoes each of the object's tools."""
@@ -38,7 +41,7 @@ class CompensateFor(Decorator):
             return partial(invoke, method)
         wanted = [each for each in signature.parameters if each in tool.signature.parameters]
         try:
-            inspect.signature(method).bind(**dict.fromkeys(wanted))
+            signature.bind(**dict.fromkeys(wanted))
         except TypeError as error:
             problem = f"needs parameters of `{tool.name}`, or one Execution: {error}"
             raise site.error(self, problem) from None
@@ -57,13 +60,18 @@ class ToolSet:
     actions: tuple[Action, ...] = ()
     undos: Mapping[str, Undo] = field(default_factory=dict)
 
+    @cached_property
+    def guarded(self) -> dict[tuple[Any, int], Action]:
+        """The tools whose direct calls must go through their guards."""
+        return {key: tool for each in self.actions for key, tool in wrappers_of(each).items()}
+
     @classmethod
     def of(cls, sources: Sequence[object]) -> "ToolSet":
         """Bind the objects that a workflow was given."""
         actions: list[Action] = []
         undos: dict[str, Undo] = {}
         for source in map(instantiated, sources):
-            actions += (bound := list(tools_of([source], on_other_methods=(CompensateFor,))))
+            actions += (bound := tools_of([source], on_other_methods=(CompensateFor,)))
             undos |= _undos(source, {each.name: each for each in bound})
         Toolbox(actions)  # A repeated name fails now.
         return cls(tuple(actions), undos)
@@ -78,11 +86,11 @@ class ToolSet:
 
 def _undos(source: object, tools: Mapping[str, Action]) -> dict[str, Undo]:
     # A tool that is passed as a bound method keeps the compensator that its object has for it.
-    methods = methods_of(source.__self__ if inspect.ismethod(source) else source)
-    known = [tool.name or method.__name__ for _, method in methods if (tool := only(method, Tool))]
+    methods = list(annotated_methods(source.__self__ if inspect.ismethod(source) else source))
+    known = [tool.name or method.__name__ for site, method in methods if (tool := site.only(Tool))]
     undos: dict[str, Undo] = {}
     for site, method in methods:
-        for mark in attached(method, CompensateFor):
+        for mark in site.annotations(CompensateFor):
             for name in [mark.tool] if mark.tool else tools:
                 site.require_known(mark, "tool", name, known, "a tool of this object")
                 if name in undos:
@@ -98,6 +106,8 @@ class UndoLog:
     def __init__(self) -> None:
         self.unwindings = 0
         """How often calls have been undone."""
+        self.reports: list[str] = []
+        """A sentence for each call that has been undone, or could not be, for the models."""
         self._entries: list[tuple[Undo, Execution]] = []
         self._lock = CallLock()
 
@@ -109,7 +119,9 @@ class UndoLog:
         def undo_late(result: Any, error: BaseException | None) -> None:
             if error is None:
                 with closing(Runner()) as runner:
-                    runner.run_detached(_undo(undo, replace(execution, result=result, error=None)))
+                    runner.run_detached(
+                        self._undo(undo, replace(execution, result=result, error=None))
+                    )
 
         if execution.error is None:
             self._entries.append((undo, execution))
@@ -123,11 +135,15 @@ class UndoLog:
         async with self._lock.hold():
             self.unwindings += bool(self._entries)
             while self._entries:
-                await _undo(*self._entries.pop())
+                await self._undo(*self._entries.pop())
 
-
-async def _undo(undo: Undo, execution: Execution) -> None:
-    try:
-        await undo(execution)
-    except Exception:
-        _log.exception("`%s` could not be undone", execution.call.name)
+    async def _undo(self, undo: Undo, execution: Execution) -> None:
+        call, mask = execution.call, execution.mask
+        subject = f"The call of `{call.name}` with {as_json(mask.data(call.arguments))}"
+        try:
+            await undo(execution)
+        except Exception as error:
+            _log.error("`%s` could not be undone: %s", call.name, mask.error(error, call.arguments))
+            self.reports.append(f"{subject} could not be undone, and still stands.")
+        else:
+            self.reports.append(f"{subject} has been undone, because something else failed.")

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Protocol
 from annotated_agents.core.execution import Job
 from annotated_agents.models.messages import Listener, Model
 from annotated_agents.tools.loop import MAX_TURNS
-from annotated_agents.tools.policy import Policy
 from annotated_agents.workflows.compensation import ToolSet, UndoLog
 from annotated_agents.workflows.recovery import Handler
 from annotated_agents.workflows.scope import Scope
@@ -41,11 +40,8 @@ class Run:
     handlers: tuple[Handler, ...] = ()
     """The nearest first."""
     compensates: bool = False
-    policy: Policy = field(default_factory=Policy)
     max_turns: int = MAX_TURNS
     listener: Listener | None = None
-    model_written: set[str] = field(default_factory=set)
-    """The keys that a supervisor's model has written, and so may write again."""
     undo_log: UndoLog = field(default_factory=UndoLog)
     invocations: list[Invocation] = field(default_factory=list)
     pending: list[tuple[str, Job]] = field(default_factory=list)

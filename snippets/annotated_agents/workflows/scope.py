@@ -3,7 +3,7 @@
 import inspect
 import threading
 import typing
-from collections.abc import Awaitable, Callable, Iterator, MutableMapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, MutableMapping
 from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import ContextVar
@@ -109,6 +109,8 @@ class Scope(MutableMapping[Any, Any]):
 
     def __init__(self) -> None:
         self._values: dict[Key, Any] = {}
+        self._by_model: set[Key] = set()
+        """The keys whose present values a supervisor's model has written."""
         self._lock = threading.Lock()
 
     async def aget(self, key: Key) -> Any:
@@ -134,6 +136,7 @@ class Scope(MutableMapping[Any, Any]):
         value = checked(key, value)
         with self._lock:
             self._values[key] = value
+            self._by_model.discard(key)
 
     def __delitem__(self, key: Key) -> None:
         self[key] = None
@@ -171,6 +174,17 @@ async def read(scope: Scope, key: Key) -> Any:
     return getattr(key, "default", None) if value is None else value
 
 
+def fixed_keys(scope: Scope) -> set[Key]:
+    """Return the keys that the application or an agent wrote, which a model may not change."""
+    return set(scope) - scope._by_model
+
+
+def write_for_model(scope: Scope, values: Mapping[str, Any]) -> None:
+    """Write the arguments that a supervisor's model has passed, which it may write again."""
+    scope.update(values)
+    scope._by_model.update(values)
+
+
 async def ready_for(scope: Scope, function: Callable[..., Any]) -> None:
     """Before a coroutine gets the scope, wait for the values that it could not block on."""
     for value in list(scope._values.values()) if is_async(function) else ():
@@ -186,6 +200,7 @@ def start_supplying(
         pending = _Pending(scope._values.get(key), needs_loop)
         if key:
             scope._values[key] = pending
+            scope._by_model.discard(key)
 
     async def supply() -> Any:
         _supplying.set((*_supplying.get(), pending))

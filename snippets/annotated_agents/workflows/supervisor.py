@@ -15,11 +15,12 @@ from annotated_agents.models.shapes import Shape
 from annotated_agents.pipeline.action import Action
 from annotated_agents.pipeline.call import Call
 from annotated_agents.pipeline.parameters import Parameters
-from annotated_agents.tools.loop import ToolLoop, ask
+from annotated_agents.tools.loop import ask
 from annotated_agents.tools.toolbox import Execution, Toolbox
 from annotated_agents.workflows.errors import MissingArgumentError
 from annotated_agents.workflows.run import Node, Run
-from annotated_agents.workflows.scope import read
+from annotated_agents.workflows.scope import fixed_keys, read, write_for_model
+from annotated_agents.workflows.tool_calls import WorkflowLoop
 from annotated_agents.workflows.workflow import Options, Workflow
 
 Response = Literal["last", "summary", "scored"]
@@ -52,7 +53,6 @@ def supervisor(
             listener=run.listener,
             workflow_run=run,
             invocations_left=max_invocations,
-            fixed=set(run.scope) - run.model_written,
         )
         return await supervision.lead(as_text(request), nodes, response)
 
@@ -66,16 +66,13 @@ class _OutOfInvocationsError(Exception):
 
 
 @dataclass(kw_only=True)
-class _Supervision(ToolLoop):
-    workflow_run: Run
+class _Supervision(WorkflowLoop):
     invocations_left: int
-    fixed: Collection[Any]
-    """The keys that the application or an earlier agent wrote, which the model may not change."""
     last: Any = None
     failure: Exception | None = None
 
     async def lead(self, request: str, nodes: Sequence[Node], response: Response) -> Any:
-        tools = [_as_tool(node, self.fixed) for node in nodes]
+        tools = [_as_tool(node, fixed_keys(self.workflow_run.scope)) for node in nodes]
         for tool, node in zip(tools, nodes, strict=True):
             tool.body = partial(self._invoke, node)
         self.toolbox, summary = Toolbox(tools), ""
@@ -95,18 +92,18 @@ class _Supervision(ToolLoop):
             raise self.failure
         if not self.invocations_left:
             raise _OutOfInvocationsError
+        await super().after_batch(batch)
 
     async def _invoke(self, node: Node, call: Call) -> Any:
         run = self.workflow_run
         if self.failure or not self.invocations_left:
             raise ArgumentError("no further agent may run")
         given = {name: each for name, each in call.arguments.items() if each is not None}
-        for name in [name for name in given if name in self.fixed]:
+        for name in [name for name in given if name in fixed_keys(run.scope)]:
             if given.pop(name) != await read(run.scope, name):
                 raise ArgumentError(f"`{name}` is already set and cannot be changed; leave it out")
         self.invocations_left -= 1
-        run.scope.update(given)
-        run.model_written.update(given)
+        write_for_model(run.scope, given)
         try:
             self.last = await (await node.invoke(run))()
         except MissingArgumentError:

@@ -1,12 +1,13 @@
 """The tool calls of a workflow's agent, whether its model or its own code makes them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from annotated_agents.core.errors import ArgumentError
 from annotated_agents.core.execution import run_async, run_sync
 from annotated_agents.models.messages import Request, ToolCall
+from annotated_agents.pipeline.origin import acting_from, origins
 from annotated_agents.tools.loop import ToolLoop
 from annotated_agents.tools.toolbox import Execution, Toolbox
 from annotated_agents.workflows.run import Run
@@ -17,7 +18,8 @@ class Tools:
 
     def __init__(self, run: Run, compensates: bool) -> None:
         self._run, self._compensates = run, compensates
-        self._toolbox = Toolbox(run.tools.actions, run.policy)
+        self._origin = origins.get()
+        self._toolbox = Toolbox(run.tools.actions)
 
     def call(self, tool: str, /, **arguments: Any) -> Any:
         """Call a tool by its name, and return its result or raise its error."""
@@ -28,7 +30,8 @@ class Tools:
         return await run_async(self._call(ToolCall(tool, arguments)))
 
     async def _call(self, call: ToolCall) -> Any:
-        execution = await self._toolbox.execute(call)
+        with acting_from(self._origin):  # The agent may call from a thread of its own.
+            execution = await self._toolbox.execute(call)
         if self._compensates:
             self._run.undo_log.note(execution, self._run.tools)
             if execution.error:
@@ -39,10 +42,26 @@ class Tools:
 
 
 @dataclass(kw_only=True)
-class CompensatingLoop(ToolLoop):
-    """Logs each call, and undoes them all when one fails. A typo may first be corrected."""
+class WorkflowLoop(ToolLoop):
+    """Tells its model of each call in the run that is undone while it works."""
 
     workflow_run: Run
+
+    def __post_init__(self) -> None:
+        self._told = len(self.workflow_run.undo_log.reports)
+
+    async def after_batch(self, batch: Sequence[Execution]) -> None:
+        """Add the news to the result that the model will read last."""
+        if batch and (news := self.workflow_run.undo_log.reports[self._told :]):
+            self._told += len(news)
+            last = self.messages[-1]
+            self.messages[-1] = replace(last, content="\n".join([last.content, *news]))
+
+
+@dataclass(kw_only=True)
+class CompensatingLoop(WorkflowLoop):
+    """Logs each call, and undoes them all when one fails. A typo may first be corrected."""
+
     _mistyped: set[str] = field(default_factory=set)
 
     async def run(self, request: Request) -> Any:
@@ -64,6 +83,7 @@ class CompensatingLoop(ToolLoop):
         self._mistyped |= {each.call.name for each in batch if _is_typo(each)}
         if any(each.error and not _is_typo(each) for each in batch):
             await self.workflow_run.undo_log.unwind()
+        await super().after_batch(batch)
 
 
 def _is_typo(execution: Execution) -> bool:

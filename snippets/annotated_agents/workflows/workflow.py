@@ -17,10 +17,11 @@ from annotated_agents.core.execution import (
     settle,
     shielded,
 )
+from annotated_agents.guards.approvals import Approvals
 from annotated_agents.models.adapter import open_model
 from annotated_agents.models.llm_spec import LLMSpec
 from annotated_agents.models.messages import LLM, Model, ToolCall
-from annotated_agents.tools.policy import Policy
+from annotated_agents.pipeline.origin import Caller, Host, acting_from, new_origin, origins
 from annotated_agents.workflows.bound_agent import BoundAgent
 from annotated_agents.workflows.compensation import ToolSet
 from annotated_agents.workflows.recovery import Handler
@@ -104,13 +105,14 @@ class Workflow:
         self._perform = perform
         self._options = options
         self._needs_model = needs_model
+        self._host = Host(self.name)
 
     def run(self, values: Mapping[Key, Any] | None = None, /, **named: Any) -> Result:
         """Run the workflow with a new scope.
 
         Args:
             values: The scope's first values, as a mapping. A typed key can be given only here.
-            **named: More values, by name.
+            **named: More values, by name. A `Caller` under `caller` is the one that guards see.
         """
         return run_sync(self._run(values, named))
 
@@ -118,9 +120,17 @@ class Workflow:
         """Do what `run` does, without blocking the event loop."""
         return await run_async(self._run(values, named))
 
+    @property
+    def approvals(self) -> Approvals:
+        """The tool calls of this workflow's runs that wait for a person's decision."""
+        return Approvals(self._host.store)
+
     async def invoke(self, run: Run) -> Reader:
         """Run as a part of another workflow."""
-        answer = await self._perform(self._children, self._inside(run))
+        inside, outer = self._inside(run), origins.get()
+        confirm = self._options.get("confirm") or outer.confirm
+        with acting_from(replace(outer, guarded=inside.tools.guarded, confirm=confirm)):
+            answer = await self._perform(self._children, inside)
         compute = self._options.get("output")
         # A typed key describes the computed result, which a supervisor's own need not fit.
         if answer is not None and self._key and not (compute and is_typed(self._key)):
@@ -160,16 +170,19 @@ class Workflow:
                 models[id(llm)] = open_model(llm, Site(self.name), resources)
             return models[id(llm)]
 
-        run = Run(scope, model_for)
-        try:
-            self.check(run, list(self.names()))
-            return await self._to_the_end(run)
-        except BaseException:
-            await run.undo_log.unwind()
-            raise
-        finally:
-            if models:
-                await shielded(partial(invoke, resources.close))
+        run, caller = Run(scope, model_for), scope.get("caller")
+        caller = caller if isinstance(caller, Caller) else None
+        origin = new_origin(self._host, caller, self._tools.guarded, self._options.get("confirm"))
+        with acting_from(origin):
+            try:
+                self.check(run, list(self.names()))
+                return await self._to_the_end(run)
+            except BaseException:
+                await run.undo_log.unwind()
+                raise
+            finally:
+                if models:
+                    await shielded(partial(invoke, resources.close))
 
     async def _to_the_end(self, run: Run) -> Result:
         """Wait for the agents in the background, even after a failure, so all can be undone."""
@@ -193,15 +206,13 @@ class Workflow:
 
     def _inside(self, run: Run) -> Run:
         options = self._options
-        handler, confirm = options.get("on_error"), options.get("confirm")
-        on_text = options.get("on_text")
+        handler, on_text = options.get("on_error"), options.get("on_text")
         return replace(
             run,
             llm=options.get("llm", run.llm),
             tools=run.tools + self._tools,
             handlers=(handler, *run.handlers) if handler else run.handlers,
             compensates=run.compensates or options.get("compensate_on_error", False),
-            policy=Policy(confirm=confirm) if confirm else run.policy,
             max_turns=options.get("max_turns", run.max_turns),
             listener=partial(invoke, on_text) if on_text else run.listener,
         )

@@ -25,23 +25,32 @@ from annotated_agents.core.execution.calls import (
 from annotated_agents.core.execution.jobs import Job, complete, start_task, was_stopped
 from annotated_agents.core.execution.locks import CallLock
 from annotated_agents.core.execution.runner import Runner, run_async, run_sync
-from annotated_agents.core.execution.scope import check_cancelled, is_blocking_a_loop
-from annotated_agents.core.execution.threads import LoopThread
-from annotated_agents.core.execution.waiting import join, settle, wait
+from annotated_agents.core.execution.scope import (
+    CallScope,
+    check_cancelled,
+    current_scope,
+    is_blocking_a_loop,
+)
+from annotated_agents.core.execution.threads import LoopThread, WorkerPool
+from annotated_agents.core.execution.waiting import join, poll, settle, wait
 
 __all__ = [
     "CallLock",
+    "CallScope",
     "Job",
     "LoopThread",
     "Runner",
+    "WorkerPool",
     "check_cancelled",
     "complete",
+    "current_scope",
     "gather",
     "invoke",
     "invoke_abandonable",
     "is_async",
     "is_blocking_a_loop",
     "join",
+    "poll",
     "run_async",
     "run_sync",
     "settle",

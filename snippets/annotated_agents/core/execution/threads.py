@@ -37,9 +37,10 @@ def release_worker_slot() -> None:
 
 
 class WorkerPool:
-    """Runs plain functions for asynchronous calls, at most `MAX_WORKERS` at a time."""
+    """Runs plain functions for asynchronous calls, at most `size` at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, size: int = MAX_WORKERS) -> None:
+        self._size = size
         self._lock = threading.Lock()
         self._queued: dict[Future[Any], Callable[[], None]] = {}
         self._running: set[Future[Any]] = set()
@@ -70,7 +71,7 @@ class WorkerPool:
 
     def _admit(self) -> None:
         with self._lock:
-            if not self._queued or len(self._running) >= MAX_WORKERS:
+            if not self._queued or len(self._running) >= self._size:
                 return
             self._running.add(future := next(iter(self._queued)))
             work = self._queued.pop(future)

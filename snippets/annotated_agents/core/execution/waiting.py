@@ -3,14 +3,19 @@
 import asyncio
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from annotated_agents.core.execution.jobs import Job
 from annotated_agents.core.execution.scope import Cancellation, current_scope
 from annotated_agents.core.execution.threads import release_worker_slot
+
+_FIRST_POLL_SECONDS = 0.002
+_LONGEST_POLL_SECONDS = 0.2
+
+_Found = TypeVar("_Found")
 
 
 async def wait(future: Future[Any], timeout: float | None = None) -> bool:
@@ -55,6 +60,15 @@ async def join(job: Job) -> Any:
     """Return a job's result. If the call is cancelled, cancel the job and wait for it to end."""
     await settle(job.future, job.cancel)
     return job.future.result()
+
+
+async def poll(check: Callable[[], Awaitable[_Found | None]]) -> _Found:
+    """Check, at growing intervals, for something that another process brings about."""
+    interval = _FIRST_POLL_SECONDS
+    while (found := await check()) is None:
+        await wait(Future(), interval)
+        interval = min(2 * interval, _LONGEST_POLL_SECONDS)
+    return found
 
 
 async def _wait(future: Future[Any], timeout: float | None, cancellation: Cancellation) -> None:

@@ -14,12 +14,12 @@ from annotated_agents.pipeline.order import Stage
 
 @dataclass(frozen=True, kw_only=True)
 class AuthorityScope:
-    """Limits on what an agent may call, which are fixed before it runs. `None` means no limit."""
+    """Limits on what an agent may call, which are fixed before it runs."""
 
     actions: Collection[str] | None = None
-    """The names of the actions that the agent may perform."""
+    """The names of the actions that the agent may perform; by default all."""
     tools: Collection[str] | None = None
-    """The names of the tools that it may call, including built-in tools and MCP servers' tools."""
+    """The tools that it may call, MCP tools included; by default none if `actions` is set."""
     expires_at: datetime | None = None
     """The time from which the agent may call nothing at all."""
 
@@ -36,7 +36,8 @@ class AuthorityScope:
         """Return why a call is outside the scope, or empty text if it is inside."""
         if self.expires_at and now >= self.expires_at.timestamp():
             return f"the agent's authority expired at {self.expires_at.isoformat()}"
-        for name, allowed in ((action, self.actions), (tool, self.tools)):
+        tools = () if self.tools is None and self.actions is not None else self.tools
+        for name, allowed in ((action, self.actions), (tool, tools)):
             if name is not None and allowed is not None and name not in allowed:
                 return f"`{name}` is outside the agent's authority"
         return ""
@@ -56,5 +57,6 @@ def enforce(scope: AuthorityScope, action: Action, clock: Clock) -> None:
             raise AccessDeniedError(reason)
         return await proceed(call)
 
+    action.is_guarded = True
     action.gates.append(lambda call: not objection(call))
     action.wrap(Stage.AUTHORITY, authorise)

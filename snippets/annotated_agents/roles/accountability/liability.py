@@ -13,7 +13,6 @@ from annotated_agents.pipeline.call import (
     Handler,
     Outcome,
     notifying,
-    outcome_of,
     report_overrun,
 )
 from annotated_agents.pipeline.order import Stage
@@ -33,7 +32,7 @@ class LiabilityRecord:
     name: str
     """The name of the action or the tool."""
     outcome: Outcome
-    """How the call ended: `ok`, `replayed`, `fallback`, `refused` or `failed`."""
+    """How the call ended: `ok`, `replayed`, `fallback`, `refused`, `withheld` or `failed`."""
 
 
 class LiabilitySink(Protocol):
@@ -55,7 +54,7 @@ def record_calls(
 
         async def notify(_result: Any, error: BaseException | None) -> None:
             await invoke(write, call.outcome(error))
-            report_overrun(call.progress, lambda _result, late: write(outcome_of(late)))
+            report_overrun(call.progress, lambda _result, late: write(call.late_outcome(late)))
 
         return await notifying(call, proceed, notify)
 

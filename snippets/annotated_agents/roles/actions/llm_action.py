@@ -25,6 +25,9 @@ def model_call(
         # As JSON, so that an argument cannot pass itself off as part of the task.
         asked = Message("user", as_json(call.arguments))
         request = Request((asked,), system, temperature=temperature)
-        return await ToolLoop(model=model, shape=action.shape).run(request)
+        call.progress.arguments = call.arguments
+        answer = await ToolLoop(model=model, shape=action.shape).run(request)
+        call.progress.has_returned = True
+        return answer
 
     return perform

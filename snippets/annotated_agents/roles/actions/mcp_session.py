@@ -26,7 +26,7 @@ from annotated_agents.roles.actions.mcp_results import value_of
 
 _CONNECT_SECONDS = 30
 _MAX_PAGES = 100
-_BAD_REQUEST_CODES = (-32700, -32600, -32601, -32602)
+_BAD_REQUEST_CODES = (-32600, -32601, -32602)
 """The errors of JSON-RPC that the same request would get again."""
 
 
@@ -54,6 +54,7 @@ class MCPSession:
         secrets: Sequence[str],
     ) -> None:
         self._sdk = import_extra("mcp", "mcp")
+        self._errors = import_extra("mcp.shared.exceptions", "mcp")
         self._target, self._place = target, place
         self._wanted, self._note, self._secrets = wanted, note, secrets
         self._lock = threading.Lock()
@@ -74,7 +75,7 @@ class MCPSession:
         value = value_of(result, self._secrets)
         if result.is_error:
             raise ServiceError(f"`{call.arguments['tool']}` failed: {value or ''}", status=400)
-        call.progress.is_committed = True
+        call.progress.is_committed = call.progress.has_returned = True
         return value
 
     def close(self) -> None:
@@ -104,7 +105,7 @@ class MCPSession:
             cause = _first_cause(error)
         code, problem = getattr(cause, "code", None), self._describe(cause)
         is_expired = isinstance(cause, self._sdk.SessionNotFoundError)
-        is_lost = code == self._sdk.types.CONNECTION_CLOSED
+        is_lost = isinstance(cause, self._errors.ConnectionClosedError)
         if is_expired or is_lost:
             connection.is_lost = True
             loop.call_soon_threadsafe(connection.closing.set)
@@ -112,10 +113,11 @@ class MCPSession:
             raise _SessionExpiredError(problem)
         if code in _BAD_REQUEST_CODES:
             raise ServiceError(problem, status=400)
-        if code == self._sdk.types.REQUEST_TIMEOUT:
+        if isinstance(cause, self._errors.RequestTimeoutError):
             call.progress.is_in_doubt = True
             raise ToolTimeoutError(f"`{name}` took more than {timeout_ms} ms, and may still finish")
-        if is_lost or code is None:
+        # The SDK reports a reply that it cannot read as a parse error.
+        if is_lost or code in (None, self._sdk.types.PARSE_ERROR):
             call.progress.is_in_doubt = True
             raise NoReplyError(problem)
         raise ServiceError(problem)
@@ -169,7 +171,7 @@ class MCPSession:
             for tool in page.tools:
                 description = f"{tool.description or ''}\n{self._note}".strip()
                 tools[tool.name] = ToolSpec(tool.name, description, tool.input_schema)
-            if not (cursor := page.next_cursor):
+            if (cursor := page.next_cursor) is None:
                 break
         else:
             raise ServiceError(f"{self._place}: the MCP server lists over {_MAX_PAGES} pages")

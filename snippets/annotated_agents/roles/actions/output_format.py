@@ -12,7 +12,7 @@ from annotated_agents.pipeline.action import Action
 from annotated_agents.pipeline.call import Call, Handler
 from annotated_agents.pipeline.order import Stage
 from annotated_agents.roles.binding.annotation import Place, RoleAnnotation, is_on_role
-from annotated_agents.roles.binding.chat_settings import ChatSettings
+from annotated_agents.roles.binding.parts import Parts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,10 +26,10 @@ class OutputFormatSpec(RoleAnnotation):
     pretty_print: bool = False
     """Indents the JSON."""
 
-    def bind(self, site: Site, chat: ChatSettings) -> None:
+    def bind(self, site: Site, parts: Parts) -> None:
         """On an agent, shape the answers of `chat`."""
         if not is_on_role(site):
-            chat.answer_shape, chat.format_answer = self._shape(site), self._writer()
+            parts.chat.answer_shape, parts.chat.format_answer = self._shape(site), self._writer()
 
     def bind_action(self, action: Action) -> None:
         """Shape an action's result."""

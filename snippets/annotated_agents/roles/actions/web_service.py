@@ -87,11 +87,13 @@ class WebService(Annotation):
             # A GET changes nothing, so it alone may be repeated in the hope of a better body.
             call.progress.is_committed = self.method != HttpMethod.GET or not reply.body
             try:
-                return convert(reply)
+                result = convert(reply)
             except FormatError as error:
                 # An action that has called this one must not send the request again either.
                 error.is_retryable = not call.progress.is_committed
                 raise
+            call.progress.has_returned = True
+            return result
 
         return lambda call: invoke(send, call)
 

@@ -1,43 +1,26 @@
-"""The base class of the annotations that decorate an agent, a role, an action or a tool."""
+"""The base class of the annotations that only `roles.Agent` binds."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import Flag, auto
-from typing import ClassVar
 
-from annotated_agents.core.annotation import Decorator, Site
+from annotated_agents.core.annotation import Site
 from annotated_agents.pipeline.action import Action
+from annotated_agents.pipeline.annotation import ActionAnnotation, Place
+from annotated_agents.roles.binding.parts import Parts
+from annotated_agents.roles.binding.role import Role
 
-
-class Role:
-    """The base class of a role, whose `@ActionSpec` methods an agent can perform."""
-
-
-class Place(Flag):
-    """The kinds of class and method that an annotation may decorate."""
-
-    AGENT = auto()
-    ROLE = auto()
-    ACTION = auto()
-    METHOD = auto()
-    """A method of a role or an agent that is not an action."""
-    TOOL = auto()
-    """A tool, or a class that has tools."""
+__all__ = ["Place", "Role", "RoleAnnotation", "actions_of", "is_on_role"]
 
 
 @dataclass(frozen=True)
-class RoleAnnotation(Decorator):
-    """An annotation that `roles.Agent` binds. A subclass defines one of two hooks, or both.
+class RoleAnnotation(ActionAnnotation):
+    """An annotation that may need the parts of the agent. A subclass defines the hooks it needs."""
 
-    `bind(site, …)` is called once, after every action has been declared. `bind_action(action, …)`
-    is called for the decorated action or tool, or for each one of the decorated class. An action's
-    own annotation replaces its class's annotation of the same type, unless it is repeatable.
+    def bind(self, site: Site, parts: Parts) -> None:
+        """Hook: called once for the decorated class or method, after every action is declared."""
 
-    A hook's other parameters name what it needs, such as `clock`. They are the fields of
-    `AgentParts`, and are passed by name, as pytest passes fixtures.
-    """
-
-    places: ClassVar[Place]
+    def bind_role_action(self, action: Action, parts: Parts) -> None:
+        """Hook: like `bind_action`, for an annotation that also needs the parts of the agent."""
 
 
 def is_on_role(site: Site) -> bool:

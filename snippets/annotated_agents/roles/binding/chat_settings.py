@@ -1,9 +1,10 @@
 """What the annotations on an agent's class require of its questions and answers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from annotated_agents.guards.guardrails import OutputCheck
 from annotated_agents.models.shapes import Shape
 
 
@@ -13,7 +14,6 @@ class ChatSettings:
 
     answer_shape: Shape | None = None
     format_answer: Callable[[Any], str] = str
-    check_question: Callable[[str], str] | None = None
-    """Returns the question that may go to the model, or raises."""
-    check_answer: Callable[[str], str] | None = None
-    """Returns the answer that may go to the caller, or raises."""
+    question_checks: list[Callable[[str], str]] = field(default_factory=list)
+    """Each returns the question that may go to the model, or raises."""
+    answer_checks: list[OutputCheck] = field(default_factory=list)

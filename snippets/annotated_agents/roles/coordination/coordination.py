@@ -1,8 +1,8 @@
 """`@Coordination`: negotiate and vote with the other members of a group."""
 
 import logging
-from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -11,10 +11,10 @@ from annotated_agents.core.errors import AgentError
 from annotated_agents.core.execution import Runner, gather
 from annotated_agents.models.shapes import Shape
 from annotated_agents.pipeline.action import Action
-from annotated_agents.pipeline.call import Call, Caller
+from annotated_agents.pipeline.call import Call
+from annotated_agents.pipeline.origin import AgentName, Caller, origins
 from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
-from annotated_agents.roles.binding.models import AgentModels
-from annotated_agents.roles.binding.prompt import SystemPrompt
+from annotated_agents.roles.binding.parts import Parts
 from annotated_agents.roles.coordination.consensus import Consensus, Tally
 from annotated_agents.roles.coordination.groups import Memberships
 from annotated_agents.roles.coordination.negotiation import Deal, Negotiation, bargain
@@ -23,8 +23,8 @@ from annotated_agents.tools.loop import ask
 _log = logging.getLogger("annotated_agents")
 _VOTE = "Vote on the user's proposal: true for, false against, or null to abstain."
 
-Ballot = Callable[[str, str], Awaitable[Any]]
-"""Returns a vote, given the proposal and the name of its proposer."""
+Ballot = Callable[[str], Awaitable[Any]]
+"""Returns a vote on a proposal."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,27 +38,20 @@ class Coordination(RoleAnnotation):
     consensus: Consensus | None = None
     """How the agent votes. Without this, the agent abstains."""
 
-    def bind(
-        self,
-        site: Site,
-        coordinator: "Coordinator",
-        actions: Mapping[str, Action],
-        models: AgentModels,
-        prompt: SystemPrompt,
-        finishers: list[Callable[[], None]],
-    ) -> None:
+    def bind(self, site: Site, parts: Parts) -> None:
         """Tell the agent's groups how to deal with it."""
+        coordinator, prompt = parts[Coordinator], parts.prompt
         coordinator.negotiation, coordinator.consensus = self.negotiation, self.consensus
 
         def finish() -> None:
             if self.consensus and self.consensus.ballot:
-                coordinator.ballot = _by_action(self.consensus, actions, site)
+                coordinator.ballot = _by_action(self.consensus, parts.actions, site)
             elif self.consensus:
-                model = models.require(self.consensus, site, "ballot")
+                model = parts.models.require(self.consensus, site, "ballot")
                 system, shape = f"{prompt.text()}\n\n{_VOTE}".strip(), Shape(bool | None, site)
-                coordinator.ballot = lambda text, _by: ask(model, text, system=system, shape=shape)
+                coordinator.ballot = lambda text: ask(model, text, system=system, shape=shape)
 
-        finishers.append(finish)
+        parts.finishers.append(finish)
 
 
 def _by_action(consensus: Consensus, actions: Mapping[str, Action], site: Site) -> Ballot:
@@ -67,7 +60,7 @@ def _by_action(consensus: Consensus, actions: Mapping[str, Action], site: Site) 
     aliases = list(action.parameters.aliases.values())
     if len(aliases) != 1:
         raise site.error(consensus, "needs an action with one parameter, the proposal", "ballot")
-    return lambda text, by: action.run(Call(action.name, {aliases[0]: text}, Caller(by)))
+    return lambda text: action.run(Call(action.name, {aliases[0]: text}, origins.get()))
 
 
 @dataclass
@@ -76,8 +69,9 @@ class Coordinator:
 
     name: str
     memberships: Memberships
-    ensure_started: Callable[[], Awaitable[None]]
     runner: Runner
+    serve: Callable[[Caller, Callable[[], Any]], Coroutine[Any, Any, Any]] = field(init=False)
+    """Does some work as a call of the agent, on a caller's behalf."""
     negotiation: Negotiation | None = None
     consensus: Consensus | None = None
     ballot: Ballot | None = None
@@ -112,11 +106,11 @@ class Coordinator:
         """Return this agent's vote. It abstains if its ballot raises."""
 
         async def cast() -> Any:
-            await self.ensure_started()
-            return await self.ballot(proposal, proposer) if self.ballot else None
+            return await self.ballot(proposal) if self.ballot else None
 
+        caller = Caller(AgentName(proposer) if proposer == self.name else proposer)
         try:
-            answer = await self.runner.run_nested(cast())
+            answer = await self.runner.run_nested(self.serve(caller, cast))
         except Exception as error:
             _log.warning("%s abstains after %s", self.name, type(error).__name__)
             return None

@@ -6,19 +6,22 @@ from types import SimpleNamespace
 from typing import Any
 
 from annotated_agents.core.expressions import Expression
+from annotated_agents.guards.guard import Guard
 from annotated_agents.pipeline.action import Action
 from annotated_agents.pipeline.call import Call, Handler
 from annotated_agents.pipeline.order import Stage
 from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
+from annotated_agents.roles.binding.parts import Parts
 from annotated_agents.roles.correctness.conditions import attributes_of, demand, parse
 from annotated_agents.roles.correctness.state import RoleState, RoleStates
 
 
 @dataclass(frozen=True, kw_only=True)
-class Contract(RoleAnnotation):
+class Contract(Guard, RoleAnnotation):
     """Checks conditions on an action's arguments and its role's `State`, before and after it."""
 
     places = Place.ACTION
+    identified_by = None
 
     preconditions: Sequence[str] = ()
     """Conditions that must hold, or else the action does not run."""
@@ -42,9 +45,9 @@ class Contract(RoleAnnotation):
                 action.site.require_known(self, member, name, state.fields, "a State field")
         return conditions
 
-    def bind_action(self, action: Action, states: RoleStates) -> None:
+    def bind_role_action(self, action: Action, parts: Parts) -> None:
         """Add the stage."""
-        state = states.of(action.site.owner)
+        state = parts[RoleStates].of(action.site.owner)
         before, after, always = (
             self.parsed(member, action, state)
             for member in ("preconditions", "postconditions", "invariants")
@@ -57,16 +60,23 @@ class Contract(RoleAnnotation):
             demand(before, names, f"before `{call.action}`, the precondition")
             demand(always, names, f"before `{call.action}`, the invariant")
             old = SimpleNamespace(**state.snapshot(earlier))
+            saved = state.snapshot(state.fields if always else ())
 
             def verified(result: Any) -> Any:
                 now = {**names, **state.now()}
                 outcome = {**now, "result": result, "old": old}
+                with state.restored_on_error(saved):
+                    demand(always, now, f"after `{call.action}`, the invariant")
                 demand(after, outcome, f"after `{call.action}`, the postcondition")
-                demand(always, now, f"after `{call.action}`, the invariant")
                 return result
 
             try:
-                return verified(await proceed(call))
+                result = await proceed(call)
+            except BaseException:
+                state.restore_unless(always, {**names, **state.now()}, saved)
+                raise
+            else:
+                return verified(result)
             finally:
                 call.progress.after_overrun(lambda ended: verified(ended.result()))
 

@@ -16,6 +16,7 @@ from annotated_agents.pipeline.action import Action
 from annotated_agents.pipeline.call import Call, Handler, notifying
 from annotated_agents.pipeline.order import Stage
 from annotated_agents.roles.binding.annotation import Place, RoleAnnotation, is_on_role
+from annotated_agents.roles.binding.parts import Parts
 from annotated_agents.roles.correctness.conditions import parse
 
 _log = logging.getLogger("annotated_agents")
@@ -31,14 +32,16 @@ class EvalMetric(RoleAnnotation):
 
     places = Place.ROLE | Place.ACTION
     repeatable = True
+    identified_by = ("name",)
 
     name: str = "quality"
     """The metric's name, for `QualityGate` and `Agent.check_quality`."""
     score: str | Callable[[Any], Any]
     """An expression over `result` and the arguments, or a function of the result."""
 
-    def bind_action(self, action: Action, scores: "Scores") -> None:
+    def bind_role_action(self, action: Action, parts: Parts) -> None:
         """Add the stage."""
+        scores = parts[Scores]
         scores.metrics.append((action.site, self.name))
         measure = self._measure(action)
 
@@ -76,6 +79,7 @@ class QualityGate(RoleAnnotation):
 
     places = Place.AGENT | Place.ROLE | Place.ACTION
     repeatable = True
+    identified_by = None
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = {"threshold": (0, 1)}
 
     metric: str = ""
@@ -85,8 +89,9 @@ class QualityGate(RoleAnnotation):
     min_samples: int = 1
     """The least number of scores, so that a run that scored nothing cannot pass."""
 
-    def bind(self, site: Site, scores: "Scores", finishers: list[Callable[[], None]]) -> None:
+    def bind(self, site: Site, parts: Parts) -> None:
         """Set the gate, once the metrics are known."""
+        scores = parts[Scores]
 
         def is_below(other: Site) -> bool:
             is_agent = not is_on_role(site)
@@ -101,7 +106,7 @@ class QualityGate(RoleAnnotation):
             for name in [self.metric] if self.metric else names:
                 scores.gates.append((self, site, name, {key for key in below if key[1] == name}))
 
-        finishers.append(finish)
+        parts.finishers.append(finish)
 
 
 class Scores:

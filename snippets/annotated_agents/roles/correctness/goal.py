@@ -6,13 +6,13 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator,
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
-from annotated_agents.core.annotation import Site, only, suggestion
+from annotated_agents.core.annotation import Site, suggestion
 from annotated_agents.core.errors import AgentError, ArgumentError
 from annotated_agents.core.expressions import Expression
 from annotated_agents.core.goap import Step, plan
-from annotated_agents.pipeline.action import Action
 from annotated_agents.pipeline.parameters import is_required
 from annotated_agents.roles.binding.annotation import Place, RoleAnnotation, actions_of
+from annotated_agents.roles.binding.parts import Parts
 from annotated_agents.roles.correctness.conditions import holds, parse
 from annotated_agents.roles.correctness.contract import Contract
 from annotated_agents.roles.correctness.state import RoleState, RoleStates
@@ -30,6 +30,7 @@ class Goal(RoleAnnotation):
 
     places = Place.ROLE
     repeatable = True
+    identified_by = ("condition", "name")
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = {"priority": (-math.inf, math.inf)}
 
     condition: str
@@ -40,19 +41,17 @@ class Goal(RoleAnnotation):
     priority: int = 0
     """Of several goals, the one with the highest priority is pursued first."""
 
-    def bind(
-        self, site: Site, actions: Mapping[str, Action], states: RoleStates, goals: "Goals"
-    ) -> None:
+    def bind(self, site: Site, parts: Parts) -> None:
         """Work out what each action can do for the goal."""
-        state = states.of(site.owner)
+        state, goals = parts[RoleStates].of(site.owner), parts[Goals]
         condition = parse(self.condition, state.fields, self, site, "condition")
         contracts = {
             name: [
-                contract.parsed(member, action, state)
+                [each for contract in found for each in contract.parsed(member, action, state)]
                 for member in ("preconditions", "postconditions")
             ]
-            for name, action in actions_of(site.owner, actions).items()
-            if (contract := only(action.method, Contract))
+            for name, action in actions_of(site.owner, parts.actions).items()
+            if (found := action.site.annotations(Contract))
             and not any(map(is_required, action.signature.parameters.values()))
         }
         name = self.name or self.condition

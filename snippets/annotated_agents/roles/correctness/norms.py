@@ -8,11 +8,12 @@ from typing import Any
 from annotated_agents.core.annotation import Site
 from annotated_agents.core.errors import RefusalError
 from annotated_agents.core.expressions import Expression
+from annotated_agents.guards.guard import Guard
 from annotated_agents.pipeline.action import Action
 from annotated_agents.pipeline.call import Call, Handler
 from annotated_agents.pipeline.order import Stage
 from annotated_agents.roles.binding.annotation import Place, RoleAnnotation, actions_of
-from annotated_agents.roles.binding.prompt import SystemPrompt
+from annotated_agents.roles.binding.parts import Parts
 from annotated_agents.roles.correctness.conditions import holds, parse
 from annotated_agents.roles.correctness.state import RoleState, RoleStates
 
@@ -33,11 +34,12 @@ class NormType(StrEnum):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Norm(RoleAnnotation):
+class Norm(Guard, RoleAnnotation):
     """A rule that is both enforced and told to the model. A role or an action may have several."""
 
     places = Place.ROLE | Place.ACTION
     repeatable = True
+    identified_by = None
 
     type: NormType = NormType.PROHIBITION
     """Whether the action is forbidden, allowed or demanded."""
@@ -48,9 +50,9 @@ class Norm(RoleAnnotation):
     description: str = ""
     """The rule in words, for the system prompt and for the refusal."""
 
-    def bind(self, site: Site, rulebook: "Rulebook", prompt: SystemPrompt) -> None:
+    def bind(self, site: Site, parts: Parts) -> None:
         """Add the rule to the role's code of conduct."""
-        code = rulebook.of(site.owner)
+        code = parts[Rulebook].of(site.owner)
         actions = code.actions
         if name := self.action or site.method:
             site.require_known(self, "action", name, actions, "an action of this role")
@@ -62,7 +64,7 @@ class Norm(RoleAnnotation):
             known = [*code.state.fields, *(() if self.type == NormType.OBLIGATION else of_call)]
             when = parse(self.when, known, self, site, "when")
             code.rules.append(_Rule(self.type, action.name, when, self._wording(action.name)))
-        prompt.paragraphs.append((site.owner, f"Rule: {self._wording(name or 'any action')}"))
+        parts.prompt.paragraphs.append((site.owner, f"Rule: {self._wording(name or 'any action')}"))
 
     def _wording(self, action: str) -> str:
         verb = {"prohibition": "is forbidden", "permission": "is allowed", "obligation": "is due"}
@@ -71,19 +73,20 @@ class Norm(RoleAnnotation):
 
 
 @dataclass(frozen=True)
-class Norms(RoleAnnotation):
+class Norms(Guard, RoleAnnotation):
     """Applies a list of norms, so that several roles can share one."""
 
     places = Place.ROLE | Place.ACTION
     repeatable = True
+    identified_by = None
 
     norms: Sequence[Norm]
     """The rules."""
 
-    def bind(self, site: Site, rulebook: "Rulebook", prompt: SystemPrompt) -> None:
+    def bind(self, site: Site, parts: Parts) -> None:
         """Bind each rule."""
         for norm in self.norms:
-            norm.bind(site, rulebook, prompt)
+            norm.bind(site, parts)
 
 
 @dataclass
@@ -152,6 +155,6 @@ class Rulebook:
             rules = _RoleRules(self._states.of(role), actions_of(role, self._actions), [])
             self._rules[id(role)] = rules
             for action in rules.actions.values():
-                action.lists_iterators = True
+                action.lists_iterators = action.is_guarded = True
                 action.wrap(Stage.NORMS, rules.enforce)
         return self._rules[id(role)]

@@ -17,6 +17,7 @@ from annotated_agents.retrieval.passages import Document, Grounding
 from annotated_agents.retrieval.providers import Providers
 from annotated_agents.roles.binding.annotation import is_on_role
 from annotated_agents.roles.binding.models import AgentModels
+from annotated_agents.roles.binding.prompt import SystemPrompt
 from annotated_agents.roles.knowledge.knowledge import Knowledge, KnowledgeType
 from annotated_agents.roles.knowledge.source import LoadedSource
 
@@ -57,8 +58,8 @@ class KnowledgeBase:
 class Sources:
     """Collects the declarations, and reads them all when the first is needed."""
 
-    def __init__(self, providers: Providers, models: AgentModels) -> None:
-        self._providers, self._models = providers, models
+    def __init__(self, providers: Providers, models: AgentModels, prompt: SystemPrompt) -> None:
+        self._providers, self._models, self._prompt = providers, models, prompt
         self._declared: dict[str, tuple[Knowledge, Site]] = {}
         self._has_keyword = False
         self._used: set[str] = set()
@@ -133,7 +134,11 @@ class Sources:
 
     async def describe(self, question: str) -> str:
         """Return the paragraph that gives the model the passages for a question."""
-        sources = [each for each in self.opened.values() if not _query_param(each)]
+        sources = [
+            each
+            for each in self.opened.values()
+            if not _query_param(each) and self._prompt.may_show(each.site.owner)
+        ]
         return (await _found(sources, lambda _source: question)).as_prompt()
 
 

@@ -50,7 +50,7 @@ class Knowledge(Annotation):
     location: str | os.PathLike[str] = ""
     """The path of a file, a folder or a database, or a URL."""
     query: str = ""
-    """The SQL query that selects a database's rows. By default every table is read."""
+    """The SQL query that selects a database's rows. A `DATABASE` source needs one."""
     use: KnowledgeUse = KnowledgeUse.SEARCH
     """Whether the model gets the best passages, all of them, or its own notes from reading them."""
     search: Search | None = None
@@ -68,6 +68,8 @@ class Knowledge(Annotation):
             raise site.error(self, f"is required for a {self.type.upper()} source", "location")
         if self.query and self.type != KnowledgeType.DATABASE:
             raise site.error(self, "applies only to a DATABASE source", "query")
+        if not self.query.strip() and self.type == KnowledgeType.DATABASE:
+            raise site.error(self, "is required, to say which rows the model may see", "query")
         if self.search and self.use != KnowledgeUse.SEARCH:
             raise site.error(self, f"does nothing for {self.use.upper()} use", "search")
 
@@ -81,9 +83,15 @@ class Knowledge(Annotation):
         """Return what reads the source, or raise `LookupError` with the reason."""
         if self.type == KnowledgeType.MEMORY:
             return lambda _source: ()
-        name = "file" if self.type == KnowledgeType.GRAPH else str(self.type)
+        scheme, has_scheme, _ = os.fspath(self.location).partition("://")
+        name = str(self.type)
+        if self.type == KnowledgeType.GRAPH:
+            if providers.graph:
+                return providers.graph
+            if has_scheme:
+                raise LookupError(f"no graph store opens `{scheme}://`; pass `Providers.graph`")
+            name = "file"
         if self.type == KnowledgeType.DATABASE:
-            scheme, has_scheme, _ = os.fspath(self.location).partition("://")
             name = scheme.lower() if has_scheme else "sqlite"
         return providers.find("loaders", name)
 

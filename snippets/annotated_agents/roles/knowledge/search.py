@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 from annotated_agents.core.annotation import Annotation, Site
 from annotated_agents.core.errors import AgentError
+from annotated_agents.core.secrets import without_url_secrets
 from annotated_agents.models.messages import Model
 from annotated_agents.retrieval.corpus import Corpus
 from annotated_agents.retrieval.graph import GraphStore
@@ -148,7 +149,7 @@ class Searcher:
         except Exception as error:
             problem = f"the search of `{self._finder.corpus.name}` failed: {type(error).__name__}"
             if self._spec.on_failure == SearchFailure.FAIL:
-                raise SearchError(f"{problem}: {error}") from error
+                raise SearchError(f"{problem}: {without_url_secrets(str(error))}") from error
             _log.warning("%s; going on without it", problem)
             return []
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from annotated_agents.core.annotation import Site
 from annotated_agents.core.errors import LimitError
+from annotated_agents.pipeline.mask import Mask
 from annotated_agents.retrieval.corpus import Corpus
 from annotated_agents.retrieval.graph import GraphStore, LinkGraph
 from annotated_agents.retrieval.loaders import Source
@@ -77,7 +78,7 @@ class LoadedSource:
             )
             self._corpus.add(list(read))
         except Exception as error:
-            return f"{type(error).__name__}: {error}"
+            return Mask().error(error)
         is_empty = not self._corpus.passages and spec.type != KnowledgeType.MEMORY
         return "; ".join(["it has no text", *self.skipped[:3]]) if is_empty else ""
 

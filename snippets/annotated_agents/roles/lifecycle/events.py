@@ -14,8 +14,10 @@ from annotated_agents.core.annotation import Site
 from annotated_agents.core.execution import Runner, invoke, shielded
 from annotated_agents.pipeline.action import Action
 from annotated_agents.pipeline.call import Call, Handler, notifying, report_overrun
+from annotated_agents.pipeline.mask import Mask
 from annotated_agents.pipeline.order import Stage
 from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
+from annotated_agents.roles.binding.parts import Parts
 from annotated_agents.roles.coordination.groups import Memberships
 from annotated_agents.roles.lifecycle.hooks import method_taking
 
@@ -43,6 +45,7 @@ class EventHandler(RoleAnnotation):
 
     places = Place.METHOD
     repeatable = True
+    identified_by = ("event",)
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = {"priority": (-math.inf, math.inf)}
 
     event: str = "*"
@@ -51,12 +54,12 @@ class EventHandler(RoleAnnotation):
     priority: int = 0
     """Of several handlers, the one with the highest priority is called first."""
 
-    def bind(self, site: Site, events: "EventBus") -> None:
+    def bind(self, site: Site, parts: Parts) -> None:
         """Add the handler."""
         close = difflib.get_close_matches(self.event.strip("*"), _BUILT_IN, n=1, cutoff=0.9)
         if self.event not in _BUILT_IN and close and not fnmatchcase(close[0], self.event):
             site.warn(self, f"names `{self.event}`; did you mean `{close[0]}`?", "event")
-        events.listen(self, site, method_taking(1, self, site))
+        parts[EventBus].listen(self, site, method_taking(1, self, site))
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,7 @@ class EventEmitter(RoleAnnotation):
 
     places = Place.ACTION
     repeatable = True
+    identified_by = None
 
     event: str = ""
     """The name of the event; by default the action's."""
@@ -72,8 +76,9 @@ class EventEmitter(RoleAnnotation):
     group: str = ""
     """One of the agent's groups, whose other members also receive the event."""
 
-    def bind_action(self, action: Action, events: "EventBus", memberships: Memberships) -> None:
+    def bind_role_action(self, action: Action, parts: Parts) -> None:
         """Add the stage."""
+        events, memberships = parts[EventBus], parts[Memberships]
         if self.group:
             action.site.require_known(self, "group", self.group, memberships.weights, "its group")
 
@@ -132,8 +137,9 @@ class EventBus:
                 if fnmatchcase(event.name, handler.event):
                     try:
                         await self.runner.run_nested(invoke(method, event))
-                    except Exception:
-                        _log.exception("%s failed on `%s`", site, event.name)
+                    except Exception as error:
+                        problem = Mask().error(error, event.details)
+                        _log.error("%s failed on `%s`: %s", site, event.name, problem)
         finally:
             _depth.reset(token)
 

@@ -1,6 +1,5 @@
 """`@Lifecycle`: methods that run as an agent starts and stops."""
 
-import inspect
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, ExitStack
 from dataclasses import dataclass
@@ -9,8 +8,17 @@ from typing import Any
 
 from annotated_agents.core.annotation import Annotation, Site
 from annotated_agents.core.errors import AgentError
-from annotated_agents.core.execution import CallLock, invoke, shielded
+from annotated_agents.core.execution import (
+    CallLock,
+    CallScope,
+    current_scope,
+    invoke,
+    poll,
+    shielded,
+)
+from annotated_agents.core.hints import loose_signature
 from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
+from annotated_agents.roles.binding.parts import Parts
 
 
 class AgentState(StrEnum):
@@ -36,20 +44,21 @@ class Lifecycle(RoleAnnotation):
 
     places = Place.METHOD
     repeatable = True
+    identified_by = None
 
     phase: AgentState = AgentState.STARTING
     """The state at which the method runs."""
 
-    def bind(self, site: Site, lifecycle: "LifecycleManager") -> None:
+    def bind(self, site: Site, parts: Parts) -> None:
         """Add the hook."""
-        lifecycle.on(self.phase, method_taking(0, self, site))
+        parts[LifecycleManager].on(self.phase, method_taking(0, self, site))
 
 
 def method_taking(count: int, annotation: Annotation, site: Site) -> Callable[..., Any]:
     """Return the method below an annotation, which will be given so many arguments."""
     method: Callable[..., Any] = getattr(site.owner, site.method)
     try:
-        inspect.signature(method).bind(*[None] * count)
+        loose_signature(method).bind(*[None] * count)
     except TypeError:
         wanted = "one argument" if count else "no arguments"
         raise site.error(annotation, f"needs a method that takes {wanted}") from None
@@ -66,6 +75,11 @@ class LifecycleManager:
         self._hooks: dict[str, list[Callable[[], Any]]] = {state: [] for state in AgentState}
         self._connectors: list[Callable[[], Awaitable[Any]]] = []
         self._changes = CallLock()
+        self.calls: set[CallScope] = set()
+        """The calls in progress. Each adds itself, and then looks at `is_open`."""
+        self.is_open = False
+        """Whether a call may begin without `admit`."""
+        self._is_draining = False
 
     def on(self, state: AgentState, hook: Callable[[], Any]) -> None:
         """Add a user's hook."""
@@ -75,10 +89,12 @@ class LifecycleManager:
         """Add a step of the runtime, which follows the users' starting hooks."""
         self._connectors.append(connect)
 
-    async def ensure_started(self) -> None:
-        """Start for the sake of one call. Cancelling that call must not make the agent fail."""
+    async def admit(self, *, is_nested: bool) -> None:
+        """Start for the sake of one call, or refuse a new one while the agent waits to stop."""
+        if self._is_draining and not is_nested:
+            raise AgentError(f"{self._name} is stopping; build another agent")
         if self.state is not AgentState.RUNNING:
-            await shielded(self.start)
+            await shielded(self.start)  # Cancelling the call must not make the agent fail.
 
     async def start(self) -> None:
         """Start, once. Another call waits for that, but a hook may already use the agent."""
@@ -93,12 +109,13 @@ class LifecycleManager:
                     for connect in self._connectors:
                         await connect()
                     await self.enter(AgentState.RUNNING)
+                    self.is_open = not self._is_draining
                 except BaseException:
                     await shielded(self._fail)
                     raise
 
     async def stop(self) -> None:
-        """Stop. Every hook runs and everything is closed, even if a hook raises."""
+        """Wait for the calls in progress, and stop. Every hook runs, even if another raises."""
         await shielded(self._stop)
 
     async def enter(self, state: AgentState) -> None:
@@ -107,8 +124,22 @@ class LifecycleManager:
         for hook in self._hooks[state]:
             await invoke(hook)
 
+    async def _others_have_ended(self) -> bool | None:
+        """A call that is itself stopping the agent, or that needs a blocked loop, cannot end."""
+        scope = current_scope()
+        own: list[CallScope] = [scope]
+        while outer := own[-1].outer:
+            own.append(outer)
+        others = self.calls.copy().difference(own)
+        return (
+            all((each.loop or each.awaited_loop) in scope.blocked_loops for each in others) or None
+        )
+
     async def _stop(self) -> None:
+        self.is_open, self._is_draining = False, True
+        await poll(self._others_have_ended)
         async with self._changes.hold(), AsyncExitStack() as steps:
+            self.is_open = self._is_draining = False  # The hooks may use the agent.
             if self.state in (AgentState.CREATED, AgentState.RUNNING):
                 steps.push_async_callback(self._leave, AgentState.STOPPED)
                 steps.push_async_callback(invoke, self._resources.close)

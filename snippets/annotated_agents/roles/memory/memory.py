@@ -1,14 +1,14 @@
 """`MemorySpec`, `@Memory` and `@VectorMemory`."""
 
 import os
-import sqlite3
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import ClassVar
 
 from annotated_agents.core.annotation import Annotation, Site
+from annotated_agents.core.errors import StoreError
 from annotated_agents.roles.binding.annotation import Place, RoleAnnotation, is_on_role
+from annotated_agents.roles.binding.parts import Parts
 from annotated_agents.roles.memory.conversations import Conversations
 
 _WINDOW = 20
@@ -17,7 +17,7 @@ _ON_A_ROLE = "changes nothing on a role; put it on the agent, or use RoleSpec.me
 
 @dataclass(frozen=True, kw_only=True)
 class VectorMemory(RoleAnnotation):
-    """Recalls exchanges that have left the window. It decorates an agent, or goes in `vector`."""
+    """Recalls turns that have left the window. It decorates an agent, or goes in `vector`."""
 
     places = Place.AGENT | Place.ROLE
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = {"top_k": (1, 1000)}
@@ -25,16 +25,14 @@ class VectorMemory(RoleAnnotation):
     provider: str = "inmemory"
     """The index to use: `inmemory` matches words and `embeddings` matches meaning."""
     top_k: int = 3
-    """The most exchanges to bring back."""
+    """The most turns to bring back."""
 
-    def bind(
-        self, site: Site, conversations: Conversations, finishers: list[Callable[[], None]]
-    ) -> None:
+    def bind(self, site: Site, parts: Parts) -> None:
         """Add recall to whichever memory the agent comes to have."""
         if is_on_role(site):
             site.warn(self, _ON_A_ROLE)
-        elif not conversations.is_by_keyword:
-            finishers.append(lambda: self.apply(conversations, site))
+        elif not parts[Conversations].is_by_keyword:
+            parts.finishers.append(lambda: self.apply(parts[Conversations], site))
 
     def apply(self, conversations: Conversations, site: Site) -> None:
         """Look the provider up."""
@@ -51,12 +49,12 @@ class VectorMemory(RoleAnnotation):
 
 @dataclass(frozen=True, kw_only=True)
 class _Settings(Annotation):
-    window: int = _WINDOW
-    """How many recent messages to send at most. Only whole exchanges are sent."""
+    window: int | None = None
+    """The most recent messages to send, in whole turns; by default all, or 20 with `vector`."""
     path: str | os.PathLike[str] = ""
-    """A SQLite file in which conversations and approvals survive a restart."""
+    """A SQLite file in which conversations and stored calls survive a restart."""
     vector: VectorMemory | None = None
-    """Recalls older exchanges by search."""
+    """Recalls older turns by search."""
 
     def apply(self, conversations: Conversations, site: Site) -> None:
         """Configure the agent's memory, unless something that comes before this one has."""
@@ -67,9 +65,9 @@ class _Settings(Annotation):
         conversations.declared_at, conversations.window = site, self.window
         try:
             if self.path:
-                conversations.database.use_file(Path(self.path))
-        except (OSError, ValueError, sqlite3.Error) as error:
-            raise site.error(self, f"{self.path} cannot be used: {error}", "path") from None
+                conversations.store.database.open(self.path)
+        except StoreError as error:
+            raise site.error(self, str(error), "path") from None
         if self.vector:
             self.vector.apply(conversations, site)
 
@@ -85,9 +83,9 @@ class Memory(_Settings, RoleAnnotation):
 
     places = Place.AGENT | Place.ROLE
 
-    def bind(self, site: Site, conversations: Conversations) -> None:
+    def bind(self, site: Site, parts: Parts) -> None:
         """Configure the agent's memory."""
         if not is_on_role(site):
-            self.apply(conversations, site)
+            self.apply(parts[Conversations], site)
         else:
             site.warn(self, _ON_A_ROLE)

@@ -2,15 +2,15 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from enum import StrEnum, auto
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
-from annotated_agents.core.annotation import Site
-from annotated_agents.core.hints import signature_of
+from annotated_agents.core.annotation import Site, is_written_on
+from annotated_agents.core.hints import alternatives, signature_of
 from annotated_agents.pipeline.action import Action
-from annotated_agents.pipeline.call import Call, Caller, Handler
+from annotated_agents.pipeline.call import Call, Handler
+from annotated_agents.pipeline.origin import Caller
 from annotated_agents.pipeline.parameters import Parameters, ToolParam, refuse_markers
 from annotated_agents.retrieval.passages import Grounding
 from annotated_agents.roles.actions.llm_action import model_call
@@ -18,8 +18,7 @@ from annotated_agents.roles.actions.llm_param import LLMParam, bind_extraction, 
 from annotated_agents.roles.actions.mcp_tool import MCP_SIGNATURE, MCPTool
 from annotated_agents.roles.actions.web_service import WebService
 from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
-from annotated_agents.roles.binding.models import AgentModels
-from annotated_agents.roles.binding.prompt import SystemPrompt
+from annotated_agents.roles.binding.parts import Parts
 from annotated_agents.roles.knowledge.base import Sources
 from annotated_agents.tools.example import ToolExample
 
@@ -61,6 +60,7 @@ class ActionSpec(RoleAnnotation):
     """Makes a role's method an action, which code and the model can both call."""
 
     places = Place.ACTION
+    declares_action = True
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = {"llm_temperature": (0, 2)}
 
     type: ActionType | None = None
@@ -82,8 +82,20 @@ class ActionSpec(RoleAnnotation):
     llm_temperature: float | None = None
     """Overrides the model's temperature for an `LLM` action."""
 
+    def merged_with(self, inherited: Self) -> Self:
+        """An override has a body of its own, so it does not inherit what performs the action."""
+        merged = super().merged_with(inherited)
+        for name in ("type", "knowledge", "examples", *_TYPE_OF_MEMBER):
+            object.__setattr__(merged, name, getattr(self, name))
+        return merged
+
     def declare(self, method: Callable[..., Any], site: Site) -> Action:
         """Return the action, with no stage yet but the validation of its arguments."""
+        is_local = not (self.web_service or self.mcp_tool or self.type == ActionType.LLM)
+        if not is_local and not is_written_on(method, ActionSpec):
+            raise site.error(
+                self, "is inherited and not LOCAL, so the override needs one of its own"
+            )
         whole = signature_of(method, site)
         refuse_markers(whole, site, (ToolParam, LLMParam))
         supplied = _supplied(whole)
@@ -91,7 +103,7 @@ class ActionSpec(RoleAnnotation):
         signature = whole.replace(parameters=own)
         self._check_type(site, supplied.values(), own)
         signature = MCP_SIGNATURE if self.mcp_tool else signature
-        unlisted = extracted(method, signature, site)
+        unlisted = extracted(signature, site)
         parameters = Parameters(signature.parameters.values(), site, unlisted)
         lines = [
             self.description or inspect.getdoc(method),
@@ -100,37 +112,30 @@ class ActionSpec(RoleAnnotation):
         ]
         description = "\n".join(filter(None, lines))
         action = Action(site.method, site, method, signature, parameters, description)
+        action.supplied = supplied
         action.is_hidden = self.exclude_from_llm
         if supplied:
-            action.body = _method_call(action, supplied)
+            action.body = _method_call(action)
         return action
 
-    def bind_action(
-        self,
-        action: Action,
-        models: AgentModels,
-        prompt: SystemPrompt,
-        sources: Sources,
-        resources: ExitStack,
-    ) -> None:
+    def bind_role_action(self, action: Action, parts: Parts) -> None:
         """Give the action whatever performs it, and the knowledge that it draws on."""
-        supplied = _supplied(signature_of(action.method, action.site))
-        is_refined = ActionResult in supplied.values()
+        is_refined = ActionResult in action.supplied.values()
         returns = Any if is_refined else action.signature.return_annotation
         perform: Handler | None = None
         if self.web_service:
             perform = self.web_service.performer(action, returns)
         elif self.mcp_tool:
-            perform = self.mcp_tool.performer(action, resources)
+            perform = self.mcp_tool.performer(action, parts.resources)
         elif self.type == ActionType.LLM:
-            model = models.require(self, action.site, "type")
-            perform = model_call(action, prompt, model, returns, self.llm_temperature)
+            model = parts.models.require(self, action.site, "type")
+            perform = model_call(action, parts.prompt, model, returns, self.llm_temperature)
         if perform:
             action.is_blocking = bool(self.web_service) or (is_refined and action.is_blocking)
-            action.body = _method_call(action, supplied, perform) if is_refined else perform
-        bind_extraction(action, models)
+            action.body = _method_call(action, perform) if is_refined else perform
+        bind_extraction(action, parts.models)
         if self.knowledge:
-            sources.ground(action, self.knowledge, self)
+            parts[Sources].ground(action, self.knowledge, self)
 
     def _check_type(self, site: Site, supplied: Any, own: Sequence[inspect.Parameter]) -> None:
         implied = ActionType.WEB_SERVICE if self.web_service else ActionType.LOCAL
@@ -158,19 +163,21 @@ class ActionSpec(RoleAnnotation):
 
 
 def _supplied(signature: inspect.Signature) -> dict[str, Any]:
-    named = signature.parameters.values()
-    return {each.name: each.annotation for each in named if each.annotation in _SUPPLIED}
+    return {
+        name: kind
+        for name, parameter in signature.parameters.items()
+        for kind in alternatives(parameter.annotation)
+        if kind in _SUPPLIED
+    }
 
 
-def _method_call(
-    action: Action, supplied: Mapping[str, Any], perform: Handler | None = None
-) -> Handler:
+def _method_call(action: Action, perform: Handler | None = None) -> Handler:
     """Return a body that calls the method with the parameters that the runtime supplies."""
 
     async def run(call: Call) -> Any:
         result = ActionResult(await perform(call)) if perform else None
         values = {ActionResult: result, Caller: call.caller, Grounding: Grounding(call.passages)}
-        extra = {name: values[kind] for name, kind in supplied.items()}
+        extra = {name: values[kind] for name, kind in action.supplied.items()}
         return await action.call_method(
             call, extra if action.server else {**call.arguments, **extra}
         )

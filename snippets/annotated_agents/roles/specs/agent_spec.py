@@ -6,17 +6,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from annotated_agents.core.annotation import Site
+from annotated_agents.core.hints import loose_signature
 from annotated_agents.models.llm_spec import LLMSpec
 from annotated_agents.roles.accountability.did import DIDSpec, Keyring
 from annotated_agents.roles.binding.annotation import Place, Role, RoleAnnotation
-from annotated_agents.roles.binding.models import AgentModels
-from annotated_agents.roles.binding.prompt import SystemPrompt
+from annotated_agents.roles.binding.parts import Parts
 from annotated_agents.roles.coordination.groups import GroupMember, Memberships
 from annotated_agents.roles.knowledge.base import Sources
 from annotated_agents.roles.knowledge.knowledge import Knowledge
 from annotated_agents.roles.memory.conversations import Conversations
 from annotated_agents.roles.memory.memory import MemorySpec
-from annotated_agents.tools.policy import Policy
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +29,7 @@ class AgentSpec(RoleAnnotation):
     roles: Sequence[type[Role]] = ()
     """Role classes that take no arguments. Each agent gets instances of its own."""
     max_context_tokens: int = 0
-    """The oldest exchanges are left out of a request that would be larger; 0 is no limit."""
+    """The oldest turns are left out of a request that would be larger; 0 is no limit."""
     tool_call_filter: Callable[..., Any] | None = None
     """A function that allows or blocks each of the model's calls. A class is first instantiated."""
     llm: LLMSpec | None = None
@@ -49,19 +48,10 @@ class AgentSpec(RoleAnnotation):
         self.check(site)
         return [self._instance(kind, site, "roles") for kind in self.roles]
 
-    def bind(
-        self,
-        site: Site,
-        prompt: SystemPrompt,
-        models: AgentModels,
-        policy: Policy,
-        conversations: Conversations,
-        sources: Sources,
-        keyring: Keyring,
-        memberships: Memberships,
-    ) -> None:
+    def bind(self, site: Site, parts: Parts) -> None:
         """Fill in what the keywords left out, and bind the nested annotations."""
-        prompt.paragraphs.insert(0, (site.owner, self.description))
+        models, policy = parts.models, parts.policy
+        parts.prompt.paragraphs.insert(0, (site.owner, self.description))
         models.declare(self.llm, site)
         if models.max_context_tokens is None:
             models.max_context_tokens = self.max_context_tokens
@@ -72,16 +62,16 @@ class AgentSpec(RoleAnnotation):
                 raise site.error(self, "needs a class with `__call__`", "tool_call_filter")
             policy.filter = check
         if self.memory:
-            self.memory.apply(conversations, site)
-        sources.declare(self.knowledge, site)
+            self.memory.apply(parts[Conversations], site)
+        parts[Sources].declare(self.knowledge, site)
         if self.did:
-            keyring.identity = self.did.load(site)
+            parts[Keyring].identity = self.did.load(site)
         for group in self.groups:
-            memberships.add(group, site)
+            parts[Memberships].add(group, site)
 
     def _instance(self, kind: type, site: Site, member: str) -> Any:
         try:
-            inspect.signature(kind).bind()
+            loose_signature(kind).bind()
         except TypeError as error:
             raise site.error(self, f"cannot make a {kind.__name__}: {error}", member) from None
         return kind()

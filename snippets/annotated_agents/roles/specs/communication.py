@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from annotated_agents.core.annotation import Site
 from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
-from annotated_agents.roles.binding.prompt import SystemPrompt
+from annotated_agents.roles.binding.parts import Parts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,11 +19,11 @@ class CommunicationStyle(RoleAnnotation):
     verbosity: str = ""
     """How much to say, such as concise or detailed."""
 
-    def bind(self, site: Site, prompt: SystemPrompt) -> None:
+    def bind(self, site: Site, parts: Parts) -> None:
         """Add to the system prompt."""
         tone = f"Keep your tone {self.tone}." if self.tone else ""
         verbosity = f"Keep your answers {self.verbosity}." if self.verbosity else ""
-        prompt.paragraphs.append((site.owner, f"{tone} {verbosity}".strip()))
+        parts.prompt.paragraphs.append((site.owner, f"{tone} {verbosity}".strip()))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,11 +37,11 @@ class Communication(RoleAnnotation):
     style: CommunicationStyle | None = None
     """The manner of the answers."""
 
-    def bind(self, site: Site, prompt: SystemPrompt) -> None:
+    def bind(self, site: Site, parts: Parts) -> None:
         """Add to the system prompt."""
         if self.languages:
             first, *others = self.languages
             choice = f", or in {' or '.join(others)} if the user does" if others else ""
-            prompt.paragraphs.append((site.owner, f"Write in {first}{choice}."))
+            parts.prompt.paragraphs.append((site.owner, f"Write in {first}{choice}."))
         if self.style:
-            self.style.bind(site, prompt)
+            self.style.bind(site, parts)

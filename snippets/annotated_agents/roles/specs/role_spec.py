@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from annotated_agents.core.annotation import Site
 from annotated_agents.models.llm_spec import LLMSpec
 from annotated_agents.roles.binding.annotation import Place, RoleAnnotation
-from annotated_agents.roles.binding.models import AgentModels
-from annotated_agents.roles.binding.prompt import SystemPrompt
+from annotated_agents.roles.binding.parts import Parts
 from annotated_agents.roles.knowledge.base import Sources
 from annotated_agents.roles.knowledge.knowledge import Knowledge
 from annotated_agents.roles.memory.conversations import Conversations
@@ -35,14 +34,7 @@ class RoleSpec(RoleAnnotation):
     knowledge: Sequence[Knowledge] = ()
     """The knowledge sources for chat and for this role's actions."""
 
-    def bind(
-        self,
-        site: Site,
-        prompt: SystemPrompt,
-        models: AgentModels,
-        conversations: Conversations,
-        sources: Sources,
-    ) -> None:
+    def bind(self, site: Site, parts: Parts) -> None:
         """Add the role to the system prompt, and bind the nested annotations."""
         lines = [
             f"You act in the role of {self.name or site}.",
@@ -50,8 +42,8 @@ class RoleSpec(RoleAnnotation):
             *(f"Goal: {goal}" for goal in self.goals),
             f"Domains: {', '.join(self.domains)}" if self.domains else "",
         ]
-        prompt.paragraphs.append((site.owner, "\n".join(filter(None, lines))))
-        models.declare(self.llm, site)
+        parts.prompt.paragraphs.append((site.owner, "\n".join(filter(None, lines))))
+        parts.models.declare(self.llm, site)
         if self.memory:
-            self.memory.apply(conversations, site)
-        sources.declare(self.knowledge, site)
+            self.memory.apply(parts[Conversations], site)
+        parts[Sources].declare(self.knowledge, site)

@@ -1,4 +1,4 @@
-"""Keys that tell whether two calls have the same arguments.
+"""The key that tells whether two calls have the same arguments.
 
 JSON would not do, since it hides the value of a `SecretStr` and the state of a plain object.
 """
@@ -11,23 +11,6 @@ from enum import Enum
 from typing import Any
 
 from annotated_agents.core.values import fields_of
-
-
-def fingerprint(value: Any) -> Any:
-    """Return a key that is equal for equal values, within this process."""
-    if isinstance(value, Mapping):
-        return frozenset((fingerprint(key), fingerprint(each)) for key, each in value.items())
-    if isinstance(value, Set):
-        return Set, frozenset(map(fingerprint, value))
-    if isinstance(value, list | tuple | bytearray):
-        return list, tuple(map(fingerprint, value))
-    if (fields := fields_of(value)) is not None:
-        return type(value), fingerprint(fields)
-    try:
-        hash(value)
-    except TypeError:
-        return type(value), fingerprint(value.__getstate__() or repr(value))
-    return type(value), value
 
 
 def digest(value: Any) -> str:
