@@ -278,7 +278,7 @@ def test_an_override_is_an_action_unless_it_waives_that():
         def delete(self): ...
 
     class Without(Base):
-        @Waive(ActionSpec)
+        @Waive
         def delete(self): ...
 
     assert Agent(roles=[Derived()]).descriptor.tool_names == ("delete",)

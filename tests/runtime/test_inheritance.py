@@ -146,7 +146,7 @@ def test_a_waiver_drops_only_what_was_there_before_it():
     assert Agent(roles=[Base()]).execute_action("send", {"text": "hi"}, caller=ANN) == "hi"
     with pytest.raises(AccessDeniedError, match="admin"):
         Agent(roles=[Locked()]).execute_action("send", {"text": "hi"}, caller=STAFF)
-    with pytest.raises(BindingError, match="@Norm, which is not inherited"):
+    with pytest.raises(BindingError, match="no @Norm is inherited"):
         Agent(roles=[role(send=echo(ActionSpec(), Waive(Norm)))()])
 
 

@@ -144,7 +144,7 @@ def test_a_principal_can_be_made_with_a_key_of_your_own():
 def test_a_loaders_dates_decide_recency():
     documents = [Document("old", "tea", 1e9), Document("new", "tea, and much else", 2e9)]
     search = Search(strategy=Strategy.RECENCY, top_k=1)
-    source = Knowledge(type=KnowledgeType.DATABASE, location="notes://", query="all", search=search)
+    source = Knowledge(type=KnowledgeType.DATABASE, location="notes://", search=search)
     agent = Agent(knowledge=[source], providers=Providers(loaders={"notes": lambda _: documents}))
 
     assert agent.knowledge.search("knowledge", "tea")[0].source == "new"
@@ -165,7 +165,7 @@ def test_each_type_of_source_is_read_by_its_own_loader(kind, loader):
         return lambda _source: [Document("page", f"read as {name}")]
 
     loaders = {name: reading(name) for name in ("file", "url", "sqlite")}
-    source = Knowledge(type=kind, location="somewhere", query="all" if loader == "sqlite" else "")
+    source = Knowledge(type=kind, location="somewhere")
     agent = Agent(knowledge=[source], providers=Providers(loaders=loaders))
 
     assert agent.knowledge.search("knowledge", "read")[0].text == f"read as {loader}"
@@ -186,15 +186,21 @@ def test_a_fingerprint_is_the_hash_of_the_descriptors_parts():
     assert AgentDescriptor(agent_class="shop.Clerk").fingerprint() == expected
 
 
-@pytest.mark.parametrize(("decide", "state"), [("aapprove", "approved"), ("areject", "rejected")])
-async def test_the_async_forms_record_who_decided_and_why(agent_with, decide, state):
+@pytest.mark.parametrize(("decide", "state"), [("approve", "approved"), ("reject", "rejected")])
+@pytest.mark.parametrize("is_async", [False, True])
+async def test_a_decision_is_recorded_with_who_made_it_and_why(agent_with, decide, state, is_async):
     def pay(self) -> None: ...
 
     agent = agent_with(pay, ApprovalRequired())
     for caller in ("ann", "bob"):
         with pytest.raises(ApprovalRequiredError) as waiting:
             await agent.aexecute_action("pay", caller=Caller(caller))
-        await getattr(agent.approvals, decide)(waiting.value.approval.id, by="sam", note="Fair")
+        if is_async:
+            await getattr(agent.approvals, f"a{decide}")(
+                waiting.value.approval.id, by="sam", note="Fair"
+            )
+        else:
+            getattr(agent.approvals, decide)(waiting.value.approval.id, by="sam", note="Fair")
 
     history = await agent.approvals.ahistory("bob")
     assert [(each.state, each.approver, each.note) for each in history] == [(state, "sam", "Fair")]

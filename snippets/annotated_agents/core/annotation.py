@@ -95,16 +95,18 @@ class Decorator(Annotation):
 
 @dataclass(frozen=True)
 class Waive(Decorator):
-    """Drops the annotations of one type that a class or a method would inherit."""
+    """Drops annotations that a class or a method would inherit."""
 
     repeatable = True
 
-    kind: type[Decorator]
-    """The annotation to drop, such as `Security`. One that is written beside this still applies."""
+    kind: type[Decorator] | None = None
+    """The type to drop, such as `Security`; by default all. One beside this still applies."""
 
-    def __new__(cls, *_args: Any, **_kwargs: Any) -> Self:
-        """Create the annotation. Its argument is a class, but not one to be decorated."""
-        return object.__new__(cls)
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        """Create the annotation. Its argument may be a class that is not one to be decorated."""
+        if args and inspect.isclass(args[0]) and issubclass(args[0], Annotation):
+            return object.__new__(cls)
+        return super().__new__(cls, *args, **kwargs)
 
 
 @dataclass(frozen=True)
@@ -201,7 +203,8 @@ def check_attached(site: Site, allowed: tuple[type, ...], place: str) -> None:
     written, idle_waivers = _inherited(site)
     for waiver in idle_waivers:
         waiver.check(site)
-        raise site.error(waiver, f"names @{waiver.kind.__name__}, which is not inherited", "kind")
+        subject = f"@{waiver.kind.__name__}" if waiver.kind else "annotation"
+        raise site.error(waiver, f"does nothing, since no {subject} is inherited")
     for layer in written:
         kinds = [type(each) for each in layer.annotations if not each.repeatable]
         for each in layer.annotations:
@@ -241,10 +244,10 @@ def _inherited(site: Site) -> tuple[list[_Layer], list[Waive]]:
         # A class cannot waive what is written on a method.
         reached = [each.annotations for each in layers if is_on_method or not each.is_on_method]
         for waiver in (each for each in written if isinstance(each, Waive)):
-            if not any(type(each) is waiver.kind for layer in reached for each in layer):
+            if not any(waiver.kind in (None, type(each)) for layer in reached for each in layer):
                 idle.append(waiver)
             for layer in reached:
-                layer[:] = [each for each in layer if type(each) is not waiver.kind]
+                layer[:] = [each for each in layer if waiver.kind not in (None, type(each))]
         layers.append(_Layer(is_on_method, [each for each in written if type(each) is not Waive]))
     return layers, idle
 

@@ -50,7 +50,7 @@ class Knowledge(Annotation):
     location: str | os.PathLike[str] = ""
     """The path of a file, a folder or a database, or a URL."""
     query: str = ""
-    """The SQL query that selects a database's rows. A `DATABASE` source needs one."""
+    """The query that selects a database's rows. Only a loader of yours may do without."""
     use: KnowledgeUse = KnowledgeUse.SEARCH
     """Whether the model gets the best passages, all of them, or its own notes from reading them."""
     search: Search | None = None
@@ -68,8 +68,6 @@ class Knowledge(Annotation):
             raise site.error(self, f"is required for a {self.type.upper()} source", "location")
         if self.query and self.type != KnowledgeType.DATABASE:
             raise site.error(self, "applies only to a DATABASE source", "query")
-        if not self.query.strip() and self.type == KnowledgeType.DATABASE:
-            raise site.error(self, "is required, to say which rows the model may see", "query")
         if self.search and self.use != KnowledgeUse.SEARCH:
             raise site.error(self, f"does nothing for {self.use.upper()} use", "search")
 

@@ -3,13 +3,14 @@
 import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 from annotated_agents.core.annotation import Site
 from annotated_agents.core.errors import LimitError
 from annotated_agents.pipeline.mask import Mask
 from annotated_agents.retrieval.corpus import Corpus
 from annotated_agents.retrieval.graph import GraphStore, LinkGraph
-from annotated_agents.retrieval.loaders import Source
+from annotated_agents.retrieval.loaders import Source, load_sqlite
 from annotated_agents.retrieval.model_tasks import take_notes
 from annotated_agents.retrieval.passages import Document, Passage, packed
 from annotated_agents.retrieval.providers import Providers
@@ -46,6 +47,9 @@ class LoadedSource:
             )
         elif spec.use == KnowledgeUse.SEQUENTIAL:
             self._llm, self.find = models.require(spec, site, "use"), self._notes
+        with suppress(LookupError):  # A missing loader is reported below.
+            if spec.loader(providers) is load_sqlite and not spec.query.strip():
+                raise site.error(spec, "is required, to say which rows the model may see", "query")
         self.fault = self._load(providers)
         if excess := self._excess(list(self._corpus.documents.values())):
             raise site.error(spec, excess, "use")
