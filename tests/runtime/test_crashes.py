@@ -138,7 +138,10 @@ async def test_no_call_runs_twice_and_none_is_lost_without_a_record(seed, locati
             await world.workers[0].agent.aresume(request.id, caller=ANN)
 
     rows = world.workers[0].store.calls.where()
-    assert {row.state for row in rows if row.id in world.approved} <= {"done", "in_doubt"}
+    unspent = [row for row in rows if row.id in world.approved and row.state == "approved"]
+    assert [row.id for row in unspent] == [each.id for each in world.approvals.unresumed()]
+    for row in unspent:  # Only a key that is in doubt keeps an approved call from running.
+        assert row.shown in [each.shown for each in rows if each.state == "in_doubt"]
     assert world.approved.keys() <= {row.id for row in rows}
     for name, order in itertools.product(["paused", "unpaused", "keyed", "both"], range(2)):
         own = [

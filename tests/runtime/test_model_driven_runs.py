@@ -66,6 +66,7 @@ def test_only_a_typo_that_is_corrected_undoes_nothing(later, outcome):
     sequence(book, llm=llm, tools=tools, confirm=lambda each: each.arguments["amount"] < 99).run()
 
     assert hotel.log == ["reserved", outcome]
+    assert "undone" in llm.requests[2].messages[-1].content
 
 
 def test_a_call_that_succeeds_after_its_timeout_is_undone_then(eventually):

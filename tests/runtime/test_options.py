@@ -197,10 +197,10 @@ async def test_a_decision_is_recorded_with_who_made_it_and_why(agent_with, decid
             await agent.aexecute_action("pay", caller=Caller(caller))
         if is_async:
             await getattr(agent.approvals, f"a{decide}")(
-                waiting.value.approval.id, by="sam", note="Fair"
+                waiting.value.approval.id, by="sam", why="Fair"
             )
         else:
-            getattr(agent.approvals, decide)(waiting.value.approval.id, by="sam", note="Fair")
+            getattr(agent.approvals, decide)(waiting.value.approval.id, by="sam", why="Fair")
 
     history = await agent.approvals.ahistory("bob")
     assert [(each.state, each.approver, each.note) for each in history] == [(state, "sam", "Fair")]

@@ -95,7 +95,7 @@ def test_however_an_approval_is_carried_out_it_acts_once(worker, done, pause, fi
     with suppress(ApprovalRequiredError):
         agent.chat("Refund 7", caller=ANN)
     [request] = agent.approvals.pending()
-    agent.approvals.approve(request.id, by="sam", note="It leaks")
+    agent.approvals.approve(request.id, by="sam", why="It leaks")
     assert [each.id for each in agent.approvals.unresumed()] == [request.id]
 
     other = worker(ApprovalRequired(pause=pause))

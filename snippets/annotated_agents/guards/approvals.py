@@ -96,25 +96,25 @@ class Approvals:
             which.append(calls.c.caller == ("" if isinstance(caller, AgentName) else caller))
         return list(map(approval_of, self._store.calls.where(*which)))
 
-    def approve(self, approval_id: str, *, by: str = "", note: str = "") -> None:
+    def approve(self, approval_id: str, *, by: str = "", why: str = "") -> None:
         """Allow the requested call one attempt.
 
         Args:
             approval_id: The id of the request.
             by: Who decides, for `history`.
-            note: The reason for the decision, for `history`.
+            why: The reason for the decision, for `history`.
         """
-        self._decide(approval_id, True, by, note)
+        self._decide(approval_id, True, by, why)
 
-    def reject(self, approval_id: str, *, by: str = "", note: str = "") -> None:
+    def reject(self, approval_id: str, *, by: str = "", why: str = "") -> None:
         """Refuse the requested call. It is not requested again until the decision expires.
 
         Args:
             approval_id: The id of the request.
             by: Who decides, for `history`.
-            note: The reason for the decision, for `history`.
+            why: The reason for the decision, for `history`.
         """
-        self._decide(approval_id, False, by, note)
+        self._decide(approval_id, False, by, why)
 
     def resolve(self, call_id: str, *, took_effect: bool) -> None:
         """Record what you have found out about a call that was in doubt.
@@ -141,22 +141,22 @@ class Approvals:
         """Do what `history` does, without blocking the event loop."""
         return await run_async(self._store.run(self.history, caller))
 
-    async def aapprove(self, approval_id: str, *, by: str = "", note: str = "") -> None:
+    async def aapprove(self, approval_id: str, *, by: str = "", why: str = "") -> None:
         """Do what `approve` does, without blocking the event loop."""
-        await run_async(self._store.run(self.approve, approval_id, by=by, note=note))
+        await run_async(self._store.run(self.approve, approval_id, by=by, why=why))
 
-    async def areject(self, approval_id: str, *, by: str = "", note: str = "") -> None:
+    async def areject(self, approval_id: str, *, by: str = "", why: str = "") -> None:
         """Do what `reject` does, without blocking the event loop."""
-        await run_async(self._store.run(self.reject, approval_id, by=by, note=note))
+        await run_async(self._store.run(self.reject, approval_id, by=by, why=why))
 
     async def aresolve(self, call_id: str, *, took_effect: bool) -> None:
         """Do what `resolve` does, without blocking the event loop."""
         await run_async(self._store.run(self.resolve, call_id, took_effect=took_effect))
 
-    def _decide(self, approval_id: str, is_approved: bool, by: str, note: str) -> None:
-        if not all(isinstance(each, str) for each in (approval_id, by, note)):
-            raise ArgumentError("the id of a request, `by` and `note` must be text")
-        self._store.calls.decide(approval_id, is_approved, by, note)
+    def _decide(self, approval_id: str, is_approved: bool, by: str, why: str) -> None:
+        if not all(isinstance(each, str) for each in (approval_id, by, why)):
+            raise ArgumentError("the id of a request, `by` and `why` must be text")
+        self._store.calls.decide(approval_id, is_approved, by, why)
 
     def _listed(self, condition: Any, *, state: str) -> list[Approval]:
         """Reading a row brings its state up to date, so the state is checked again afterwards."""

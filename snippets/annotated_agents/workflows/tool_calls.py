@@ -12,6 +12,8 @@ from annotated_agents.tools.loop import ToolLoop
 from annotated_agents.tools.toolbox import Execution, Toolbox
 from annotated_agents.workflows.run import Run
 
+_UNLESS_CORRECTED = "If you answer without correcting the call, your earlier calls will be undone."
+
 
 class Tools:
     """The workflow's tools, which an agent of plain code gets through a parameter of this type."""
@@ -54,8 +56,11 @@ class WorkflowLoop(ToolLoop):
         """Add the news to the result that the model will read last."""
         if batch and (news := self.workflow_run.undo_log.reports[self._told :]):
             self._told += len(news)
-            last = self.messages[-1]
-            self.messages[-1] = replace(last, content="\n".join([last.content, *news]))
+            self._tell(*news)
+
+    def _tell(self, *news: str) -> None:
+        last = self.messages[-1]
+        self.messages[-1] = replace(last, content="\n".join([last.content, *news]))
 
 
 @dataclass(kw_only=True)
@@ -83,6 +88,8 @@ class CompensatingLoop(WorkflowLoop):
         self._mistyped |= {each.call.name for each in batch if _is_typo(each)}
         if any(each.error and not _is_typo(each) for each in batch):
             await self.workflow_run.undo_log.unwind()
+        elif batch and self._mistyped:
+            self._tell(_UNLESS_CORRECTED)
         await super().after_batch(batch)
 
 
