@@ -88,7 +88,9 @@ def _is_kept(node: ast.AST, parent: ast.AST) -> bool:
             return first is node
         case ast.IfExp(test) if test is not node:
             tested = {dotted(each) for each in ast.walk(test)} - {""}
-            return any(dotted(each) in tested for each in ast.walk(node))
+            # In `self.size if self.is_big else 0`, the test is about something else.
+            parts = [node] if dotted(node) else ast.walk(node)
+            return any(dotted(each) in tested - {"self"} for each in parts)
     return isinstance(parent, ast.Await)
 
 

@@ -37,18 +37,20 @@ class Omission(NamedTuple):
     passed: dict[str, ast.expr]
     signature: Signature | None
     """None if only another call shows that the callee takes the keyword."""
-    neighbours: int
+    neighbours: int = 0
     """How many values from the same source the call passes under their own names."""
-    others: int
+    others: int = 0
     """How many more of them it leaves out."""
-    has_twin: bool
+    has_twin: bool = False
     """Whether the function passes the value in another call to the same callee."""
-    is_guessed: bool
+    is_guessed: bool = False
     """Whether the callee was found by its name alone."""
 
     @property
     def fix(self) -> str:
         """How to pass the value."""
+        if self.keyword in self.passed:
+            return f"pass `{self.value}` in place of `{ast.unparse(self.passed[self.keyword])}`"
         return f"pass `{self.keyword}={self.value}` to `{self.callee}`"
 
 

@@ -22,6 +22,8 @@ from docwire.audit.model import Omission
 _STANDARD_METHODS = {
     name for each in (io.TextIOWrapper, dict, list, set, str) for name in dir(each)
 }
+_GENERIC = {"", "dict", "format", "partial", "replace", "update"}
+"""Two calls to one of these need have nothing to do with each other."""
 
 
 class Omissions:
@@ -54,12 +56,15 @@ class Omissions:
         calls: dict[str, list[ast.Call]] = defaultdict(list)
         for call in function.calls:
             if call.args or call.keywords or last_name(call.func) == function.name:
-                calls[dotted(call.func) or last_name(call.func)].append(call)
+                calls[_callee_text(call)].append(call)
         variables = _variables(function)
         found: list[Omission] = []
-        for text, group in calls.items():
-            twins = _twin_keywords(group, variables) if len(group) > 1 and text else {}
-            takes = self._options_by_callee.get(text.rpartition(".")[2], ())
+        for group in calls.values():
+            name = last_name(group[0].func)
+            twins = (
+                _twin_keywords(group, variables) if len(group) > 1 and name not in _GENERIC else {}
+            )
+            takes = self._options_by_callee.get(name, ())
             for call in group:
                 if twins or self._may_omit(call, function, variables, takes):
                     found += self._in_call(function, call, variables, twins, group)
@@ -72,7 +77,7 @@ class Omissions:
         if takes and not variables.isdisjoint(takes):
             return True
         values = [*call.args, *(each.value for each in call.keywords)]
-        if takes and sum(type(each) is ast.Attribute for each in values) >= 2:
+        if takes and any(type(each) is ast.Attribute for each in values):
             return True
         if takes and call.keywords and call.keywords[-1].arg is None:
             return True
@@ -102,8 +107,8 @@ class Omissions:
             if is_namesake(name, value)
         )
         for holder, count in holders.most_common():
-            for name in missing if holder and count >= 2 else ():
-                if name not in values and (value := self._attribute(function, holder, name)):
+            for name in missing if holder and (count >= 2 or holder == function.self_name) else ():
+                if name not in values and (value := self.attribute(function, holder, name)):
                     values[name] = value
         for name, value in twins.items():
             is_taken = name in missing or not signature or name not in signature.defaults
@@ -137,7 +142,7 @@ class Omissions:
         at = positional.index(name) if name in positional else -1
         return any(0 <= at < len(each.args) and dotted(each.args[at]) == value for each in calls)
 
-    def _attribute(self, function: Scope, holder: str, name: str) -> str:
+    def attribute(self, function: Scope, holder: str, name: str) -> str:
         """Return the code for an object's attribute of some name, if it has one."""
         code = self._code
         cls = code.receivers.class_of(ast.parse(holder, mode="eval").body, function)
@@ -166,7 +171,7 @@ class Omissions:
         keywords = {each.arg for each in call.keywords if each.arg}
         given = keywords | set(signature.positional[: len(call.args)])
         required = {name for name, default in signature.defaults.items() if not default}
-        fits = len(call.args) <= len(signature.positional) and required <= given
+        fits = len(call.args) <= len(signature.positional) and required <= given and bool(given)
         return signature if fits and keywords <= signature.defaults.keys() else None
 
     @cached_property
@@ -192,6 +197,11 @@ class Omissions:
                 found[scope.name].update(names)
         found["cls"] = found["type"] = found["__class__"] = found["__init__"]
         return found
+
+
+def _callee_text(call: ast.Call) -> str:
+    """Return a text that is the same for two calls of a function if their callee is."""
+    return dotted(call.func) or f"(…).{last_name(call.func)}"
 
 
 def _variables(function: Scope) -> set[str]:

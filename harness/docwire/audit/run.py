@@ -11,7 +11,7 @@ from typing import NamedTuple
 from docwire.analysis import Program, Scope
 from docwire.audit import silencing
 from docwire.audit.docstrings import description
-from docwire.audit.doubts import judge
+from docwire.audit.doubts import SIGNATURE_DOUBTS, judge
 from docwire.audit.library import Library
 from docwire.audit.model import Alarm, Confidence, Excerpt, Loss, Report
 from docwire.audit.packages import Selection, select
@@ -217,6 +217,9 @@ def _pattern(judged: Judged) -> tuple[str, ...]:
     place = scope.name if is_method else f"{scope.source.name}.{scope.qualname}"
     if loss.omission and not loss.reach:
         place = loss.omission.callee
+    is_imposed = any(name in SIGNATURE_DOUBTS for name, _ in judged.doubts)
+    if is_imposed and not description(loss.option):
+        place = ""  # Whatever demands the parameter is the one cause.
     return judged.rule, loss.option.name, place
 
 

@@ -39,6 +39,8 @@ def is_accounted_for(library: Library, omission: Omission) -> bool:
         return True  # The rules for unread values report it.
     if library.code.frames.reads(function) or not _is_bound_before(library, function, first, call):
         return True
+    if any(_is_refused(library, read, function) for read in reads):
+        return True
     around = [call, *index.ancestors(call)]
     if any(isinstance(each, (ast.Raise, ast.ExceptHandler)) for each in around):
         return True  # An error, or a second try in another way.
@@ -53,7 +55,18 @@ def is_accounted_for(library: Library, omission: Omission) -> bool:
         return True  # A method of the object can read the attribute itself.
     # The value chose this branch, as in `f(x, size=size) if size else f(x)`.
     tests = {each.test for each in around if isinstance(each, (ast.If, ast.IfExp))}
-    return any(not tests.isdisjoint([read, *index.ancestors(read)]) for read in reads)
+    choosers = (each for each in reads if not _judges_other_data(index.parents[each], each))
+    return any(not tests.isdisjoint([read, *index.ancestors(read)]) for read in choosers)
+
+
+def _judges_other_data(parent: ast.AST, read: ast.expr) -> bool:
+    """Tell whether a value is what something else is held against, as in `name not in skip`."""
+    match parent:
+        case ast.Compare(ast.Name() | ast.Attribute() as left):
+            return left is not read
+        case ast.Call(function):
+            return function is read
+    return False
 
 
 def uses_on_path(library: Library, omission: Omission) -> list[ast.expr]:
@@ -86,6 +99,12 @@ def _is_bound_before(library: Library, function: Scope, name: str, call: ast.Cal
         and can_share_a_path(index, each, call)
         for each in bindings
     )
+
+
+def _is_refused(library: Library, read: ast.expr, function: Scope) -> bool:
+    """Tell whether a check says that no other value than the default is implemented."""
+    check = check_around(library.index, read, function)
+    return bool(check) and "NotImplementedError" in map(last_name, ast.walk(check or read))
 
 
 def _targets(statement: ast.stmt) -> set[str]:

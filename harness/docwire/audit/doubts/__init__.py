@@ -78,7 +78,7 @@ DOUBTS = (
     Doubt("data", _STORED, data.is_data,
           "the attribute seems to be data for whoever holds the object"),
 
-    Doubt("other-use", (*_CALLS, "lost-in-callee"), omissions.has_other_use,
+    Doubt("other-use", (*_CALLS, "lost-in-callee", "wrong-value"), omissions.has_other_use,
           "the value has another use, which may be the only one that is meant"),
     Doubt("no-sign", ("omitted-argument",), omissions.has_no_sign,
           "nothing but its name says that the call needs it"),
@@ -96,6 +96,9 @@ DOUBTS = (
           "to leave the value out may mean the same as the falsy value"),
 )
 # fmt: on
+
+SIGNATURE_DOUBTS = frozenset({"shared-signature", "hook", "callback", "decorator", "many-unread"})
+"""The doubts which say that something other than the function demands a parameter."""
 
 
 def judge(

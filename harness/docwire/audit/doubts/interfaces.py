@@ -25,7 +25,7 @@ _OVERRIDING = re.compile(
     re.I,
 )
 _A_CONVENTION = 3
-"""So many unread parameters in one function are not a slip."""
+"""So many unread parameters in one function, or by one name, are not a slip."""
 
 
 def is_stub(library: Library, loss: Loss) -> bool:
@@ -38,7 +38,8 @@ def is_stub(library: Library, loss: Loss) -> bool:
             return True
         case [ast.Return(ast.Constant() | ast.List([]) | ast.Dict([]) | ast.Tuple([]))]:
             return function.owner is not None
-    return function.is_stub
+    result = getattr(function.node, "returns", None)
+    return function.is_stub or (result is not None and last_name(result) == "NoReturn")
 
 
 def is_no_option(library: Library, loss: Loss) -> bool:
@@ -162,8 +163,16 @@ def reads_little(library: Library, loss: Loss) -> bool:
     return (
         len(unread) >= _A_CONVENTION
         or 1 < len(unread) == len(own)
+        or _is_unread_nearby(function, loss.name)
         or not set(unread).isdisjoint(set(required) - {loss.name})
     )
+
+
+def _is_unread_nearby(function: Scope, parameter: str) -> bool:
+    """Tell whether several functions of a module or class leave the same parameter unread."""
+    assert function.parent
+    takers = (each for each in function.parent.children if parameter in each.parameters)
+    return sum(not each.references(parameter) for each in takers) >= _A_CONVENTION
 
 
 def _subclass_reads(library: Library, constructor: Scope, parameter: str) -> bool:

@@ -18,9 +18,10 @@ _MANY_CASES = 12
 
 def has_other_use(library: Library, loss: Loss) -> bool:
     """Tell whether a value is used elsewhere, and nothing shows that this place needs it too."""
-    if not loss.omission:
-        return True
-    return "." in loss.omission.value or bool(uses_on_path(library, loss.omission))
+    if "." in loss.name or isinstance(loss.node, ast.arg):
+        return True  # It is an attribute, or a helper ignores it and makes no call that takes it.
+    omission = loss.omission
+    return bool(omission and loss.node is omission.call and uses_on_path(library, omission))
 
 
 def has_no_sign(library: Library, loss: Loss) -> bool:

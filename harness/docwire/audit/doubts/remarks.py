@@ -25,12 +25,18 @@ _IDLE = (
 _SUBJECT = (
     r"(this|it|that|param(eter)?s?|arg(ument)?s?|options?|flags?|keywords?|field|NAME\W*|and|but)"
 )
+_NO_NOUN = (
+    r"(?= *($|[^\w ])| (and|anymore|arg\w*|as|at|because|but|by|for|here|if|in|now|on|option"
+    r"|param\w*|since|unless|when|with|yet)\b)"
+)
 _DISMISSAL = re.compile(
-    # The word must be said of the option: "whether case is ignored" says something else.
-    rf"(^|[.;:,(\[*-] ?)\W*(\w+ly )?{_IDLE}(?! [a-z]+(s|ed)\b)"
-    rf"|\b{_SUBJECT} (is |are |will be |has been )?(\w+ly |now |always )?{_IDLE}"
-    r"|\b(no effect|(does|do) nothing|for (\S+ ){0,3}(compatib|consistency|parity)|future use)"
-    r"|n[o']t (\w+ )?matter|\bignores? (this|it|(the )?`*NAME)\b|\bto be compatible",
+    # The word must be said of the option, unlike in "case is ignored" and "unused names".
+    rf"((^|[.;:,(\[*-] ?)\W*|\b{_SUBJECT} (is |are |will be |has been )?)"
+    rf"(\w+ly |now |always )?{_IDLE}{_NO_NOUN}"
+    r"|\b(no effect|(does|do) nothing|future use)|n[o']t (\w+ )?matter"
+    r"|(^|\b(accepted|added|exists|here|included|just|kept|only|present|provided|retained) (\w+ )?)"
+    r"(for (\S+ ){0,3}(compatib|consistency|parity)|to be compatible)"
+    r"|\bignores? (this|it|(the )?`*NAME)\b",
     re.I,
 )
 _LINTER_NOTE = re.compile(r"noqa:.*ARG|unused[- ]arg|W0613|^ *(unused|ignored)", re.I)
@@ -38,6 +44,7 @@ _CONDITION = re.compile(
     r"\bonly (\w+ ){0,3}(if|when|with|for|in)\b|, if\b|\b(used|applies|relevant) (if|when|for)\b",
     re.I,
 )
+_TESTED = re.compile(r"\b(?:[Ii]f|[Ww]hen) [`*]+(\w+)")
 _PROVISO = re.compile(
     r"\b(if|when|unless)\b|(ignored|no effect) (for|in|on|with) (?!.*(compat|consist|now))", re.I
 )
@@ -89,7 +96,8 @@ def comment_on_it(library: Library, loss: Loss) -> str:
 def condition(library: Library, loss: Loss) -> str:
     """Return the words of a docstring which say that an option applies only in some cases."""
     said = description(loss.option)
-    limits = (each for each in said if _CONDITION.search(each))
+    others = set(loss.option.scope.parameters) - {loss.option.name}
+    limits = (e for e in said if _CONDITION.search(e) or others & set(_TESTED.findall(e)))
     return _quoted(next(limits, "") or next(_dismissals(said, loss.option.name), ""))
 
 

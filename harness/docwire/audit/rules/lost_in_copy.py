@@ -51,17 +51,7 @@ def _losses(
         attribute = attributes[0].removeprefix(f"_{cls.name.lstrip('_')}")
         value = f"{method.self_name}.{attribute}"
         omission = Omission(
-            method,
-            call,
-            cls.name,
-            option.name,
-            value,
-            passed,
-            signature,
-            kept,
-            omitted - 1,
-            False,
-            False,
+            method, call, cls.name, option.name, value, passed, signature, kept, omitted - 1
         )
         what = f"is left out when `{method.name}` copies the object at {{where}}"
         yield Loss(option, method, value, call, what, omission.fix, omission)

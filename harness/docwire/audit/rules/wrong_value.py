@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from docwire.analysis import Scope, dotted
 from docwire.audit.library import Library
 from docwire.audit.model import Loss
+from docwire.audit.omissions import is_namesake
+from docwire.audit.uses import reads_of
 
 
 def find(library: Library) -> Iterator[Loss]:
@@ -13,6 +15,7 @@ def find(library: Library) -> Iterator[Loss]:
     for function in library.functions:
         if len(function.parameters) > 1:
             yield from _displaced(library, function)
+        yield from _doubled(library, function)
         yield from _shifted(library, function)
 
 
@@ -34,6 +37,25 @@ def _displaced(library: Library, function: Scope) -> Iterator[Loss]:
                 yield Loss(
                     option, function, name, read, what, f"write `{name}` in place of `{other}`"
                 )
+
+
+def _doubled(library: Library, function: Scope) -> Iterator[Loss]:
+    """Yield the attributes whose keyword gets a neighbour, which the call also passes as itself."""
+    for call in function.calls:
+        given = [each for each in call.keywords if type(each.value) is ast.Attribute]
+        if len(given) < 2:
+            continue
+        own = {dotted(each.value) for each in given if is_namesake(each.arg, each.value)}
+        for each in given:
+            other = dotted(each.value)
+            if not each.arg or other not in own or is_namesake(each.arg, each.value):
+                continue
+            value = library.omissions.attribute(function, other.rpartition(".")[0], each.arg)
+            if value and not reads_of(library, function, value):
+                what = f"is replaced by `{other}` at {{where}}"
+                option = library.option_behind(function, value)
+                fix = f"write `{value}` in place of `{other}`"
+                yield Loss(option, function, value, each.value, what, fix)
 
 
 def _shifted(library: Library, function: Scope) -> Iterator[Loss]:
