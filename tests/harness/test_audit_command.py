@@ -165,7 +165,7 @@ def test_possible_findings_are_shown_and_fail_only_with_all(sample):
     assert (row["confidence"], row["doubts"]) == ("possible", ["shared-signature"])
     assert (row["lost_at"], row["also_at"]) == ("sinks.py:4", ["sinks.py:6"])
     assert audit(["sinks"], sample.root).alarms == []
-    assert len(audit(["sinks"], sample.root, possible=True).alarms) == 2
+    assert len(audit(["sinks"], sample.root, possible=True).alarms) == 1
 
 
 def test_select_reports_only_the_named_rules(gauge):
@@ -207,3 +207,12 @@ def test_the_marks_stand_under_the_loss_after_wide_text_and_tabs(sample):
         each for each in sample.docwire("audit", "wide").output.splitlines() if " | " in each
     )
     assert shown[marks.index("^") : len(marks)] == "digits"
+
+
+def test_one_function_that_drops_an_option_twice_is_one_finding(sample):
+    code = (
+        "def show(x, sign=False):\n if x.is_pair: return [show(x.a),\n show(x.b)]\n return x * sign"
+    )
+    sample.write("pairs.py", code)
+    [found] = audit(["pairs"], sample.root).alarms
+    assert (found.lost_at.line, [each.line for each in found.also_at]) == (2, [3])

@@ -63,7 +63,9 @@ class Library:
                 found[scope.name].append(scope)
         return found
 
-    def key_option(self, function: Scope, mapping: str, key: str, lookup: ast.expr) -> Option:
+    def key_option(
+        self, function: Scope, mapping: str, key: str, lookup: ast.expr | ast.arg
+    ) -> Option:
         """Return the option for a key of a dict. It is public in a public function's `**kwargs`."""
         path = f"{function.source.name}.{function.qualname}".removesuffix(".__init__")
         is_public = function in self._declared or not ("._" in path or "<locals>" in path)

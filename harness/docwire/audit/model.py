@@ -123,9 +123,9 @@ class Alarm:
     doubts: tuple[tuple[str, str], ...] = ()
     """The name of each doubt that applies, and a sentence about it."""
     also_at: tuple[Location, ...] = ()
-    """The other places where a possible finding repeats, such as overrides of one method."""
+    """The other places where the finding repeats, such as overrides of one method."""
     pattern: tuple[str, ...] = ()
-    """What the repeats of a possible finding have in common."""
+    """What the repeats of a finding have in common."""
 
 
 class Report(NamedTuple):

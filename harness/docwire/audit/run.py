@@ -180,7 +180,8 @@ def audit(
     The report holds the likely findings and, if `possible` is true, the possible ones too.
     """
     report = Audit(select(packages, folder, root or folder), folder, exemptions).report()
-    return report if possible else report._replace(alarms=likely(report.alarms))
+    alarms = merge_repeats(report.alarms)
+    return report._replace(alarms=alarms if possible else likely(alarms))
 
 
 def likely(alarms: Iterable[Alarm]) -> list[Alarm]:
@@ -200,10 +201,12 @@ def needed_exemptions(names: Collection[str], folder: Path) -> frozenset[str]:
 
 
 def merge_repeats(findings: list[Alarm]) -> list[Alarm]:
-    """Make one finding of the possible ones that repeat a pattern, since they share a cause."""
+    """Make one finding of those that repeat a pattern, since they share a cause."""
     groups: dict[object, list[Alarm]] = defaultdict(list)
     for each in findings:
-        groups[each.pattern if each.confidence is Confidence.POSSIBLE else each].append(each)
+        # A likely finding stands for no more than one option in one function.
+        own = (each.where, each.lost_in) if each.confidence is Confidence.LIKELY else None
+        groups[each.pattern, own].append(each)
     return [
         replace(first, also_at=tuple(each.lost_at for each in rest))
         for first, *rest in groups.values()
@@ -216,7 +219,7 @@ def _pattern(judged: Judged) -> tuple[str, ...]:
     is_method = scope.owner and scope.name not in ("__init__", "__new__")
     place = scope.name if is_method else f"{scope.source.name}.{scope.qualname}"
     if loss.omission and not loss.reach:
-        place = loss.omission.callee
+        place = f"{scope.name} {loss.omission.callee}"
     is_imposed = any(name in SIGNATURE_DOUBTS for name, _ in judged.doubts)
     if is_imposed and not description(loss.option):
         place = ""  # Whatever demands the parameter is the one cause.

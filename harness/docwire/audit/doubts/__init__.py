@@ -52,7 +52,7 @@ DOUBTS = (
     Doubt("no-option", RULES, interfaces.is_no_option,
           "no public option is seen to set this value"),
     Doubt("comment", _VALUES, remarks.comment_on_it,
-          "a comment shows that the author knows"),
+          "a comment or the docstring shows that the author knows"),
     Doubt("deprecated", _VALUES, remarks.is_deprecated,
           "its function or class is deprecated"),
     Doubt("internal", (*_UNUSED, *_CALLS, *_COPIES), interfaces.is_internal,

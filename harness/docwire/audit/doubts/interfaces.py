@@ -70,9 +70,19 @@ def _offers(library: Library, module: Scope, symbol: Scope) -> bool:
 
 def _has_rightful_call(loss: Loss) -> bool:
     """Tell whether an unread value is simply missing from a call that gets its neighbours."""
-    omission = loss.omission
-    is_unread = loss.name in loss.scope.bindings and not loss.scope.reads.get(loss.name)
-    return bool(omission and (loss.reach or is_unread) and omission.keyword not in omission.passed)
+    omission, unread = loss.omission, _unread(loss.scope)
+    if (
+        not omission
+        or omission.keyword in omission.passed
+        or not (loss.reach or loss.name in unread)
+    ):
+        return False
+    return len(unread) < 2 or bool(description(loss.option))  # A slip seldom comes in pairs.
+
+
+def _unread(function: Scope) -> list[str]:
+    own = (name for name in function.parameters if name != function.self_name)
+    return [name for name in own if not function.references(name)]
 
 
 def shares_signature(library: Library, loss: Loss) -> bool:
@@ -89,7 +99,7 @@ def shares_signature(library: Library, loss: Loss) -> bool:
     if function.name in ("__init__", "__new__"):
         if _subclass_reads(library, function, name):
             return True
-        return not description(loss.option) and _is_made_uniformly(library, function, name)
+        return _is_made_uniformly(library, function, name)
     if any(function.name in each.bindings for each in classes.family(owner) - {owner}):
         return True
     if function.name in _FILE_METHODS or function.name.startswith("__"):
@@ -145,6 +155,8 @@ def may_decorator_read(library: Library, loss: Loss) -> bool:
     if any(each.has_decorator("cache", "lru_cache") for each in functions):
         return True  # Every argument is part of the key.
     unknown = [each for each in functions if wrappers_of(library.code, each) is None]
+    if any(loss.name in last_name(e).split("_") for each in unknown for e in each.decorators):
+        return True  # As `@verbose` reads `verbose`.
     if not unknown or _has_rightful_call(loss):
         return False
     return not description(loss.option) or any(_may_name(library, e, loss.name) for e in unknown)
@@ -156,7 +168,7 @@ def reads_little(library: Library, loss: Loss) -> bool:
     if _has_rightful_call(loss):
         return False
     own = [name for name in function.parameters if name != function.self_name]
-    unread = [name for name in own if name not in function.reads and not function.references(name)]
+    unread = _unread(function)
     if description(loss.option):
         return len(unread) >= _A_CONVENTION and len(unread) * 2 > len(own)
     required = function.positional[: len(function.positional) - len(function.arguments.defaults)]

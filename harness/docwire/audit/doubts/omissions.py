@@ -4,7 +4,7 @@ import ast
 from itertools import takewhile
 
 from docwire.analysis import Scope, dotted, is_last_step, last_name
-from docwire.audit.docstrings import description, passages
+from docwire.audit.docstrings import passages
 from docwire.audit.library import Library
 from docwire.audit.model import Loss, Omission
 from docwire.audit.rules.falsy_lost import SEED
@@ -45,23 +45,19 @@ def is_on_side_path(library: Library, loss: Loss) -> bool:
     """Tell whether an option seems to apply only to the other paths through its function."""
     assert loss.omission
     function, call, signature = loss.scope, loss.omission.call, loss.omission.signature
-    if _is_for_empty_input(call):
+    if _is_for_empty_input(call) or not _gets_the_input(library, loss.omission):
         return True
-    is_recursive = signature is not None and signature.scope is function
-    if not is_recursive and _is_chosen_by_its_own_data(library, call):
-        return True
-    if loss.omission.has_twin:
-        twins = [each for each in function.calls if last_name(each) == last_name(call)]
-        passing = sum(loss.name in map(dotted, ast.walk(each)) for each in twins)
-        return passing * 2 < len(twins)
-    if not _delegates(library, loss.omission):
-        return True
-    if not is_recursive and _is_a_first_step(library, function, call):
-        return True
-    receiver, *rest = dotted(call.func).split(".")
-    if receiver == function.self_name and len(rest) > 1 and not description(loss.option):
-        return True  # The call goes to a part of the object, and no docstring promises more.
-    return sum(isinstance(each, ast.If) for each in ast.walk(function.node)) >= _MANY_CASES
+    twins = [each for each in function.calls if last_name(each) == last_name(call)]
+    passing = sum(loss.name in map(dotted, ast.walk(each)) for each in twins)
+    if passing and passing * 2 < len(twins):
+        return True  # The calls that pass it are the special case.
+    if signature and signature.scope is function:
+        return False
+    return (
+        not _gives_the_result(library, call)
+        or _is_chosen_by_its_own_data(library, call)
+        or sum(isinstance(each, ast.If) for each in ast.walk(function.node)) >= _MANY_CASES
+    )
 
 
 def may_be_no_copy(library: Library, loss: Loss) -> bool:
@@ -103,14 +99,19 @@ def _is_chosen_by_its_own_data(library: Library, call: ast.Call) -> bool:
     return bool(own & tested - {"", "self"})
 
 
-def _is_a_first_step(library: Library, function: Scope, call: ast.Call) -> bool:
-    """Tell whether a call's result goes into a variable that is neither returned nor stored."""
+def _gives_the_result(library: Library, call: ast.Call) -> bool:
+    """Tell whether a function returns a call's result, or ends with the call."""
     index = library.index
-    match index.statement_of(call):
-        case ast.Assign([ast.Name(name)]):
-            users = (index.parents[each] for each in function.reads.get(name, ()))
-            return not any(isinstance(each, (ast.Return, ast.Assign)) for each in users)
-    return False
+    node: ast.AST = call
+    while isinstance(index.parents[node], (ast.Await, ast.IfExp, ast.ListComp)):
+        node = index.parents[node]
+    parent = index.parents[node]
+    if isinstance(parent, ast.Assign) and isinstance(parent.targets[0], ast.Name):
+        reads = index.scope_of(call).references(parent.targets[0].id)
+        return all(isinstance(index.parents[each], ast.Return) for each in reads)
+    return isinstance(parent, ast.Return) or (
+        isinstance(parent, ast.Expr) and is_last_step(index, call)
+    )
 
 
 def _is_finished_elsewhere(library: Library, method: Scope, call: ast.Call) -> bool:
@@ -142,13 +143,9 @@ def _holder(argument: ast.expr) -> str:
     return ""
 
 
-def _delegates(library: Library, omission: Omission) -> bool:
-    """Tell whether a call does the function's own work, and not some chore on the side."""
-    index, function, call = library.index, omission.function, omission.call
-    if isinstance(index.parents[call], ast.Expr) and not is_last_step(index, call):
-        is_repeated = sum(last_name(each) == last_name(call) for each in function.calls) > 1
-        if not is_repeated and last_name(call) != "__init__":
-            return False
+def _gets_the_input(library: Library, omission: Omission) -> bool:
+    """Tell whether a call works on its function's own arguments."""
+    function, call = omission.function, omission.call
     given = [*call.args, *(each.value for each in call.keywords)]
     if omission.signature and omission.signature.scope is function:
         # A recursive call works on a part of the input.
@@ -159,7 +156,8 @@ def _delegates(library: Library, omission: Omission) -> bool:
         )
     own = set(function.parameters) - {function.self_name}
     has_namesake = any(each.arg == last_name(each.value).lstrip("_") for each in call.keywords)
-    return has_namesake or any(isinstance(each, ast.Name) and each.id in own for each in given)
+    has_input = any(isinstance(each, ast.Name) and each.id in own for each in given)
+    return has_namesake or has_input
 
 
 def _is_a_setting(library: Library, name: ast.Name, call: ast.Call) -> bool:

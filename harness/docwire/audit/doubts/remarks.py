@@ -26,8 +26,8 @@ _SUBJECT = (
     r"(this|it|that|param(eter)?s?|arg(ument)?s?|options?|flags?|keywords?|field|NAME\W*|and|but)"
 )
 _NO_NOUN = (
-    r"(?= *($|[^\w ])| (and|anymore|arg\w*|as|at|because|but|by|for|here|if|in|now|on|option"
-    r"|param\w*|since|unless|when|with|yet)\b)"
+    r"(?= *($|[^\w ])| (and|anymore|arg\w*|as|at|because|but|by|directly|for|here|if|in|now|on"
+    r"|option|param\w*|since|unless|when|with|yet)\b)"
 )
 _DISMISSAL = re.compile(
     # The word must be said of the option, unlike in "case is ignored" and "unused names".
@@ -52,6 +52,7 @@ _FOR_TOOLS = re.compile(
     r"(nothing|no effect|no-?op) at run ?time|at run ?time,? it (just|only)", re.I
 )
 _ONLY_OTHERS = re.compile(r"\bonly [^.]* (is|are) (supported|implemented|used)\b", re.I)
+_ONE_CHOICE = re.compile(r"\b(currently|for now),? (only|must)\b|\bhard[- ]?(coded|set)\b", re.I)
 _AWARE = re.compile(
     r"\b(TODO|FIXME|XXX)\b|(?<!: )ignor|unused|not used|compat|legacy|deprecat", re.I
 )
@@ -88,7 +89,11 @@ def comment_on_it(library: Library, loss: Loss) -> str:
     near += comments_on(loss.scope, line - 1, getattr(loss.node, "end_lineno", line))
     if loss.reach:
         near += opening_comments(loss.scope)
-        if not description(option) and (found := _ONLY_OTHERS.search(docstring(option.scope))):
+        said = description(option)
+        limits = (each for each in said if _ONE_CHOICE.search(each))
+        if words := next(_dismissals(said, option.name), "") or next(limits, ""):
+            return _quoted(words)
+        if not said and (found := _ONLY_OTHERS.search(docstring(option.scope))):
             return _quoted(found[0])
     return _quoted(next((each for each in near if _AWARE.search(each)), ""))
 
@@ -139,7 +144,10 @@ def _dismissals(texts: list[str], name: str) -> Iterator[str]:
     for text in texts:
         for sentence in text.split(". "):
             # With `NAME` for the option's name, one pattern serves for every option.
-            words = ("NAME" if each == name else each for each in re.split(r"(\w+)", sentence))
+            words = (
+                "NAME" if each.lower() == name.lower() else each
+                for each in re.split(r"(\w+)", sentence)
+            )
             if _DISMISSAL.search("".join(words)):
                 yield sentence
 

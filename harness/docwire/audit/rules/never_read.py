@@ -1,12 +1,16 @@
 """The rule `never-read`: the value of an option reaches no use, and is not stored either."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from docwire.analysis import Attribute, Parameter, Reach, Scope, overwriting
+from docwire.audit.docstrings import description
 from docwire.audit.library import Library
 from docwire.audit.model import Loss, Option
 from docwire.audit.unread import REMOVE, rightful_call
+
+_PASSED_ON = re.compile(r"\b(pass(ed)?|forward(ed)?) (\w+ )?to\b", re.I)
 
 
 def find(library: Library) -> Iterator[Loss]:
@@ -16,6 +20,7 @@ def find(library: Library) -> Iterator[Loss]:
         if ends and not any(isinstance(each, Attribute) for each in reach.places):
             yield _loss(library, option, reach, ends[-1])
     for function in library.functions:
+        yield from _unread_kwargs(library, function)
         for call in function.calls:
             if type(call.func) is ast.Attribute and call.func.attr in ("get", "pop"):
                 yield from _unread_key(library, function, call)
@@ -30,8 +35,8 @@ def _loss(library: Library, option: Option, reach: Reach, end: Parameter) -> Los
     if function is not option.scope:
         what = f"is passed to `{function.qualname}`, which never uses it ({{where}})"
         fix = f"use it in `{function.qualname}`, or remove it"
-    elif overwrite and all(each.lineno > (overwrite.end_lineno or 0) for each in reads):
-        node, what = overwrite, "is overwritten at {where} before it is read"
+    elif overwrite and not _mentions(overwrite, name):
+        node, what = overwrite, "is overwritten at {where} before it is used"
     elif omission:
         what = f"is never used, though `{omission.callee}` takes it at {{where}}"
     elif checks:
@@ -45,6 +50,22 @@ def _loss(library: Library, option: Option, reach: Reach, end: Parameter) -> Los
     return Loss(
         option, function, option.name if end.shape else name, node, what, fix, omission, reach
     )
+
+
+def _mentions(code: ast.AST, name: str) -> bool:
+    names = (each for each in ast.walk(code) if isinstance(each, ast.Name))
+    return any(each.id == name and isinstance(each.ctx, ast.Load) for each in names)
+
+
+def _unread_kwargs(library: Library, function: Scope) -> Iterator[Loss]:
+    """Yield the `**kwargs` that a docstring says are passed on, and that nothing reads."""
+    kwargs = function.arguments.kwarg
+    if not kwargs or function.references(kwargs.arg) or library.code.frames.reads(function):
+        return
+    option = library.key_option(function, kwargs.arg, kwargs.arg, kwargs)
+    if option.is_public and any(map(_PASSED_ON.search, description(option))):
+        fix = f"pass `**{kwargs.arg}` on, or remove it"
+        yield Loss(option, function, kwargs.arg, kwargs, "is never read", fix)
 
 
 def _unread_key(library: Library, function: Scope, lookup: ast.Call) -> Iterator[Loss]:

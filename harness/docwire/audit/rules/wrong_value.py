@@ -15,6 +15,7 @@ def find(library: Library) -> Iterator[Loss]:
     for function in library.functions:
         if len(function.parameters) > 1:
             yield from _displaced(library, function)
+            yield from _under_another_test(library, function)
         yield from _doubled(library, function)
         yield from _shifted(library, function)
 
@@ -37,6 +38,24 @@ def _displaced(library: Library, function: Scope) -> Iterator[Loss]:
                 yield Loss(
                     option, function, name, read, what, f"write `{name}` in place of `{other}`"
                 )
+
+
+def _under_another_test(library: Library, function: Scope) -> Iterator[Loss]:
+    """Yield the options that are only stored when another, which has its own test, is given."""
+    for statement in function.body:
+        match statement:
+            case ast.If(
+                ast.Compare(ast.Name(other) as tested, [ast.IsNot()], [ast.Constant(None)]),
+                [ast.Assign(_, ast.Name(name) as read)],
+                [],
+            ) if name != other and {name, other} <= set(function.parameters):
+                slots = {_slot(library, each) for each in function.references(other)}
+                is_only_read = len(function.references(name)) == 1
+                if is_only_read and _slot(library, read) == name and other in slots:
+                    what = f"is used only if `{other}` is given, by the test at {{where}}"
+                    option = library.option_behind(function, name)
+                    fix = f"write `{name}` in place of `{other}`"
+                    yield Loss(option, function, name, tested, what, fix)
 
 
 def _doubled(library: Library, function: Scope) -> Iterator[Loss]:
