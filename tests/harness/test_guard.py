@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from docwire.trials import guard
+from docwire.measure.trial import guard
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ def test_real_sockets_consult_the_guard(sample):
         "attempt.py",
         """
         import asyncio, socket
-        from docwire.trials import guard
+        from docwire.measure.trial import guard
 
         address = (server := socket.create_server(("127.0.0.1", 0))).getsockname()
         refusals = []

@@ -9,8 +9,8 @@ from queue import SimpleQueue
 
 import pytest
 
-from docwire.trials.origins import Origins
-from docwire.trials.tracing import Listener, new_tracer
+from docwire.measure.trial.origins import Origins
+from docwire.measure.trial.tracing import Listener, new_tracer
 
 LIBRARY = """\
 def sign(number):

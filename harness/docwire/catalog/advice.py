@@ -1,8 +1,8 @@
 """Say in words what is known of an option that is not proven, and what to do about it."""
 
 from docwire.catalog.model import Claim
-from docwire.trials.model import CRASH, FAILED, HANG, OUTPUT, Reason
-from docwire.verdicts.model import Detail
+from docwire.measure.evidence import Detail
+from docwire.measure.trial.model import CRASH, FAILED, HANG, OUTPUT, Reason
 
 _FIXES: dict[str, str] = {
     Detail.ACTS: "assert what it changes, or print that and run `docwire update --add-output`",

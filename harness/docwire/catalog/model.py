@@ -8,10 +8,10 @@ from pathlib import Path
 
 from docwire.analysis import Span
 from docwire.findings import Location
+from docwire.measure.evidence import Detail, Measurement, TestReport, Verdict
 from docwire.options.model import Gap, Member, Removal, Symbol, Target
 from docwire.pages.model import Contract
 from docwire.project.settings import CatalogSettings
-from docwire.verdicts.model import Detail, Measurement, TestReport, Verdict
 
 LABELS = {
     Detail.ASSERTED: "Proven",

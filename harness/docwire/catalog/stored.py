@@ -12,11 +12,11 @@ from urllib.parse import unquote
 
 from docwire.catalog.generated import member_tables
 from docwire.catalog.model import LABELS, Catalog, Claim
+from docwire.measure.evidence import Detail
+from docwire.measure.trial.model import Reason
 from docwire.pages.model import Contract, Page
 from docwire.project.layout import Project
 from docwire.project.settings import CatalogSettings
-from docwire.trials.model import Reason
-from docwire.verdicts.model import Detail
 
 _DETAILS = {label: detail for detail, label in LABELS.items()} | {"Not tried": Detail.UNUSABLE}
 _LABEL = "|".join(_DETAILS)

@@ -7,9 +7,9 @@ from docwire.catalog import markup
 from docwire.catalog.badge import count_proven
 from docwire.catalog.evidence import relative_url
 from docwire.catalog.model import LABELS, Catalog, Row, Status
+from docwire.measure.evidence import Detail
 from docwire.project.layout import Project
 from docwire.project.settings import CatalogSettings
-from docwire.verdicts.model import Detail
 
 _STATUSES = {
     Status.WIRED: "Every option is proven.",

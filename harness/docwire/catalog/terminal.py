@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from docwire.analysis import Span
 from docwire.catalog.advice import describe, describe_failure
 from docwire.catalog.model import LABELS, Catalog, Claim, Row, Status
-from docwire.trials.model import MOST_SKIMMED_CALLS, Reason
-from docwire.verdicts.model import Detail, TestReport
+from docwire.measure.evidence import Detail, TestReport
+from docwire.measure.trial.model import MOST_SKIMMED_CALLS, Reason
 
 _MOST_NAMED = 5
 _MOST_USES = 8

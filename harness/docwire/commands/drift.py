@@ -9,10 +9,10 @@ from docwire.catalog.model import Catalog
 from docwire.catalog.stored import keeping_unsteady_verdicts, stored_claims
 from docwire.commands.documents import Documents
 from docwire.findings import Finding
+from docwire.measure.evidence import Detail
 from docwire.pages.model import Contract
 from docwire.project.settings import CatalogSettings
 from docwire.sessions.outcomes import Run, State
-from docwire.verdicts.model import Detail
 
 
 def stale_findings(

@@ -10,6 +10,13 @@ from docwire.catalog.generated import tables_by_section
 from docwire.catalog.model import Catalog, build_catalog
 from docwire.commands.documents import Documents
 from docwire.findings import UsageError, inert
+from docwire.measure.caching import CachingRunner, NotCachedError, TrialCache
+from docwire.measure.evidence import Detail, Measurement
+from docwire.measure.from_docs import DocsExample, Question, measure_docs
+from docwire.measure.from_tests import measure_tests
+from docwire.measure.pool import PoolPlan, TrialPool
+from docwire.measure.runner import TrialRunner
+from docwire.measure.trial.model import Example
 from docwire.options.model import Gap
 from docwire.pages.model import Group
 from docwire.project.layout import Project
@@ -18,13 +25,6 @@ from docwire.project.settings import CatalogSettings
 from docwire.sessions.cache import Trials
 from docwire.sessions.outcomes import Run, State
 from docwire.sessions.session import PytestOptions
-from docwire.sessions.trial_cache import CachingRunner, NotCachedError, TrialCache
-from docwire.sessions.trial_pool import PoolPlan, TrialPool
-from docwire.trials.model import Example
-from docwire.verdicts.from_docs import DocsExample, Question, measure_docs
-from docwire.verdicts.from_tests import measure_tests
-from docwire.verdicts.model import Detail, Measurement
-from docwire.verdicts.runner import TrialRunner
 
 
 def measure_catalog(

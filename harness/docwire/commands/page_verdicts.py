@@ -8,11 +8,11 @@ from docwire.catalog.stored import stored_claims
 from docwire.catalog.terminal import verdict_lines
 from docwire.commands.documents import Documents
 from docwire.commands.measuring import measure_catalog
+from docwire.measure.evidence import Detail
+from docwire.measure.from_docs import Question
 from docwire.project.settings import CatalogSettings
 from docwire.sessions.outcomes import Run
 from docwire.sessions.session import PytestOptions
-from docwire.verdicts.from_docs import Question
-from docwire.verdicts.model import Detail
 
 
 def page_verdicts(

@@ -14,12 +14,12 @@ from docwire.commands.documents import Documents
 from docwire.commands.measuring import measure_catalog
 from docwire.commands.report import print_findings, show, stdout_to_stderr
 from docwire.findings import UsageError
+from docwire.measure.from_docs import Question
 from docwire.pages.model import Page
 from docwire.project.layout import Project
 from docwire.project.settings import CatalogSettings
 from docwire.sessions.contracts import run_contracts
 from docwire.sessions.session import PytestOptions
-from docwire.verdicts.from_docs import Question
 
 
 def status(

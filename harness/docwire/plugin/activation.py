@@ -41,7 +41,7 @@ def activate(config: pytest.Config, request: Request | None, *, names_a_page: bo
         register(PageCollection(context, pages, alone=request is not None))
     register(ProcessCleanup(context))
     if request and "channel" in request:
-        from docwire.plugin.trial_server import TrialServer
+        from docwire.measure.worker.server import TrialServer
 
         register(TrialServer(context, request))
     else:

@@ -10,10 +10,10 @@ from typing import Any
 
 import pytest
 
-from docwire.inputs.watcher import InputWatcher
+from docwire.cache.watcher import InputWatcher
+from docwire.measure.trial.origins import Origins
+from docwire.measure.trial.tracing import Listener, Tracer, new_tracer
 from docwire.plugin.request import INPUTS_KEY, WATCH_VARIABLE, Watch
-from docwire.trials.origins import Origins
-from docwire.trials.tracing import Listener, Tracer, new_tracer
 
 
 def _start() -> tuple[InputWatcher | None, Tracer | None]:

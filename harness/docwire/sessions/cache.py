@@ -14,16 +14,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import docwire
+from docwire.cache.fingerprints import digest, fingerprint
+from docwire.cache.ledger import Changes, Ledger
+from docwire.cache.model import Inputs, Key, Kind
 from docwire.contracts.group_run import skip_reason
-from docwire.inputs.fingerprints import digest, fingerprint
-from docwire.inputs.ledger import Changes, Ledger
-from docwire.inputs.model import Inputs, Key, Kind
+from docwire.measure.caching import TrialCache
+from docwire.measure.trial.guard import is_secret
+from docwire.measure.trial.model import Example
 from docwire.pages.model import Group, Page, Runner
 from docwire.project.layout import Project
 from docwire.sessions.outcomes import Outcome, Run, State
-from docwire.sessions.trial_cache import TrialCache
-from docwire.trials.guard import is_secret
-from docwire.trials.model import Example
 
 _FILE = ".pytest_cache/d/docwire/last-check"
 _PYTEST_FILES = (

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from docwire.cache.model import Sighting
 from docwire.contracts.output_fixes import OutputFix
 from docwire.findings import Finding
-from docwire.inputs.model import Sighting
 
 
 class State(StrEnum):

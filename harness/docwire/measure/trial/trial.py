@@ -1,0 +1,100 @@
+"""Put the parts of a trial together: the tracer, the interceptor, the masks and the observer."""
+
+from collections.abc import Callable
+from types import CodeType, FrameType
+from typing import Any
+
+from docwire.measure.trial.entry_points import EntryPoints
+from docwire.measure.trial.interception import Interceptor
+from docwire.measure.trial.masks import Masks
+from docwire.measure.trial.model import Lines
+from docwire.measure.trial.observer import Observer
+from docwire.measure.trial.origins import Origin, Origins
+from docwire.measure.trial.page_hooks import PageHooks
+from docwire.measure.trial.tracing import Functions, Listener, new_tracer
+from docwire.options.symbols import Library
+
+
+class Subject:
+    """The library, prepared once for all the trials that a worker forks."""
+
+    def __init__(self, library: Library, ran: Functions | None) -> None:
+        """Take the library, and perhaps a place to note the functions that trials run."""
+        self.ran = ran
+        self.library = library
+        self.origins = Origins(library.sources)
+        self.points = EntryPoints(library, self.origins)
+        self.points.follow_subclasses()
+        for _, signature in library.entries:
+            for member in signature.members:
+                signature.choices(member)  # Evaluating an annotation is too slow for every fork.
+
+
+class Trial:
+    """Traces one run of an example for an observer. Use it as a context manager."""
+
+    def __init__(self, subject: Subject, observer: Observer, masks: Masks | None = None) -> None:
+        self.observer = observer
+        self._subject = subject
+        self._interceptor = Interceptor(subject.points, subject.origins, observer)
+        self._listener: Listener = self._interceptor
+        if masks is not None:
+            self._listener = _MaskingListener(self._interceptor, masks)
+        self.tracer = new_tracer(subject.origins, self._listener, subject.ran)
+
+    def __enter__(self) -> None:
+        self.tracer.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.tracer.stop()
+
+    @property
+    def lines(self) -> Lines:
+        """The library's lines that have been executed."""
+        return self.tracer.lines
+
+    def page_hooks(self, at: Callable[[str], None]) -> PageHooks:
+        """Return what rewritten contracts call. `at` is told of each top-level statement."""
+        subject = self._subject
+        return PageHooks(subject.library, subject.points, self._interceptor, self.observer, at)
+
+    @property
+    def is_long(self) -> bool:
+        """Whether a run that was skimmed went past `MOST_SKIMMED_CALLS`."""
+        return self._interceptor.is_long
+
+    def skip_lines(self) -> None:
+        """Save time in a run of which only the outcome matters."""
+        self._listener.wants_lines = False
+
+    def skim(self) -> None:
+        """Save memory and time in a run that only chooses tests, and is no evidence itself.
+
+        Decorators are not followed, and neither is most of a very long run.
+        """
+        self._interceptor.is_skimming = True
+
+
+class _MaskingListener(Listener):
+    """Passes a tracer's events to the masks as well as to the interceptor."""
+
+    wants_installed = True
+
+    def __init__(self, interceptor: Interceptor, masks: Masks) -> None:
+        self._interceptor = interceptor
+        self._masks = masks
+
+    def entered(self, frame: FrameType, code: CodeType, origin: Origin, is_new: bool) -> bool:
+        wants_exit = self._interceptor.entered(frame, code, origin, is_new)
+        # An `__init__` that was generated for the user's subclass still does the library's work.
+        if wants_exit and self._interceptor.is_followed(frame):
+            origin = Origin.LIBRARY
+        return self._masks.entered(frame, code, origin) or wants_exit
+
+    def suspended(self, frame: FrameType) -> None:
+        self._interceptor.suspended(frame)
+        self._masks.left(frame)
+
+    def ended(self, frame: FrameType, result: Any, error: BaseException | None) -> None:
+        self._interceptor.ended(frame, result, error)
+        self._masks.left(frame)
