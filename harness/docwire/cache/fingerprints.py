@@ -9,6 +9,9 @@ from os import stat as unwatched_stat
 
 from docwire.cache.model import EVERY_VARIABLE, Key, Kind
 
+UNKNOWN = ""
+"""The fingerprint of something that changed during a run. It never matches."""
+
 _CACHES = {"__pycache__", ".pytest_cache"}
 _IMPORTABLE = (*all_suffixes(), ".dist-info", ".egg-info", ".pth")
 _SHELL_VARIABLES = {"_", "OLDPWD", "SHLVL"}

@@ -35,6 +35,8 @@ class Inputs:
     """The file and first line of each function that ran, or None if that is not known."""
     is_volatile: bool = False
     """Whether the run also depends on a subprocess or a server, which cannot be watched."""
+    is_partial: bool = False
+    """Whether the run was killed, so that it may have depended on anything."""
 
     def add(self, other: "Inputs") -> None:
         """Add another run's inputs to these."""
@@ -44,10 +46,17 @@ class Inputs:
         else:
             self.functions |= other.functions
         self.is_volatile |= other.is_volatile
+        self.is_partial |= other.is_partial
 
 
-class Sighting(NamedTuple):
+class ObservedInputs(NamedTuple):
     """A run's inputs, and the fingerprint that each path had when the run first looked at it."""
 
     inputs: Inputs
     fingerprints: dict[Key, str]
+
+    def add(self, other: "ObservedInputs") -> None:
+        """Add what another run has looked at."""
+        self.inputs.add(other.inputs)
+        for key, seen in other.fingerprints.items():
+            self.fingerprints.setdefault(key, seen)

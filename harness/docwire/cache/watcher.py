@@ -14,9 +14,10 @@ from contextlib import suppress
 from itertools import takewhile
 from types import CodeType, FrameType
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
-from docwire.cache.fingerprints import fingerprint
-from docwire.cache.model import EVERY_VARIABLE, Inputs, Key, Kind, Sighting
+from docwire.cache.fingerprints import UNKNOWN, fingerprint
+from docwire.cache.model import EVERY_VARIABLE, Inputs, Key, Kind, ObservedInputs
 from docwire.project.modules import MACHINERY, is_installed, is_standard
 
 PROCESS_EVENTS = ("subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.system")
@@ -43,6 +44,7 @@ class InputWatcher:
         self._swept_modules: set[str] = set()
         self._sockets: weakref.WeakSet[Any] = weakref.WeakSet()
         self._thread = threading.local()
+        self._copy, self._copied_at = "\0", 0
 
     def start(self) -> None:
         """Install the audit hook and the wrappers. They cannot be removed again."""
@@ -55,7 +57,10 @@ class InputWatcher:
             **dict.fromkeys(("tempfile.mkstemp", "tempfile.mkdtemp"), self._making_temporary),
             **dict.fromkeys(("os.listdir", "os.scandir"), self._listing),
             **dict.fromkeys(("os.remove", "os.rmdir", "os.chdir"), self._needing),
-            **dict.fromkeys(("os.rename", "sqlite3.connect", "ctypes.dlopen"), self._reading),
+            **dict.fromkeys(("os.rename", "ctypes.dlopen"), self._reading),
+            "sqlite3.connect": lambda frame, name: self._reading(
+                frame, database_file(name) or None
+            ),
             **dict.fromkeys(PROCESS_EVENTS, self._leaving),
         }
 
@@ -72,15 +77,20 @@ class InputWatcher:
         """Leave out a folder that the run itself has made, with all that is in it."""
         self._own.update((folder, os.path.realpath(folder)))
 
-    def take(self, *, with_functions: bool) -> Sighting:
+    def see_through_copy(self, folder: str, copied_at: int) -> None:
+        """Take each path inside `folder` for the real one, as it was at a time in nanoseconds."""
+        self._copy, self._copied_at = folder, copied_at
+
+    def take(self, *, with_functions: bool) -> ObservedInputs:
         """Return the inputs that were seen since the last call, and start a new collection."""
         self._handle(self._sweep_imports, None)
-        functions = {function for function in list(self.ran) if not is_installed(function[0])}
+        ran = ((file.removeprefix(self._copy), line) for file, line in list(self.ran))
+        functions = {function for function in ran if not is_installed(function[0])}
         seen, is_volatile = self._seen, bool(self.volatile_events)
         self._seen, self.volatile_events = {}, 0
         self.ran.clear()
         inputs = Inputs(set(seen), functions if with_functions else None, is_volatile)
-        return Sighting(
+        return ObservedInputs(
             inputs, {x: each for x, each in seen.items() if x.kind is not Kind.VARIABLE}
         )
 
@@ -188,19 +198,19 @@ class InputWatcher:
             self.has_volatile_import |= is_importing
 
     def _note(self, frame: FrameType | None, kind: Kind, path: str) -> None:
-        key = Key(kind, path)
+        key = self._key(kind, path)
         is_no_input = not path or path.startswith(_VIRTUAL) or "__pycache__" in path
         if is_no_input or key in self._seen or self._is_own(path):
             return
         if self.counts_machinery or _caller(frame)[0] not in MACHINERY:
-            self._seen[key] = fingerprint(key)
+            self._seen[key] = self._fingerprint(key, path)
 
     def _note_module(self, file: str, kind: Kind) -> None:
         self._known_files.add(file)
         if not is_standard(file) and not self._is_own(file):
             is_plain = is_installed(file) or not os.path.isabs(file)
-            key = Key(Kind.CONTENT if is_plain else kind, os.path.abspath(file))
-            self._seen.setdefault(key, fingerprint(key))
+            key = self._key(Kind.CONTENT if is_plain else kind, path := os.path.abspath(file))
+            self._seen.setdefault(key, self._fingerprint(key, path))
 
     def _sweep_imports(self, _frame: None) -> None:
         """Add extension modules, modules loaded before `start`, and the folders searched."""
@@ -211,9 +221,19 @@ class InputWatcher:
                 self._note_module(file, Kind.CONTENT)
         for folder in {*sys.path, *sys.path_importer_cache} - self._known_files:
             self._known_files.add(folder)
-            key = Key(Kind.IMPORTABLE, os.path.abspath(folder))
-            if not is_standard(key.name) and not self._is_own(key.name):
+            key = self._key(Kind.IMPORTABLE, path := os.path.abspath(folder))
+            if not is_standard(path) and not self._is_own(path):
                 self._seen.setdefault(key, fingerprint(key))
+
+    def _key(self, kind: Kind, path: str) -> Key:
+        return Key(kind, path.removeprefix(self._copy) or os.sep)
+
+    def _fingerprint(self, key: Key, path: str) -> str:
+        if key.name != path and key.kind in (Kind.CONTENT, Kind.SOURCE):
+            with suppress(OSError):
+                if os.path.isfile(key.name) and os.stat(key.name).st_ctime_ns > self._copied_at:
+                    return UNKNOWN
+        return fingerprint(key)
 
     def _new_modules(self) -> list[object]:
         """Return the modules that may be new. In a fork, touching the others would copy them."""
@@ -234,6 +254,15 @@ class InputWatcher:
                 return False
             path = parent
         return True
+
+
+def database_file(name: Any) -> str:
+    """Return the file that `sqlite3.connect` opens, or nothing for a database in memory."""
+    text = os.fsdecode(name)
+    if text.startswith("file:"):
+        uri = urlsplit(text)
+        text = "" if "mode=memory" in uri.query else unquote(uri.path)
+    return "" if text == ":memory:" else text
 
 
 def _absolute(name: Any) -> str:

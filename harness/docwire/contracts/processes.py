@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+import threading
 import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -31,6 +32,19 @@ def descendants() -> set["psutil.Process"]:
     return set(psutil.Process().children(recursive=True))
 
 
+def has_other_threads() -> bool:
+    """Whether an import has started a thread, which a fork does not inherit."""
+    # execnet's own thread is not started through `threading`, so it is at most a dummy there.
+    kinds = (type(thread).__name__ for thread in threading.enumerate())
+    return any(kind not in ("_MainThread", "_DummyThread") for kind in kinds)
+
+
+def can_fork() -> bool:
+    """Whether a fork would be a whole copy of this process."""
+    # On macOS, system libraries that a contract calls may crash in a fork.
+    return sys.platform == "linux" and not has_other_threads()
+
+
 def has_had_children() -> bool:
     """Whether this process may have started a child. One that has ended shows as memory used."""
     if sys.platform == "win32":
@@ -57,12 +71,19 @@ def end(processes: Iterable["psutil.Process"]) -> None:
 
 
 def end_run(token: str) -> None:
-    """Kill every other process that inherited `token`."""
+    """Kill every other process that inherited `token`, and all that those have started."""
     import psutil
 
-    def inherited(process: psutil.Process) -> bool:
+    def is_marked(process: psutil.Process) -> bool:
         with contextlib.suppress(psutil.Error):
             return process.pid != os.getpid() and process.environ().get(RUN_VARIABLE) == token
         return False
 
-    end(filter(inherited, psutil.process_iter()))
+    # A process may start another just before it is killed, so look again until none is new.
+    ended: set[psutil.Process] = set()
+    while marked := set(filter(is_marked, psutil.process_iter())) - ended:
+        for process in list(marked):
+            with contextlib.suppress(psutil.Error):
+                marked.update(process.children(recursive=True))
+        end(marked)
+        ended |= marked

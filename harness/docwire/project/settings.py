@@ -30,6 +30,7 @@ class CatalogSettings:
     areas: Mapping[str, list[str]] = field(default_factory=dict)
     ignore: tuple[str, ...] = ()
     refusals: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
     removed: str = ""
     require: str = "any"
     known: Mapping[str, str] = field(default_factory=dict)
@@ -73,6 +74,12 @@ def _table_of(shape: _Shape) -> _Shape:
         f"a table whose values are each {shape.description}",
         lambda value: isinstance(value, dict) and all(map(shape.fits, value.values())),
     )
+
+
+def host_and_port(server: str) -> tuple[str, int] | None:
+    """Return the parts of `host:port` or `[address]:port`, or None if it is neither."""
+    found = re.fullmatch(r"(?:\[([\da-fA-F:.]+)\]|([\w.-]+)):(\d{1,5})", server.strip())
+    return (found[1] or found[2], int(found[3])) if found and 0 < int(found[3]) < 2**16 else None
 
 
 def _is_command(value: Any) -> bool:
@@ -119,6 +126,10 @@ _CATALOG_KEYS = {
     "areas": _table_of(_TEXTS),
     "ignore": _TEXTS,
     "refusals": _TEXTS,
+    "allow": _Shape(
+        'a list of servers, each "host:port" or the absolute path of a Unix socket',
+        lambda value: _TEXTS.fits(value) and all(x[0] == "/" or host_and_port(x) for x in value),
+    ),
     "removed": _TEXT,
     "require": _one_of("any", "wired"),
     "known": _table_of(_TEXT),
