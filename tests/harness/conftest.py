@@ -1,8 +1,10 @@
 import json
 import os
+import socketserver
 import subprocess
 import sys
 import textwrap
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -119,6 +121,40 @@ class Sample:
             found[path] = symbol["status"]
             found |= {f"{path}.{name}": each["verdict"] for name, each in symbol["members"].items()}
         return found
+
+
+class Tally(socketserver.TCPServer):
+    """A server that keeps words by topic. Unlike a file, it is not put back after a trial."""
+
+    def __init__(self):
+        words = self.words = {}
+
+        class Handler(socketserver.StreamRequestHandler):
+            def handle(self):
+                topic, word = self.rfile.readline().decode().split()
+                words.setdefault(topic, []).append(word)
+                self.wfile.write(b"%d" % len(words[topic]))
+
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.allow = f'allow = ["localhost:{self.server_address[1]}"]'
+        self.client = textwrap.dedent(
+            f"""
+            import socket
+
+            def note(word):
+                with socket.create_connection({self.server_address}) as link:
+                    link.sendall(f"{{__name__}} {{word}}\\n".encode())
+                    return int(link.recv(9))
+            """
+        )
+
+
+@pytest.fixture(scope="module")
+def tally():
+    with Tally() as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -96,7 +95,6 @@ def test_the_data_file_is_schema_1(published):
     assert json.loads(published.read("docs/reference/status.json")) == stored
 
 
-@pytest.mark.slow
 def test_a_file_from_before_there_were_details_opens_and_update_brings_it_up_to_date(sample):
     lay_out(sample).docwire("update")
     current = sample.read("docs/reference/status.json")
@@ -168,6 +166,7 @@ def test_the_page_opens_with_its_scope_and_what_is_not_wired(published):
 def test_a_proof_leads_to_its_very_example_and_is_counted_on_the_badge(sample):
     lay_out(sample, '    badge = "docs/badge.svg"')
     sample.replace("mkdocs.yml", "attr_list", "attr_list, docwire: {marks: true}")
+    sample.replace("pyproject.toml", "data = ", "# data = ")
     earlier = "```python {.contract}\nassert 1\n```\n\n"
     sample.replace("docs/guide.md", "## Retrying\n\n", f"## Retrying\n\n{earlier}")
     sample.replace("docs/guide.md", "10]\n", '10], "</small> | Proven | `"\n')
@@ -184,8 +183,9 @@ def test_a_proof_leads_to_its_very_example_and_is_counted_on_the_badge(sample):
     badge = ElementTree.fromstring(sample.read("docs/badge.svg"))
     assert badge.findtext("{*}title") == "options proven: 3 of 4"
     project = Project.around(sample.root)
-    stored = stored_claims(project, replace(project.settings.catalog, data=""), [])
+    stored = stored_claims(project, project.settings.catalog, [])
     assert stored["shop.Retry.times"][:2] == ("asserted", "docs/guide.md#retrying")
+    assert stored["shop.Retry.times"].statement.endswith('"</small> | Proven | `"')
 
 
 def test_the_site_builds_with_every_link_whole_and_text_as_text(published):
@@ -245,11 +245,12 @@ def test_cutting_the_code_makes_the_catalog_stale_with_a_diff(sample):
     )
 
 
-@pytest.mark.parametrize("kept", ["status.md", "status.json"])
-@pytest.mark.slow
+@pytest.mark.parametrize("kept", ["page", "data", "neither"])
 def test_a_missing_requirement_is_named_and_loses_no_proof(sample, kept):
-    lay_out(sample).docwire("update")
-    (sample.root / "docs/reference" / ({"status.md", "status.json"} - {kept}).pop()).unlink()
+    lay_out(sample)
+    for key in {"page", "data"} - {kept}:
+        sample.replace("pyproject.toml", f"{key} = ", f"# {key} = ")
+    sample.docwire("update")
     sample.replace("docs/guide.md", '"pytest"', '"absent-package"')
     before = files(sample)
 
@@ -352,25 +353,14 @@ def test_a_symbol_that_does_not_import_is_a_configuration_error(sample):
     assert (done.code, "pyproject.toml:3: `symbols` names `json.lodas`" in done.output) == (2, True)
 
 
-def test_a_proven_member_is_not_knocked_out_again_nor_the_library_imported_again(sample):
-    sample.configure('[tool.docwire.catalog]\nsymbols = ["lib.f"]')
+def test_a_proven_member_is_not_knocked_out_again_nor_the_library_imported_again(sample, tally):
+    sample.configure(f'[tool.docwire.catalog]\nsymbols = ["lib.f"]\n{tally.allow}')
     sample.write(
-        "lib.py",
-        """
-        def note(word):
-            with open(__file__ + ".log", "a") as log:
-                print(word, file=log)
-
-        note("import")
-
-        def f(x=0):
-            note(x)
-            return x
-        """,
+        "lib.py", f"{tally.client}note('import')\ndef f(x=0):\n    note(x)\n    return x\n"
     )
     for value in (1, 2, 3):
         sample.contract(f"page{value}", f"from lib import f\nassert f(x={value}) == {value}")
 
     sample.verdicts("-j", "1")
 
-    assert sample.read("lib.py.log").split() == ["import", *"123", "import", *"123", *"010"]
+    assert " ".join(tally.words["lib"]) == "import 1 import 2 import 3 import 1 2 3 0 1 0"

@@ -114,25 +114,25 @@ def test_an_edit_repeats_only_the_examples_that_it_can_reach(sample):
 
     sample.replace("lib.py", "n * rate()", "rate() * n")
     assert pages_run() == "1"
-    sample.write("fee.txt", "5\n")
-    assert pages_run() == "1"
-    sample.write("notes.txt", "Nothing reads this.")
+    sample.write("unused.py", "# Nothing imports this.")
     assert pages_run() == "no"
+    sample.write("notes.txt", "C code may read this unseen.")
+    assert pages_run() == str(len(PAGES))
 
 
-def test_an_example_that_starts_a_subprocess_always_runs_again_but_not_its_knock_outs(sample):
+def test_an_example_that_starts_a_subprocess_runs_again_with_its_knock_outs(
+    sample, tmp_path_factory
+):
+    script = sample.write(tmp_path_factory.mktemp("outside") / "tool.sh", "echo $1")
     sample.configure('[tool.docwire.catalog]\nsymbols = ["lib"]')
-    log = sample.root.parent / f"{sample.root.name}.log"
     sample.write(
-        "lib.py", f"import os\ndef f(x=0):\n    os.system(f'echo {{x}} >>{log}')\n    return x"
+        "lib.py", f"import os\ndef f(x=0):\n    return os.popen(f'sh {script} {{x}}').read()"
     )
-    sample.contract("page", "import lib\nassert lib.f(x=1) == 1")
-    sample.docwire("check")
-    log.unlink()
+    sample.contract("page", "import lib\nassert lib.f(x=1) == '1\\n'")
+    assert "Catalog: 1 wired." in sample.docwire("check").stdout
+    script.write_text("echo 1")
 
-    done = sample.docwire("check", "--changed")
-
-    assert (log.read_text().split(), "Catalog: 1 wired." in done.stdout) == (["1", "1"], True)
+    assert "Catalog: 1 unverified." in sample.docwire("check", "--changed").stdout
 
 
 def test_a_page_that_uses_another_programs_server_always_runs_again(sample):
@@ -147,13 +147,13 @@ def test_a_page_that_uses_another_programs_server_always_runs_again(sample):
 
 
 LOOKS = {
-    "hidden": "assert open('.limit').read() == '3'",
+    "hidden": "assert open('env/.limit').read() == '3'",
     "page": "assert 'Old' in open('docs/prose.md').read()",
     "variable": "assert os.getenv('SHOP_MODE') is None",
     "environment": "assert not any(name.startswith('SHOP_') for name in os.environ)",
-    "missing": "assert not pathlib.Path('lock').exists()",
-    "size": "assert os.path.getsize('sized') == 0",
-    "listing": "assert not list(pathlib.Path('inbox').glob('*'))",
+    "missing": "assert not pathlib.Path('env/lock').exists()",
+    "size": "assert os.path.getsize('env/sized') == 0",
+    "listing": "assert not list(pathlib.Path('env/inbox').glob('*'))",
     "folder": "assert os.listdir('outbox') == []",
     "by_path": "import runpy\nassert runpy.run_path('plugins/late.py')['value']() == 1",
     "cached_first": "assert lib.rate() == 3",
@@ -162,22 +162,24 @@ LOOKS = {
 
 
 def test_each_example_notices_each_kind_of_input_by_itself(sample):
+    """The inputs lie in an environment, since a change to other files repeats everything."""
+    sample.write("env/pyvenv.cfg", "")
     sample.configure('cwd = "root"\n[tool.docwire.catalog]\nsymbols = ["lib.add"]')
-    files = {".limit": "3", "docs/prose.md": "Old", "sized": "", "lib.py": LIBRARY}
+    files = {"env/.limit": "3", "docs/prose.md": "Old", "env/sized": "", "lib.py": LIBRARY}
     for name, text in (files | {"plugins/late.py": "def value():\n    return 1\n"}).items():
         sample.write(name, text)
-    for name in ("inbox", "outbox"):
+    for name in ("env/inbox", "outbox"):
         (sample.root / name).mkdir()
     for name, code in (LOOKS | {"untouched": "assert lib.add(n=1) == 12"}).items():
         sample.contract(name, f"import lib, os, pathlib\n{code}")
     assert sample.docwire("check", "-j", "1").code == 0
 
-    for name in (".limit", "docs/prose.md", "sized", "lock", "inbox/letter"):
+    for name in ("env/.limit", "docs/prose.md", "env/sized", "env/lock", "env/inbox/letter"):
         sample.write(name, "4")
     sample.replace("plugins/late.py", "1", "2")
     sample.replace("lib.py", "return 3", "return 4")
-    (sample.root / "outbox").replace(sample.root / "inbox/outbox")
-    (sample.root / "outbox").symlink_to("inbox")
+    (sample.root / "outbox").replace(sample.root / "env/inbox/outbox")
+    (sample.root / "outbox").symlink_to("env/inbox")
     done = sample.docwire("check", "--changed", "-j", "1", env={"SHOP_MODE": "live"})
 
     assert f"Ran {len(LOOKS)} changed pages." in done.stdout

@@ -4,7 +4,6 @@ import pytest
 
 LIBRARY = """
 import os
-from pathlib import Path
 
 names, cached = set(), {}
 
@@ -19,10 +18,7 @@ def remembered(value):
     return cached.setdefault("value", value)
 
 def count():
-    log = Path(__file__).with_suffix(".log")
-    with log.open("a") as file:
-        print(os.getpid(), file=file)
-    return len(log.read_text().split())
+    return note(os.getpid())
 """
 # The check is run 1 and the normal trial is run 2, so the first knock-out is run 3.
 FLAKY = {
@@ -45,15 +41,15 @@ REPEATABLE = {
 
 
 @pytest.fixture(scope="module")
-def claims(shared_sample):
+def claims(shared_sample, tally):
     sample = shared_sample
     examples = REPEATABLE | {name: f"double(x=3)\n{code}" for name, code in FLAKY.items()}
     symbols = [f"{name}.double" for name in (*examples, "grouped")]
-    sample.configure(f"[tool.docwire.catalog]\nsymbols = {symbols}")
+    sample.configure(f"[tool.docwire.catalog]\nsymbols = {symbols}\n{tally.allow}")
     for name, code in examples.items():
-        sample.write(f"{name}.py", LIBRARY)
+        sample.write(f"{name}.py", tally.client + LIBRARY)
         sample.contract(name, f"from {name} import *\n{code}")
-    sample.write("grouped.py", LIBRARY)
+    sample.write("grouped.py", tally.client + LIBRARY)
     blocks = ["from grouped import *\ncount()\nsix = double(x=3)", "assert six == 6", "count()"]
     sample.write(
         "docs/grouped.md",
@@ -67,7 +63,7 @@ def test_a_failure_that_does_not_repeat_is_no_proof(claims, name):
     claim = claims[f"{name}.double.x"]
 
     assert claim["detail"] == "unusable"
-    assert "does not pass the same way" in claim["reason"]
+    assert claim["reason_code"] == "not_repeatable"
 
 
 @pytest.mark.parametrize("name", REPEATABLE)
@@ -78,8 +74,8 @@ def test_an_example_is_a_proof_whether_or_not_it_can_run_twice_in_one_process(cl
 
 
 @pytest.mark.parametrize(("name", "earlier_runs"), [("plain", 2), ("grouped", 4)])
-def test_the_three_runs_of_a_proof_share_a_fork(claims, shared_sample, name, earlier_runs):
-    processes = shared_sample.read(f"{name}.log").split()
+def test_the_three_runs_of_a_proof_share_a_fork(claims, tally, name, earlier_runs):
+    processes = tally.words[name]
 
     assert claims[f"{name}.double.x"]["verdict"] == "proven"
     assert processes[earlier_runs:] == [processes[-1]] * 3

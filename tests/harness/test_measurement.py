@@ -72,17 +72,15 @@ def claims(shared_sample):
 
 @pytest.mark.parametrize("name", CASES)
 def test_verdicts(claims, name):
-    def measured(path, expected):
+    def measured(path):
         claim = claims.get(f"shop.{name}.{path}", {"status": "absent"})
-        return (
-            expected
-            if claim.get("detail") == expected
-            else claim.get("verdict", claim.get("status"))
-        )
+        if claim.get("verdict") == "proven":
+            return "proven"
+        return claim.get("reason_code") or claim.get("detail") or claim["status"]
 
     expected = CASES[name]["verdicts"]
 
-    assert {path: measured(path, each) for path, each in expected.items()} == expected
+    assert {path: measured(path) for path in expected} == expected
 
 
 def test_groups_includes_mirrors_and_helpers_all_count(claims):

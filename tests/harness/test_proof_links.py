@@ -8,8 +8,8 @@ import pytest
 
 from docwire.catalog.evidence import Linker
 from docwire.catalog.model import Claim
+from docwire.measure.evidence import Detail
 from docwire.project.layout import Project
-from docwire.verdicts.model import Detail
 
 SITE = "site_name: x\nmarkdown_extensions: [pymdownx.superfences, docwire: {marks: true}]"
 HELPER = "```python {.contract group=a %s}\ndef find():\n    return search()\n```\n\n"

@@ -37,7 +37,7 @@ class Events(Listener):
         self.heard.append((code.co_name, "start" if is_new else "resume"))
         return True
 
-    def suspended(self, frame):
+    def suspended(self, frame, value):
         self.heard.append((frame.f_code.co_name, "yield"))
 
     def ended(self, frame, result, error):
@@ -58,7 +58,7 @@ def origins(tmp_path):
 
 
 def test_each_tracer_gets_the_lines_and_exits_of_its_own_run(library, origins):
-    for number, lines in [(-5, {2, 3}), (5, {2, 4}), (-5, {2, 3})]:
+    for number, lines in [(-5, (2, 3)), (5, (2, 4)), (-5, (2, 3))]:
         tracer = new_tracer(origins, events := Events(), None)
         tracer.start()
         sign = library.sign(number)
@@ -100,4 +100,4 @@ def test_a_thread_is_still_traced_when_the_tracer_starts_again(library, origins)
         done.get(timeout=10)
         tracer.stop()
 
-    assert tracer.lines == {"traced.py": {7, 8, 9}}
+    assert tracer.lines == {"traced.py": (7, 8, 9)}

@@ -1,1 +1,1 @@
-"""Record what a run depends on, and tell later whether any of those inputs has changed."""
+"""Keep what a run has answered and what that depends on, for `check --changed`."""

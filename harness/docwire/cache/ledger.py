@@ -4,12 +4,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from docwire.cache.fingerprints import fingerprint
-from docwire.cache.model import Inputs, Key, Kind, Sighting
+from docwire.cache.fingerprints import UNKNOWN, fingerprint
+from docwire.cache.model import Inputs, Key, Kind, ObservedInputs
 from docwire.cache.outline import Body, Outline, outline_of
-
-_UNKNOWN = ""
-"""The fingerprint of something that changed during a run. It never matches."""
 
 
 @dataclass
@@ -22,10 +19,10 @@ class Changes:
 
     def touch(self, inputs: Inputs) -> bool:
         """Whether the changes could affect a run that has these inputs."""
-        if not self.keys.isdisjoint(inputs.keys):
+        if inputs.is_volatile or not self.keys.isdisjoint(inputs.keys):
             return True
-        if inputs.functions is None:
-            return bool(self.keys or self.bodies)
+        if inputs.is_partial or inputs.functions is None:
+            return bool(self.bodies or (self.keys and inputs.is_partial))
         return any(
             body.first <= line <= body.last
             for file, line in (inputs.functions if self.bodies else ())
@@ -40,18 +37,18 @@ class Ledger:
     fingerprints: dict[Key, str] = field(default_factory=dict)
     outlines: dict[str, Outline] = field(default_factory=dict)
 
-    def enter(self, sighting: Sighting) -> Inputs:
+    def enter(self, observed: ObservedInputs) -> Inputs:
         """Record the fingerprints that a run has seen, and return the run's inputs."""
-        for key, seen in sighting.fingerprints.items():
+        for key, seen in observed.fingerprints.items():
             if self.fingerprints.setdefault(key, seen) != seen:
-                self.fingerprints[key] = _UNKNOWN
-        return sighting.inputs
+                self.fingerprints[key] = UNKNOWN
+        return observed.inputs
 
     def close(self, in_use: set[Key]) -> None:
         """Prepare the ledger for storage: drop unused inputs, and outline new source files."""
         # Variables are fingerprinted here, since pytest and docwire add to a worker's environment.
         variables = {key: fingerprint(key) for key in in_use if key.kind is Kind.VARIABLE}
-        self.fingerprints = {x: self.fingerprints.get(x, _UNKNOWN) for x in in_use} | variables
+        self.fingerprints = {x: self.fingerprints.get(x, UNKNOWN) for x in in_use} | variables
         earlier, self.outlines = self.outlines, {}
         for key in (key for key in in_use if key.kind is Kind.SOURCE):
             outline = earlier.get(key.name) or _read_outline(key.name)

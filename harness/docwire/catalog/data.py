@@ -1,11 +1,17 @@
-"""The catalog as JSON."""
+"""The catalog as data: a JSON document or, where a project has none, comments in its pages."""
 
 import json
+import re
 from typing import Any
 
 from docwire.catalog.model import Catalog, Claim, Row
 
 SCHEMA = 1
+COMMENT = re.compile(r"<!-- verdicts: (\{.*\}) -->")
+"""Holds the symbols of a page's section or of a member table, as the document does."""
+
+# These could end the comment, or mean something to a Markdown extension or to a template engine.
+_SPECIAL = re.compile(r"[<>&|`]|-(?=-)|\{(?=[{%#])")
 
 
 def render_json(catalog: Catalog) -> str:
@@ -20,6 +26,13 @@ def render_json(catalog: Catalog) -> str:
             for removal in catalog.removals
         }
     return json.dumps(document, indent=2, ensure_ascii=False)
+
+
+def render_comment(row: Row) -> str:
+    """Return a symbol's verdicts as an HTML comment of one line."""
+    text = json.dumps({row.symbol.path: _row(row)}, separators=(",", ":"))
+    escaped = _SPECIAL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    return f"<!-- verdicts: {escaped} -->"
 
 
 def _row(row: Row) -> dict[str, Any]:
@@ -38,7 +51,8 @@ def _claim(claim: Claim) -> dict[str, Any]:
         indirect=claim.is_indirect,
         statement=claim.statement,
         error=claim.error,
-        reason=claim.reason,
+        reason=claim.explanation,
+        reason_code=claim.reason,
         known=claim.exemption,
         values={label: _claim(each) for label, each in claim.values.items()},
     )

@@ -7,10 +7,10 @@ from itertools import zip_longest
 
 from docwire.catalog import markup
 from docwire.catalog.badge import render_badge
-from docwire.catalog.data import render_json
+from docwire.catalog.data import COMMENT, render_comment, render_json
 from docwire.catalog.evidence import Linker
 from docwire.catalog.model import Catalog, Claim, Row
-from docwire.catalog.page import render_page
+from docwire.catalog.page import BANNER, render_page
 from docwire.editing.edits import Edit
 from docwire.findings import Finding, FindingError, Location, did_you_mean, diff
 from docwire.pages.blocks import Block, Comment, Fence, Heading
@@ -21,6 +21,12 @@ from docwire.project.settings import CatalogSettings
 
 _OPENING = re.compile(r"(?i)<!--\s*members\s*:(.*?)-->")
 _CLOSING = re.compile(r"(?i)<!--\s*/members\s*-->")
+_SIGNATURES = {
+    "page": re.compile(rf"(?m)^{re.escape(BANNER)}"),
+    "badge": re.compile(r"<title>options proven: \d+ of \d+</title>"),
+    "data": re.compile(r'(?s)"schema":\s*\d.*"symbols":\s*\{'),
+}
+"""How a generated file is known, even after a formatter or a merge conflict has changed it."""
 _UPDATE = "run `docwire update`"
 _LONGEST_DIFF = 80
 
@@ -40,25 +46,24 @@ def compare_generated(
     result = Staleness()
     linker = Linker(project, pages)
     files = {
-        settings.page: render_page(catalog, settings, linker),
-        settings.badge: render_badge(catalog),
-        settings.data: render_json(catalog).split("\n"),
+        "page": (settings.page, render_page(catalog, settings, linker)),
+        "badge": (settings.badge, render_badge(catalog)),
+        "data": (settings.data, render_json(catalog).split("\n")),
     }
-    files.pop("", None)
-    for path, wanted in files.items():
+    for key, (path, wanted) in files.items():
         try:
-            if finding := _compare_file(project, path, wanted):
+            if path and (finding := _compare_file(project, key, path, wanted)):
                 result.stale[Edit(path, 1, None, tuple(wanted))] = finding
         except FindingError as error:
             result.faults.append(error.finding)
     # A linked file has several names, and its table's links can suit only one: the site's first.
-    seen = set()
+    seen, holds_data = set(), not (settings.data or settings.page)
     for page in sorted(pages, key=lambda page: project.site_of(page.path) is None):
         for name, opening, closing in member_tables(page):
             path, line = opening.lines[0].where
             if (place := ((project.root / path).resolve(), line)) not in seen:
                 seen.add(place)
-                _compare_table(result, catalog, linker, name, opening, closing)
+                _compare_table(result, catalog, linker, name, opening, closing, holds_data)
     return result
 
 
@@ -67,7 +72,12 @@ def member_tables(page: Page) -> Iterator[tuple[str, Block, Block | None]]:
 
     Whatever stands between them is overwritten, so a table ends at a heading, fence or comment.
     """
-    bounds = [block for block in page.blocks if isinstance(block, Comment | Fence | Heading)]
+    bounds = [
+        block
+        for block in page.blocks
+        if isinstance(block, Fence | Heading)
+        or (isinstance(block, Comment) and not COMMENT.match(block.text))
+    ]
     for block, following in zip_longest(bounds, bounds[1:]):
         if isinstance(block, Comment) and (opening := _OPENING.match(block.text)):
             is_closed = isinstance(following, Comment) and _CLOSING.match(following.text)
@@ -102,7 +112,7 @@ def _section_around(page: Page, target: Block) -> list[Block]:
     return section
 
 
-def _compare_file(project: Project, path: str, wanted: list[str]) -> Finding | None:
+def _compare_file(project: Project, key: str, path: str, wanted: list[str]) -> Finding | None:
     if not (project.root / path).exists():
         return Finding(Location(path, 1), "the catalog has not been written yet", _UPDATE)
     stored = [line.text for line in read_lines(project.root, path)]
@@ -110,6 +120,11 @@ def _compare_file(project: Project, path: str, wanted: list[str]) -> Finding | N
         stored.pop()
     if stored == wanted:
         return None
+    if (text := "\n".join(stored)).strip() and not _SIGNATURES[key].search(text):
+        cause = (
+            f"`{key}` names this file, but docwire did not generate it and will not overwrite it"
+        )
+        raise FindingError(Location(path, 1), cause, f"set `{key}` to another path, or delete it")
     differing = (
         n for n, (old, new) in enumerate(zip(stored, wanted, strict=False), 1) if old != new
     )
@@ -124,6 +139,7 @@ def _compare_table(
     name: str,
     opening: Block,
     closing: Block | None,
+    holds_data: bool,
 ) -> None:
     where = opening.lines[-1].where
     if name not in catalog.rows:
@@ -139,6 +155,8 @@ def _compare_table(
     first = "".join(on_disk[opening.lines[0].number - 1 : opening.lines[0].number])
     prefix = re.sub(r"[^>\s]", " ", first.partition("<!--")[0])
     table = ["", *_table(catalog.rows[name], linker, where.path), ""]
+    if holds_data:
+        table.append(render_comment(catalog.rows[name]))
     wanted = [(prefix + line).rstrip() for line in table]
     stop = closing.lines[0].number
     if (stored := [line.rstrip() for line in on_disk[where.line : stop - 1]]) != wanted:

@@ -7,8 +7,10 @@ from functools import cached_property
 from pathlib import Path
 
 from docwire.analysis import Span
+from docwire.catalog.reasons import explain
 from docwire.findings import Location
-from docwire.measure.evidence import Detail, Measurement, TestReport, Verdict
+from docwire.measure.evidence import Detail, Measurement, Source, TestReport, Verdict
+from docwire.measure.reasons import Reason
 from docwire.options.model import Gap, Member, Removal, Symbol, Target
 from docwire.pages.model import Contract
 from docwire.project.settings import CatalogSettings
@@ -44,13 +46,17 @@ class Claim:
     """The evidence: a contract as `page#anchor`, or the node id of a test."""
     contract: Contract | None = None
     """The evidence, if it is a contract."""
-    reason: str = ""
+    reason: Reason | None = None
+    explanation: str = ""
+    """The reason in words."""
     statement: str = ""
     error: str = ""
     is_indirect: bool = False
     weak_link: str = ""
     """A contract that names the option and shows no change, although other evidence is better."""
     used_at: tuple[Span, ...] = ()
+    is_unchecked: bool = False
+    """Whether better evidence may lie in a trial that this machine cannot confine."""
     exemption: str = ""
     values: Mapping[str, "Claim"] = field(default_factory=dict)
 
@@ -123,6 +129,8 @@ class Catalog:
     gaps: tuple[Gap, ...]
     sources: Mapping[str, Path]
     tests: TestReport | None
+    unchecked_links: frozenset[str]
+    """The contracts and tests that this machine cannot confine, as claims link to them."""
 
     @cached_property
     def claims(self) -> dict[str, Claim]:
@@ -142,15 +150,13 @@ class Catalog:
         def member(claim: Claim) -> Claim:
             return replace(revise(claim), values={x: revise(y) for x, y in claim.values.items()})
 
-        rows = {
-            path: replace(
-                row,
-                members={name: member(claim) for name, claim in row.members.items()},
-                itself=row.itself and revise(row.itself),
-            )
-            for path, row in self.rows.items()
-        }
-        return replace(self, rows=rows)
+        def revised_row(row: Row) -> Row:
+            members = {name: member(claim) for name, claim in row.members.items()}
+            is_acting = any(x.is_proven for claim in members.values() for x in claim.with_values())
+            itself = revise(row.itself) if row.itself and not is_acting else None
+            return replace(row, members=members, itself=itself)
+
+        return replace(self, rows={path: revised_row(row) for path, row in self.rows.items()})
 
 
 def build_catalog(
@@ -170,9 +176,11 @@ def build_catalog(
             link=contract.link if contract else evidence.example,
             contract=contract,
             reason=evidence.reason,
+            explanation=explain(evidence.reason, evidence.refused) if evidence.reason else "",
             statement=evidence.statement,
             error=evidence.error,
-            is_indirect=evidence.is_indirect,
+            is_indirect=evidence.source is Source.OTHER_CONTRACT,
+            is_unchecked=evidence.is_unchecked,
             weak_link=weak.link if weak else "",
             used_at=evidence.used_at,
             exemption=""
@@ -208,6 +216,11 @@ def build_catalog(
         inventory.gaps,
         inventory.sources,
         measurement.tests,
+        frozenset(
+            contracts[name].link if name in contracts else name
+            for name, obstacle in measurement.refused.items()
+            if obstacle.reason is Reason.NOT_CONFINABLE
+        ),
     )
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from docwire.catalog import left_out, markup, summary
+from docwire.catalog.data import render_comment
 from docwire.catalog.evidence import Linker
 from docwire.catalog.model import Catalog, Claim, Row
 from docwire.pages.anchors import heading_anchors
@@ -42,6 +43,8 @@ def render_page(catalog: Catalog, settings: CatalogSettings, linker: Linker) -> 
         blocks += [[f"## {markup.text(area)}"], _overview(rows, links)]
         for row in rows:
             blocks += _section(row, names[row.symbol.path], linker, settings.page)
+            if not settings.data:
+                blocks.append([render_comment(row)])
     if catalog.removals:
         blocks += [["## Removed names"], _removals(catalog, links)]
     if settings.ignore:
@@ -94,7 +97,8 @@ def _section(row: Row, title: str, linker: Linker, path: str) -> Iterator[list[s
 
 
 def _note(claim: Claim) -> str:
-    reason = claim.reason and f"{claim.reason[0].upper()}{claim.reason[1:]}."
+    clause = claim.explanation
+    reason = clause and f"{markup.text(clause[0].upper() + clause[1:])}."
     return f"{reason} {claim.exemption and f'Known: {markup.text(claim.exemption)}'}".strip()
 
 

@@ -1,110 +1,145 @@
-"""Read back the verdicts that an earlier `docwire update` wrote, in whichever files it wrote."""
+"""Read back the verdicts that an earlier `docwire update` wrote, and say when they stand."""
 
-import html
 import json
-import posixpath
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
-from urllib.parse import unquote
+from typing import Any, NamedTuple
 
-from docwire.catalog.generated import member_tables
-from docwire.catalog.model import LABELS, Catalog, Claim
+from docwire.catalog.data import COMMENT
+from docwire.catalog.model import Catalog, Claim
 from docwire.measure.evidence import Detail
-from docwire.measure.trial.model import Reason
+from docwire.measure.reasons import Reason
+from docwire.pages.blocks import Comment
 from docwire.pages.model import Contract, Page
 from docwire.project.layout import Project
 from docwire.project.settings import CatalogSettings
 
-_DETAILS = {label: detail for detail, label in LABELS.items()} | {"Not tried": Detail.UNUSABLE}
-_LABEL = "|".join(_DETAILS)
-_CODE = r"(?:`|<code>)(.*?)(?:`|</code>)"
-_NAME = re.compile(rf"[>\s]*\| (?:{_CODE}|\*.*?\*) \|")
-_VERDICT = re.compile(
-    rf'(?:\| |It has no members\. )(?:\[({_LABEL})\]\((\S*?)(?: "[^"]*")?\)'
-    rf"|({_LABEL})(?: in {_CODE})?)(?: \||\.)"
-)
-_PROOF = re.compile(r"[>\s]*- ")
-_SYMBOL = re.compile(r"^<span .*?</span> · `([\w.]+)` · ")
+_REASONS = {str(each): each for each in Reason}
+_NO_CHANGE = (Reason.NOT_NAMED, Reason.NOT_COMPARABLE)
 
 
 class StoredClaim(NamedTuple):
-    """What a generated file says about a member, a value or a symbol."""
+    """What a generated file says about a member, a value or a symbol. See `Claim`."""
 
     detail: Detail
-    link: str
+    link: str = ""
     is_indirect: bool = False
+    statement: str = ""
+    error: str = ""
+    reason: Reason | None = None
+    explanation: str = ""
 
 
-def stored_claims(
-    project: Project, settings: CatalogSettings, pages: Sequence[Page]
-) -> dict[str, StoredClaim]:
-    """Return the stored claims by path. A file that is missing or damaged holds none."""
+Stored = Mapping[str, StoredClaim]
+"""Stored claims, by their dotted paths."""
+
+
+def stored_claims(project: Project, settings: CatalogSettings, pages: Sequence[Page]) -> Stored:
+    """Return the stored claims. A file that is missing or damaged holds none."""
 
     def text(path: str) -> str:
         file = project.root / path
         return file.read_text("utf-8-sig", "replace") if file.is_file() else ""
 
+    comments = (x.text for page in pages for x in page.blocks if isinstance(x, Comment))
+    found = (
+        each for written in (*comments, text(settings.page)) for each in COMMENT.findall(written)
+    )
     claims: dict[str, StoredClaim] = {}
-    for page in pages:
-        for symbol, opening, closing in member_tables(page):
-            path, first = opening.lines[-1].where
-            lines = text(path).split("\n")[first : closing.lines[0].number if closing else first]
-            claims.update(_in_markdown(lines, path, symbol))
-    claims.update(_in_markdown(text(settings.page).split("\n"), settings.page, ""))
-    with suppress(ValueError, LookupError, TypeError, AttributeError):
-        claims.update(_in_json(text(settings.data)))
+    for document in (*(f'{{"symbols": {each}}}' for each in found), text(settings.data)):
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            claims.update(_claims(json.loads(document)["symbols"]))
     return claims
 
 
-def keeping_unsteady_verdicts(
-    catalog: Catalog, stored: Mapping[str, StoredClaim], contracts: Iterable[Contract]
-) -> Catalog:
-    """Return a catalog with the stored verdict wherever it has only moved to or from `acts`.
+def unchecked_paths(catalog: Catalog, stored: Stored) -> list[str]:
+    """Return the stored claims whose trials this machine cannot confine."""
+    rows = catalog.rows.values()
+    return [
+        claim.path
+        for claim in (*catalog.claims.values(), *(x.itself for x in rows if x.members and x.itself))
+        if (old := stored.get(claim.path))
+        and not claim.is_proven
+        and (claim.is_unchecked or old.link in catalog.unchecked_links)
+    ]
 
-    The lines that an example executes can vary with threads and with Python's version.
-    """
-    by_link = {contract.link: contract for contract in contracts}
+
+def with_stored(
+    catalog: Catalog, paths: Iterable[str], stored: Stored, contracts: Iterable[Contract]
+) -> Catalog:
+    """Return a catalog in which some claims are the stored ones."""
+    kept = set(paths)
+    by_link: dict[str, list[Contract]] = {}
+    for contract in contracts:
+        by_link.setdefault(contract.link, []).append(contract)
 
     def keep(claim: Claim) -> Claim:
-        old = stored.get(claim.path)
-        is_unchanged = claim.detail is Detail.UNCHANGED or claim.reason == Reason.NOT_NAMED
-        if old is None or (old.link and old.link not in by_link and "::" not in old.link):
+        if claim.path not in kept:
             return claim
-        was_steady = old.detail not in (Detail.ACTS, Detail.UNCHANGED, Detail.UNUSABLE)
-        if (claim.detail is Detail.ACTS and not was_steady) or (
-            is_unchanged and old.detail is Detail.ACTS
-        ):
-            reason = Reason.NOT_NAMED if old.detail is Detail.UNUSABLE else ""
-            return replace(claim, **old._asdict(), contract=by_link.get(old.link), reason=reason)
-        return claim
+        old = stored[claim.path]
+        if old.link and old.link not in by_link and "::" not in old.link:
+            return claim  # Its contract is gone.
+        contract = (
+            claim.contract if claim.link == old.link else _cited(old, by_link.get(old.link, ()))
+        )
+        exemption = "" if old.detail is Detail.ASSERTED else claim.exemption
+        return replace(claim, **old._asdict(), contract=contract, exemption=exemption)
 
     return catalog.revised(keep)
 
 
-def _in_markdown(lines: Iterable[str], path: str, symbol: str) -> Iterator[tuple[str, StoredClaim]]:
-    for line in lines:
-        if heading := _SYMBOL.search(line):
-            symbol = heading[1]
-        elif symbol and not _PROOF.match(line) and (verdict := _VERDICT.search(line)):
-            name = _NAME.match(line)
-            member = html.unescape(name[1]) if name and name[1] else ""
-            relative = posixpath.join(posixpath.dirname(path), unquote(verdict[2] or ""))
-            link = posixpath.normpath(relative) if verdict[2] else html.unescape(verdict[4] or "")
-            claim = StoredClaim(_DETAILS[verdict[1] or verdict[3]], link)
-            yield f"{symbol}.{member}" if member else symbol, claim
+def harmless_differences(catalog: Catalog, stored: Stored) -> list[str]:
+    """Return the claims that may differ from the stored ones without making the catalog stale.
+
+    Their reason may be worded otherwise. Or they have only moved to or from `acts`, since the lines
+    that an example executes can vary with threads and with Python's version.
+    """
+
+    def is_harmless(new: Claim, old: StoredClaim) -> bool:
+        if new.reason and new.reason is old.reason:
+            return True
+        if new.detail is Detail.ACTS:
+            return _shows_no_change(old)
+        return old.detail is Detail.ACTS and _shows_no_change(new)
+
+    return [
+        claim.path
+        for row in catalog.rows.values()
+        for claim in (*row.claims, row.itself)
+        if claim and claim.path in stored and is_harmless(claim, stored[claim.path])
+    ]
 
 
-def _in_json(text: str) -> Iterator[tuple[str, StoredClaim]]:
-    for symbol, row in json.loads(text)["symbols"].items():
-        claims = {symbol: row.get("itself", {})}
+def _shows_no_change(claim: Claim | StoredClaim) -> bool:
+    return claim.detail is Detail.UNCHANGED or claim.reason in _NO_CHANGE
+
+
+def _cited(claim: StoredClaim, section: Sequence[Contract]) -> Contract | None:
+    """Return the contract of a section that a stored claim cites."""
+    first_line = claim.statement.partition("\n")[0]
+    holders = (x for x in section if any(first_line in line.text for line in x.code))
+    return next(holders, section[0] if section else None)
+
+
+def _claims(symbols: Mapping[str, Any]) -> Iterator[tuple[str, StoredClaim]]:
+    for symbol, row in symbols.items():
+        claims = {symbol: row["itself"]} if "itself" in row else {}
         for name, member in row["members"].items():
             claims[f"{symbol}.{name}"] = member
             claims |= {f"{symbol}.{name}={x}": y for x, y in member.get("values", {}).items()}
-        for path, claim in claims.items():
-            # A file from before there were details says only whether it holds a proof.
-            is_proof = claim.get("verdict") == "proven"
-            detail = Detail(claim.get("detail", Detail.ASSERTED if is_proof else Detail.UNSET))
-            yield path, StoredClaim(detail, claim.get("evidence", ""), "indirect" in claim)
+        yield from ((path, _claim(fields)) for path, fields in claims.items())
+
+
+def _claim(fields: Mapping[str, Any]) -> StoredClaim:
+    # In schema 1, `detail` is optional.
+    default = Detail.ASSERTED if fields.get("verdict") == "proven" else Detail.UNSET
+    return StoredClaim(
+        Detail(fields.get("detail", default)),
+        str(fields.get("evidence", "")),
+        bool(fields.get("indirect")),
+        str(fields.get("statement", "")),
+        str(fields.get("error", "")),
+        _REASONS.get(fields.get("reason_code", "")),
+        str(fields.get("reason", "")),
+    )

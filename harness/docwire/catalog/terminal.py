@@ -2,13 +2,15 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from docwire.analysis import Span
 from docwire.catalog.advice import describe, describe_failure
 from docwire.catalog.model import LABELS, Catalog, Claim, Row, Status
+from docwire.catalog.reasons import WORDINGS, explain
 from docwire.measure.evidence import Detail, TestReport
-from docwire.measure.trial.model import MOST_SKIMMED_CALLS, Reason
+from docwire.measure.observations import MOST_MAPPED_CALLS
+from docwire.measure.reasons import Obstacle, Reason
 
 _MOST_NAMED = 5
 _MOST_USES = 8
@@ -71,6 +73,23 @@ def verdict_lines(claims: Iterable[Claim]) -> Iterator[str]:
             yield f"    known: {claim.exemption}" if claim.exemption else f"    fix: {fix}"
 
 
+def refusal_lines(refused: Mapping[str, Obstacle]) -> Iterator[str]:
+    """Yield what confinement refused to the normal runs of examples, and what to do about it."""
+    if refused:
+        yield "some examples gave no evidence, because confinement stopped them."
+    for reason in Reason:
+        examples: dict[str, list[str]] = {}
+        for name, obstacle in refused.items():
+            if obstacle.reason is reason:
+                examples.setdefault(obstacle.refused, []).append(name)
+        for action, names in list(examples.items())[:_MOST_NAMED]:
+            yield f"  In {some(names)}, {explain(reason, action)}."
+        if len(examples) > _MOST_NAMED:
+            yield f"  {len(examples) - _MOST_NAMED} more things of that kind were refused."
+        if examples:
+            yield f"  fix: {WORDINGS[reason].fix}"
+
+
 def totals(catalog: Catalog) -> str:
     """Return how many symbols have each status."""
     counts = Counter(row.status for row in catalog.rows.values())
@@ -88,7 +107,7 @@ def _unproven(row: Row) -> Iterator[str]:
     """Yield the names of a symbol's unproven members, with those of one verdict on one line."""
     names: dict[str, list[str]] = {}
     for claim in (each for each in row.claims if not each.is_proven):
-        state = f"not tried, because {claim.reason}" if claim.reason else claim.label.lower()
+        state = f"not tried, because {claim.explanation}" if claim.reason else claim.label.lower()
         state += f" (known: {claim.exemption})" if claim.exemption else ""
         name = claim.path.removeprefix(row.symbol.path).removeprefix(".")
         names.setdefault(state, []).append(name or "the symbol itself")
@@ -121,7 +140,7 @@ def _not_tried(claims: Sequence[Claim]) -> Iterator[str]:
     by_reason: dict[str, list[Claim]] = {}
     for claim in claims:
         if claim.reason and claim.reason != Reason.NOT_NAMED_OR_USED:
-            by_reason.setdefault(claim.reason, []).append(claim)
+            by_reason.setdefault(claim.explanation, []).append(claim)
     if by_reason:
         yield from ("", f"Not tried ({sum(map(len, by_reason.values()))}):")
     for reason, listed in sorted(by_reason.items(), key=lambda each: -len(each[1])):
@@ -133,21 +152,22 @@ def _left_out(tests: TestReport | None) -> Iterator[str]:
     if tests is None:
         return
     if tests.uncollected:
-        yield f"  Files that pytest could not collect: {_some(tests.uncollected)}"
+        yield f"  Files that pytest could not collect: {some(tests.uncollected)}"
     if tests.failed:
-        yield f"  Tests that do not pass under measurement: {_some(tests.failed)}"
+        yield f"  Tests that do not pass under measurement: {some(tests.failed)}"
     if tests.skipped:
         yield f"  Tests that are skipped or expected to fail: {tests.skipped}"
     if not tests.passed:
         yield "  No test passed, so the tests gave no evidence."
     if tests.long:
-        limit = f"{MOST_SKIMMED_CALLS:,} calls"
-        yield f"  Tests followed only in part after their first {limit}: {_some(tests.long)}"
+        limit = f"{MOST_MAPPED_CALLS:,} calls"
+        yield f"  Tests followed only in part after their first {limit}: {some(tests.long)}"
     if tests.untried:
         names = [f"{target} ({count})" for target, count in tests.untried.items()]
-        yield f"  The largest tests of unproven options that very many tests set: {_some(names)}"
+        yield f"  The largest tests of unproven options that very many tests set: {some(names)}"
 
 
-def _some(names: Sequence[str]) -> str:
+def some(names: Sequence[str]) -> str:
+    """Return the first few of some names, and how many more there are."""
     more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
     return ", ".join(names[:_MOST_NAMED]) + more

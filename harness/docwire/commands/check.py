@@ -3,19 +3,24 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from docwire.cache.store import Cache
+from docwire.cache.surroundings import surroundings
+from docwire.catalog.stored import stored_claims
 from docwire.catalog.terminal import totals
 from docwire.commands.documents import Documents
-from docwire.commands.drift import drift_findings, stale_findings
+from docwire.commands.drift import drift_findings, keeping_unchecked, stale_findings
 from docwire.commands.measuring import measure_catalog
 from docwire.commands.page_verdicts import page_verdicts
 from docwire.commands.report import counted, print_findings, show
 from docwire.contracts.lint import lint
 from docwire.findings import Finding
+from docwire.plugin.arguments import PytestOptions
 from docwire.project.layout import Project
-from docwire.sessions.cache import Cache
 from docwire.sessions.contracts import run_contracts
 from docwire.sessions.outcomes import Run
-from docwire.sessions.session import PytestOptions
+from docwire.sessions.reuse import keep_pages, reuse_pages
+
+_CACHE_FILE = ".pytest_cache/d/docwire/last-check"
 
 
 def check(project: Project, named: Sequence[Path], options: PytestOptions, *, changed: bool) -> int:
@@ -25,12 +30,12 @@ def check(project: Project, named: Sequence[Path], options: PytestOptions, *, ch
     if project.settings.lint:
         findings += lint(project, documents.pages)
     # pytest's arguments can change any outcome, so such a run neither uses the cache nor fills it.
-    cache = None if options.arguments else Cache(project, documents.pages, reuse=changed)
-    due = cache.changed_pages() if cache else documents.pages
-    run = run_contracts(project, due, options, is_watched=cache is not None and not named)
+    cache = Cache() if options.arguments else _open_cache(project, reuse=changed)
+    is_kept = cache.is_watched and not named
+    run, due = reuse_pages(cache, documents.pages)
+    run.add(run_contracts(project, due, options, is_watched=is_kept))
     notes = []
-    if cache and changed:
-        cache.complete(run)
+    if cache.is_watched and changed:
         notes.append(f"Ran {counted(len(due), 'changed page') or 'no page: none has changed'}.")
     unrun = [contract for contract in documents.contracts if contract.id not in run.outcomes]
     if unrun and not (run.failures or run.is_broken) and not (options.arguments and run.outcomes):
@@ -42,16 +47,17 @@ def check(project: Project, named: Sequence[Path], options: PytestOptions, *, ch
             if named and not run.is_broken:
                 notes += page_verdicts(documents, settings, run, options)
         else:
-            catalog = measure_catalog(
-                documents, settings, run, options, cache.trials if cache else None
-            )
+            stored = stored_claims(project, settings, documents.pages)
+            catalog = measure_catalog(documents, settings, run, options, cache)
+            catalog, unchecked = keeping_unchecked(documents, catalog, stored)
             findings += [
-                *stale_findings(documents, catalog, settings, run),
+                *stale_findings(documents, catalog, stored, settings, run),
                 *drift_findings(documents, catalog, settings),
             ]
-            notes.append(f"Catalog: {totals(catalog)}.")
-    if cache and not named and not run.is_broken:
-        cache.save(run)
+            notes += [unchecked, f"Catalog: {totals(catalog)}."]
+    if is_kept and not run.is_broken:
+        keep_pages(cache, due, run)
+        cache.save(project.root / _CACHE_FILE)
     number = print_findings(project.root, findings, shown=run.failures)
     counts = [
         run.counts(),
@@ -61,6 +67,12 @@ def check(project: Project, named: Sequence[Path], options: PytestOptions, *, ch
     notes.append(documents.passed_over(run, is_whole_project=not named))
     show("", *filter(None, notes), f"docwire: {', '.join(filter(None, counts))}")
     return 1 if number or run.failures or run.is_broken else 0
+
+
+def _open_cache(project: Project, *, reuse: bool) -> Cache:
+    # This is taken before anything runs, so that an edit made during the run is seen by the next.
+    digest = surroundings(project, project.page_paths())
+    return Cache.load(project.root / _CACHE_FILE, digest) if reuse else Cache(digest)
 
 
 def _obstacle(run: Run, *, has_paths: bool, has_unrun: bool) -> str:

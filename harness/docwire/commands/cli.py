@@ -58,7 +58,7 @@ def _dispatch(arguments: argparse.Namespace, for_pytest: list[str]) -> int:
             project, arguments.paths, everything=arguments.all, as_json=arguments.json
         )
     from docwire.commands import check, status, update
-    from docwire.sessions.session import PytestOptions
+    from docwire.plugin.arguments import PytestOptions
 
     options = PytestOptions(arguments.jobs, for_pytest)
     if arguments.command == "check":

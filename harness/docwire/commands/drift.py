@@ -6,8 +6,10 @@ from dataclasses import replace
 from docwire.catalog import drift, prose
 from docwire.catalog.generated import compare_generated
 from docwire.catalog.model import Catalog
-from docwire.catalog.stored import keeping_unsteady_verdicts, stored_claims
+from docwire.catalog.stored import Stored, harmless_differences, unchecked_paths, with_stored
+from docwire.catalog.terminal import some
 from docwire.commands.documents import Documents
+from docwire.commands.report import counted
 from docwire.findings import Finding
 from docwire.measure.evidence import Detail
 from docwire.pages.model import Contract
@@ -15,18 +17,31 @@ from docwire.project.settings import CatalogSettings
 from docwire.sessions.outcomes import Run, State
 
 
+def keeping_unchecked(
+    documents: Documents, catalog: Catalog, stored: Stored
+) -> tuple[Catalog, str]:
+    """Let the stored verdicts stand that this machine cannot check. Return a note on them too."""
+    if not (paths := unchecked_paths(catalog, stored)):
+        return catalog, ""
+    note = (
+        "Not checked, because this machine cannot confine their trials, so the stored "
+        f"verdicts stand: {counted(len(paths), 'option')} ({some(paths)})."
+    )
+    return with_stored(catalog, paths, stored, documents.contracts), note
+
+
 def stale_findings(
-    documents: Documents, catalog: Catalog, settings: CatalogSettings, run: Run
+    documents: Documents, catalog: Catalog, stored: Stored, settings: CatalogSettings, run: Run
 ) -> Iterator[Finding]:
     """Yield the generated files and tables that `docwire update` must write again."""
     project, pages = documents.project, documents.pages
     staleness = compare_generated(catalog, project, settings, pages)
     if staleness.stale:
-        stored = stored_claims(project, settings, pages)
-        steadied = keeping_unsteady_verdicts(catalog, stored, documents.contracts)
+        harmless = harmless_differences(catalog, stored)
+        steadied = with_stored(catalog, harmless, stored, documents.contracts)
         staleness = compare_generated(steadied, project, settings, pages)
     yield from staleness.faults
-    lost = proofs_lost_to_skips(documents, catalog, settings, run) if staleness.stale else {}
+    lost = proofs_lost_to_skips(documents, catalog, stored, run) if staleness.stale else {}
     skips = "; ".join(
         f"{contract.where} was skipped ({run.outcomes[contract.id].skip_reason}), "
         f"and it is the proof of {', '.join(proofs)}"
@@ -57,14 +72,14 @@ def drift_findings(
 
 
 def proofs_lost_to_skips(
-    documents: Documents, catalog: Catalog, settings: CatalogSettings, run: Run
+    documents: Documents, catalog: Catalog, stored: Stored, run: Run
 ) -> dict[Contract, list[str]]:
     """Return the skipped contracts that the stored catalog rests on, and what they proved."""
     lost: dict[str, list[str]] = {}
-    for path, stored in stored_claims(documents.project, settings, documents.pages).items():
+    for path, old in stored.items():
         is_unproven = path in catalog.claims and not catalog.claims[path].is_proven
-        if stored.detail is Detail.ASSERTED and is_unproven:
-            lost.setdefault(stored.link, []).append(path)
+        if old.detail is Detail.ASSERTED and is_unproven:
+            lost.setdefault(old.link, []).append(path)
     return {
         contract: lost[contract.link]
         for contract in documents.contracts

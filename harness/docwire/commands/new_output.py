@@ -14,9 +14,9 @@ from docwire.commands.report import stdout_to_stderr
 from docwire.contracts.output_fixes import OutputFix
 from docwire.pages.model import Contract
 from docwire.plugin import PROPOSE_OUTPUT
+from docwire.plugin.arguments import PytestOptions
 from docwire.sessions.contracts import run_contracts
 from docwire.sessions.outcomes import Outcome, State
-from docwire.sessions.session import PytestOptions
 
 _RUNS = 4
 _RUNS_WITH_SETS = 10

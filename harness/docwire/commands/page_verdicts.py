@@ -10,9 +10,9 @@ from docwire.commands.documents import Documents
 from docwire.commands.measuring import measure_catalog
 from docwire.measure.evidence import Detail
 from docwire.measure.from_docs import Question
+from docwire.plugin.arguments import PytestOptions
 from docwire.project.settings import CatalogSettings
 from docwire.sessions.outcomes import Run
-from docwire.sessions.session import PytestOptions
 
 
 def page_verdicts(

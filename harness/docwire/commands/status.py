@@ -16,10 +16,10 @@ from docwire.commands.report import print_findings, show, stdout_to_stderr
 from docwire.findings import UsageError
 from docwire.measure.from_docs import Question
 from docwire.pages.model import Page
+from docwire.plugin.arguments import PytestOptions
 from docwire.project.layout import Project
 from docwire.project.settings import CatalogSettings
 from docwire.sessions.contracts import run_contracts
-from docwire.sessions.session import PytestOptions
 
 
 def status(

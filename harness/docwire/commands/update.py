@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from docwire.catalog.generated import compare_generated, member_tables
+from docwire.catalog.stored import stored_claims
 from docwire.commands.documents import Documents
-from docwire.commands.drift import proofs_lost_to_skips
+from docwire.commands.drift import keeping_unchecked, proofs_lost_to_skips
 from docwire.commands.measuring import measure_catalog
 from docwire.commands.new_output import find_new_output
 from docwire.commands.report import counted, print_findings, show, stdout_to_stderr
@@ -13,11 +14,11 @@ from docwire.editing.blocks import mirror_edits, output_edits
 from docwire.editing.edits import Edit, apply_edits, remove_drafts
 from docwire.editing.snapshot import FileChangedError, Snapshot
 from docwire.findings import Finding, FindingError, Location, UsageError, shortened
+from docwire.plugin.arguments import PytestOptions
 from docwire.project.layout import Project
 from docwire.project.settings import PYPROJECT, CatalogSettings
 from docwire.sessions.contracts import run_contracts
 from docwire.sessions.outcomes import Run
-from docwire.sessions.session import PytestOptions
 
 _ATTEMPTS = 3
 
@@ -97,10 +98,11 @@ class _Updater:
 
     def fix_catalog(self, settings: CatalogSettings, run: Run) -> Iterator[Finding]:
         catalog = measure_catalog(self.documents, settings, run, self._options)
+        stored = stored_claims(self._project, settings, self.documents.pages)
+        catalog, unchecked = keeping_unchecked(self.documents, catalog, stored)
+        self.notes.append(unchecked)
         is_safe = True
-        for contract, proofs in proofs_lost_to_skips(
-            self.documents, catalog, settings, run
-        ).items():
+        for contract, proofs in proofs_lost_to_skips(self.documents, catalog, stored, run).items():
             # A `skip` option is the author's choice. An unmet requirement is this machine's lack.
             if not contract.options.skip:
                 is_safe = False

@@ -15,8 +15,7 @@ from docwire.findings import FindingError, Location, diff
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _ENDING = re.compile(r"\r\n|\r|\n")
-_DRAFT = re.compile(r"\.(?:\d+-|.+\.)\d+\.docwire", re.DOTALL)
-"""`.PID-NUMBER.docwire`, or `.NAME.PID.docwire` as release 0.1.0 wrote it."""
+_DRAFT = re.compile(r"\.\d+-\d+\.docwire")
 
 
 class Edit(NamedTuple):

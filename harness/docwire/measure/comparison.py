@@ -4,15 +4,26 @@ Noise is whatever differs between two normal runs, such as a time or a thread's 
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import IntEnum
 
 from docwire.analysis import Span
-from docwire.measure.trial.model import Lines, Observation, Place
+from docwire.measure.observations import Lines, Observation, Place, Result
 from docwire.options.model import Target
 
 # Forks share their parent's memory layout, so an address can be the same in two normal runs.
 _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,}\b")
 _VARYING = re.compile(r"[\w.+-]*\d[\w.+-]*")
+
+_Runs = Sequence[Observation]
+
+
+class Comparison(IntEnum):
+    """How knock-outs relate to normal runs. For several parts together, the highest holds."""
+
+    SAME = 0
+    NOT_COMPARABLE = 1
+    DIFFERENT = 2
 
 
 def executed(spans: Iterable[Span], *runs: Lines) -> set[Span]:
@@ -21,7 +32,7 @@ def executed(spans: Iterable[Span], *runs: Lines) -> set[Span]:
         span
         for span in spans
         for lines in runs
-        if not lines.get(span.path, frozenset()).isdisjoint(range(span.first, span.last + 1))
+        if any(span.first <= line <= span.last for line in lines.get(span.path, ()))
     }
 
 
@@ -31,58 +42,103 @@ def is_within(place: Place, spans: Iterable[Span]) -> bool:
     return any(span.path == path and span.first <= line <= span.last for span in spans)
 
 
-def has_changed(
-    normal: Sequence[Observation],
-    knocked: Sequence[Observation],
-    target: Target,
-    checks: Iterable[Span],
-) -> bool:
-    """Whether every knock-out differs from the normal runs in the same part.
+def compare_effects(normal: _Runs, knocked: _Runs, target: Target) -> Comparison:
+    """Compare what a user could see: the outcome, output, warnings, results and written files."""
+    return max(_effects(normal, knocked, target))
 
-    The lines in `checks` only validate the option, so it is no change if they alone differ.
+
+def compare_lines(normal: _Runs, knocked: _Runs, checks: Iterable[Span]) -> Comparison:
+    """Compare the library's executed lines, except those in `checks`, which only validate."""
+    changed = _only_in(knocked, normal) | _only_in(normal, knocked)
+    is_same = all(is_within(place, checks) for place in changed)
+    return Comparison.SAME if is_same else Comparison.DIFFERENT
+
+
+def has_library_acted(normal: _Runs, failed: _Runs, target: Target) -> bool:
+    """Whether the library itself did something else in knock-outs that failed.
+
+    A failure cuts its run short, so lines and results that are missing at the end do not count.
     """
-    if all(each.failure for each in knocked):
-        return True
-    if _texts_differ([each.output for each in normal], [each.output for each in knocked]):
-        return True
-    if not target.member:
-        return False  # Leaving a decorator off always changes the lines that are executed.
-
-    def returned(run: Observation) -> str:
-        return "\n".join(run.returned.get(target.whole, ()))
-
-    if _texts_differ([*map(returned, normal)], [*map(returned, knocked)]):
-        return True
-    before, after = [*map(_places, normal)], [*map(_places, knocked)]
-    gained = set.intersection(*after) - set.union(*before)
-    lost = set.intersection(*before) - set.union(*after)
-    return any(not is_within(place, checks) for place in gained | lost)
+    results = zip(*(_results(run, target) for run in (*normal, *failed)), strict=False)
+    for each in results:
+        before, after = set(each[: len(normal)]), set(each[len(normal) :])
+        if len(before) == len(after) == 1 and before != after:
+            return True
+    # Only the first runs have their lines noted.
+    usual, own = normal[0].lines, failed[0].lines_before_failure
+    return any(lines != usual.get(path, ())[: len(lines)] for path, lines in own.items())
 
 
-def _places(run: Observation) -> set[Place]:
-    return {(path, line) for path, lines in run.lines.items() for line in lines}
+def _effects(normal: _Runs, knocked: _Runs, target: Target) -> Iterator[Comparison]:
+    def texts(part: Callable[[Observation], str]) -> Comparison:
+        return _compare_texts([*map(part, normal)], [*map(part, knocked)])
+
+    def values(part: Callable[[Observation], object]) -> Comparison:
+        return _compare_values([*map(part, normal)], [*map(part, knocked)])
+
+    usual_warnings = frozenset().union(*(run.warnings for run in normal))
+    if all(run.failure or run.warnings - usual_warnings for run in knocked):
+        yield Comparison.DIFFERENT
+    yield texts(lambda run: run.output)
+    yield texts(lambda run: "\n".join(each.text for each in _results(run, target)))
+    yield values(lambda run: [each.digests for each in _results(run, target)])
+    yield values(lambda run: sorted(each.name for each in run.files))
+    yield values(lambda run: sorted(each.digest for each in run.files))
+    for run in (*normal, *knocked):
+        if run.is_output_cut or not all(each.is_complete for each in _results(run, target)):
+            yield Comparison.NOT_COMPARABLE
 
 
-def _texts_differ(normal: Sequence[str], knocked: Sequence[str]) -> bool:
-    first, *others = (_ADDRESS.sub("0x", text).split("\n") for text in normal)
-    if any(len(other) != len(first) for other in others):
-        return False
-
-    def is_like_normal(text: str) -> bool:
-        lines = _ADDRESS.sub("0x", text).split("\n")
-        return len(lines) == len(first) and all(map(_fits, lines, zip(first, *others, strict=True)))
-
-    return not any(map(is_like_normal, knocked))
+def _results(run: Observation, target: Target) -> tuple[Result, ...]:
+    return run.results.get(target.whole, ())
 
 
-def _fits(line: str, normal: Sequence[str]) -> bool:
-    """Whether a line is what the normal runs have in its place, apart from what varies in them."""
+def _only_in(runs: _Runs, others: _Runs) -> set[Place]:
+    """Return the lines that all of some runs executed, and none of the others."""
+
+    def places(run: Observation) -> set[Place]:
+        return {(path, line) for path, lines in run.lines.items() for line in lines}
+
+    return set.intersection(*map(places, runs)).difference(*map(places, others))
+
+
+def _compare_values(normal: Sequence[object], knocked: Sequence[object]) -> Comparison:
+    if any(each != normal[0] for each in normal):
+        return Comparison.NOT_COMPARABLE
+    return _of_all([each != normal[0] for each in knocked])
+
+
+def _compare_texts(normal: Sequence[str], knocked: Sequence[str]) -> Comparison:
+    def lines(text: str) -> list[str]:
+        return _ADDRESS.sub("0x", text).split("\n")
+
+    usual = [*map(lines, normal)]
+    if any(len(each) != len(usual[0]) for each in usual):
+        return Comparison.NOT_COMPARABLE
+
+    def compare(own: list[str]) -> Comparison:
+        if len(own) != len(usual[0]):
+            return Comparison.DIFFERENT
+        return max(map(_compare_line, own, zip(*usual, strict=True)))
+
+    found = {compare(lines(text)) for text in knocked}
+    return found.pop() if len(found) == 1 else Comparison.NOT_COMPARABLE
+
+
+def _compare_line(line: str, normal: Sequence[str]) -> Comparison:
+    """Compare a line with those in its place in the normal runs, without the numbers that vary."""
     if len(set(normal)) == 1:
-        return line == normal[0]
+        return _of_all([line != normal[0]])
     shapes = {_VARYING.sub("0", each) for each in normal}
     if len(shapes) > 1:
-        return True
+        return Comparison.NOT_COMPARABLE
     if _VARYING.sub("0", line) not in shapes:
-        return False
+        return Comparison.DIFFERENT
     numbers = zip(*map(_VARYING.findall, (line, *normal)), strict=False)
-    return all(own in usual or len(set(usual)) > 1 for own, *usual in numbers)
+    return _of_all([any(own not in usual and len(set(usual)) == 1 for own, *usual in numbers)])
+
+
+def _of_all(differs: Sequence[bool]) -> Comparison:
+    if all(differs):
+        return Comparison.DIFFERENT
+    return Comparison.NOT_COMPARABLE if any(differs) else Comparison.SAME

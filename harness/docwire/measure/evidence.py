@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import Enum, StrEnum
 from typing import NamedTuple
 
 from docwire.analysis import Span
-from docwire.measure.trial.model import Reason
+from docwire.measure.reasons import Obstacle, Reason
 from docwire.options.model import Inventory, Target
 
 
@@ -35,9 +35,13 @@ class Detail(StrEnum):
             return Verdict.NO_EFFECT
         return Verdict.PROVEN if self is Detail.ASSERTED else Verdict.UNVERIFIED
 
-    def is_better_than(self, other: "Detail") -> bool:
-        """Whether evidence of this kind takes the place of evidence of the other."""
-        return list(Detail).index(self) < list(Detail).index(other)
+
+class Source(Enum):
+    """What an example is to an option that it sets."""
+
+    NAMING_CONTRACT = "a contract that makes the call itself, or spells the option's name"
+    OTHER_CONTRACT = "a contract that sets it only through a helper or through the library"
+    TEST = "one of the project's tests"
 
 
 class Evidence(NamedTuple):
@@ -46,33 +50,29 @@ class Evidence(NamedTuple):
     detail: Detail
     example: str = ""
     """The id of a contract, or the node id of a test."""
-    reason: str = ""
+    source: Source | None = None
+    reason: Reason | None = None
+    refused: str = ""
+    """What confinement refused, if that is the reason."""
     statement: str = ""
     """For a proof, the statement that fails without the option."""
     error: str = ""
-    is_indirect: bool = False
-    """Whether the example is a contract that sets the option without naming it."""
     weak_example: str = ""
     """A contract that names the option and shows no change, although other evidence is better."""
     used_at: tuple[Span, ...] = ()
     """The library's uses of the value that the example executes or, if it executes none, all."""
+    is_unchecked: bool = False
+    """Whether better evidence may lie in a trial that this machine cannot confine."""
 
     @classmethod
-    def unusable(cls, reason: str) -> "Evidence":
+    def unusable(cls, reason: Reason, refused: str = "") -> "Evidence":
         """Return the evidence of an example that sets a target but says nothing about it."""
-        return cls(Detail.UNUSABLE, reason=str(reason))
+        return cls(Detail.UNUSABLE, reason=reason, refused=refused)
 
     @classmethod
     def unset(cls, target: Target) -> "Evidence":
         """Return the evidence on a target that no example sets."""
-        return cls(Detail.UNSET, reason=str(Reason.NOT_SET if target.member else Reason.NOT_USED))
-
-    def or_better(self, other: "Evidence") -> "Evidence":
-        """Return the better of two pieces of evidence, and this one if they are equally good."""
-        if not other.detail.is_better_than(self.detail):
-            return self
-        is_weak = self.detail is Detail.UNCHANGED
-        return other._replace(weak_example=self.example if is_weak else self.weak_example)
+        return cls(Detail.UNSET, reason=Reason.NOT_SET if target.member else Reason.NOT_USED)
 
 
 @dataclass(frozen=True)
@@ -95,4 +95,6 @@ class Measurement:
 
     inventory: Inventory
     evidence: Mapping[Target, Evidence]
+    refused: Mapping[str, Obstacle]
+    """The contracts and tests whose normal run confinement stopped, by their ids."""
     tests: TestReport | None = None

@@ -1,15 +1,16 @@
-"""Judge a library by its docs. The result never depends on how the trials were scheduled."""
+"""Measure a library by its docs: choose the contracts to try for each target."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from docwire.analysis import Flow
 from docwire.measure import scope
-from docwire.measure.evidence import Detail, Evidence, Measurement, Verdict
-from docwire.measure.experiment import Experiment
-from docwire.measure.runner import TrialRunner
-from docwire.measure.trial.model import Example, Mutation, Reason
-from docwire.options.model import Gap, Target
+from docwire.measure.decision import normal_run_obstacle
+from docwire.measure.evidence import Detail, Evidence, Measurement, Source
+from docwire.measure.observations import Example, Mutation, Recording
+from docwire.measure.requests import DescribeLibrary, Record
+from docwire.measure.runner import Runner
+from docwire.measure.search import Candidate, Search
+from docwire.options.model import Gap, Inventory, Target
 
 
 class DocsExample(NamedTuple):
@@ -34,7 +35,7 @@ class Question(NamedTuple):
 
 
 def measure_docs(
-    runner: TrialRunner,
+    runner: Runner,
     examples: Sequence[DocsExample],
     question: Question,
     report: Callable[[Gap], None],
@@ -43,135 +44,75 @@ def measure_docs(
 
     Each part of the library that cannot be catalogued is reported first, since trials take long.
     """
-    inventory = runner.inventory(question.names)
+    inventory = runner.ask(DescribeLibrary(tuple(question.names)))
     scope.refuse_unknown(inventory, question.names if question.refuses_unknown else ())
     for gap in dict.fromkeys(inventory.gaps):
         report(gap)
-    judge = _Judge(runner, examples, question.sections)
-    inventory = scope.settled(inventory, judge.recordings.values(), judge.named, question.ignore)
+    recordings = runner.map(lambda each: runner.ask(Record(each.example)), examples, "Recording")
+    setters: dict[Target, dict[DocsExample, Recording]] = {}
+    for example, recording in zip(examples, recordings, strict=True):
+        for target in (*recording.uses, *recording.reasons):
+            setters.setdefault(target, {})[example] = recording
+    named = [x for x, each in setters.items() if any(_names(*pair, x) for pair in each.items())]
+    inventory = scope.settled(inventory, recordings, named, question.ignore)
     inventory = scope.narrowed(inventory, question.names)
-    members = scope.member_targets(inventory)
-    judge.follow(members)
-    judge.settle(members, "Knocking out options")
-    judge.settle(scope.value_targets(inventory), "Knocking out values")
+    members, candidates = scope.member_targets(inventory), _Contracts(inventory, setters, question)
+    search = Search(runner, (each for each in members if each in setters))
+    search.settle(members, candidates, "Knocking out options")
+    search.settle(scope.value_targets(inventory), candidates, "Knocking out values")
     # A proven member already shows that its symbol acts.
-    acting = {x.symbol for x, each in judge.evidence.items() if each.detail is Detail.ASSERTED}
-    judge.memberless = {symbol.path for symbol in inventory.symbols if not symbol.members}
+    acting = {x.symbol for x, each in search.evidence.items() if each.detail is Detail.ASSERTED}
     symbols = [Target(symbol.path) for symbol in inventory.symbols if symbol.path not in acting]
-    judge.settle(symbols, "Knocking out symbols")
-    return Measurement(inventory, judge.evidence)
+    search.settle(symbols, candidates, "Knocking out symbols")
+    refused = {
+        contract: obstacle
+        for example, recording in zip(examples, recordings, strict=True)
+        if (obstacle := normal_run_obstacle(recording.observation)) and obstacle.refused
+        for contract in sorted(example.contracts)
+    }
+    return Measurement(inventory, search.evidence, refused)
 
 
-class _Judge:
+class _Contracts:
+    """Yields the examples that set a target, with the ones that a reader expects first."""
+
     def __init__(
         self,
-        runner: TrialRunner,
-        examples: Sequence[DocsExample],
-        sections: Mapping[str, Collection[str]],
+        inventory: Inventory,
+        setters: Mapping[Target, Mapping[DocsExample, Recording]],
+        question: Question,
     ) -> None:
-        recordings = runner.map(lambda x: runner.record(x.example, None), examples, "Recording")
-        self.recordings = dict(zip(examples, recordings, strict=True))
-        self.evidence: dict[Target, Evidence] = {}
-        self.memberless: set[str] = set()
-        self.named: set[Target] = set()
-        """The targets that some example both passes and names."""
-        self._runner = runner
-        self._sections = sections
-        self._setters: dict[Target, list[DocsExample]] = {}
-        self._reasons: dict[Target, str] = {}
-        self._flows: dict[Target, Flow] = {}
-        self._set_on_import = runner.set_on_import() if examples else frozenset()
-        self._unstable: set[DocsExample] = set()
-        self._sources: dict[Target, DocsExample | None] = {}
-        self._results: dict[tuple[DocsExample, Target], Evidence] = {}
-        for example, recording in self.recordings.items():
-            invalid = recording.observation.invalid
-            reasons = recording.reasons | dict.fromkeys(recording.uses if invalid else (), invalid)
-            for target, reason in reasons.items():
-                self._reasons.setdefault(target, reason)
-            for target in () if invalid else recording.uses:
-                self._setters.setdefault(target, []).append(example)
-            self.named.update(x for x in (*recording.uses, *reasons) if self._names(example, x))
+        self._without_members = {each.path for each in inventory.symbols if not each.members}
+        self._setters = setters
+        self._sections = question.sections
 
-    def follow(self, members: Sequence[Target]) -> None:
-        """Read the source for the members that some example sets."""
-        if wanted := [target for target in members if target in self._setters]:
-            self._flows = self._runner.flows(wanted)
-
-    def settle(self, targets: Sequence[Target], title: str) -> None:
-        """Judge targets. An example that does not repeat loses the verdicts that it gave."""
-        while targets:
-            caught: set[DocsExample] = set()
-            answers = self._runner.map(self._judge, targets, title)
-            for target, (evidence, source, unstable) in zip(targets, answers, strict=True):
-                self.evidence[target], self._sources[target] = evidence, source
-                caught |= unstable
-            self._unstable |= caught
-            targets = [target for target, source in self._sources.items() if source in caught]
-
-    def _judge(self, target: Target) -> tuple[Evidence, DocsExample | None, set[DocsExample]]:
-        best, source, unstable = Evidence.unset(target), None, set()
-        is_in_doubt = False
-        for example in self._candidates(target):
-            evidence = self._try(example, target, best)
-            is_in_doubt |= evidence.reason == Reason.READ_BACK
-            if evidence.reason == Reason.UNSTABLE and example not in self._unstable:
-                unstable.add(example)
-            if evidence.detail.is_better_than(best.detail):
-                source = None if evidence.reason else example
-                # Beside another example that names the option, a weak one is no news.
-                best = best.or_better(evidence) if evidence.is_indirect else evidence
-            if best.detail in (Detail.ASSERTED, Detail.IGNORED):
-                break
-        if best.detail is Detail.UNCHANGED and is_in_doubt:  # Some example does fail without it.
-            best = Evidence.unusable(Reason.READ_BACK)
-        if best.detail is Detail.UNSET and not target.value:
-            on_import = Reason.BEFORE_FORK if target in self._set_on_import else ""
-            reason = self._reasons.get(target, on_import)
-            best = Evidence.unusable(reason) if reason else best
-        return best, source, unstable
-
-    def _candidates(self, target: Target) -> list[DocsExample]:
-        """Return the examples that set a target, with the ones that a reader expects first."""
+    def __call__(self, target: Target) -> Iterator[Candidate | Evidence]:
+        setters = self._setters.get(target.whole, {})
         section = self._sections.get(target.symbol, ())
 
-        def is_candidate(example: DocsExample) -> bool:
-            use = self.recordings[example].uses[target.whole]
-            if target.member:
-                return not target.value or target.value in use.labels
-            # Breaking a plain call would fail any example, whatever the members do.
-            return Mutation.LEAVE_OFF in use.mutations or target.symbol in self.memberless
-
         def preference(example: DocsExample) -> tuple[bool, bool]:
-            return not self._names(example, target), example.contracts.isdisjoint(section)
+            is_named = _names(example, setters[example], target)
+            return not is_named, example.contracts.isdisjoint(section)
 
-        return sorted(filter(is_candidate, self._setters.get(target.whole, ())), key=preference)
+        for example in sorted(setters, key=preference):
+            if self._can_knock_out(target, recording := setters[example]):
+                is_named = _names(example, recording, target)
+                source = Source.NAMING_CONTRACT if is_named else Source.OTHER_CONTRACT
+                yield Candidate(example.example, recording, source)
+        for recording in setters.values():
+            if target in recording.reasons and target not in recording.uses:
+                yield Evidence.unusable(recording.reasons[target])
 
-    def _try(self, example: DocsExample, target: Target, best: Evidence) -> Evidence:
-        if example in self._unstable:
-            return Evidence.unusable(Reason.UNSTABLE)
-        recording, is_named = self.recordings[example], self._names(example, target)
-        is_only_value = recording.uses[target.whole].labels == {target.value}
-        evidence = self._results.get((example, target.whole)) if is_only_value else None
-        if evidence is None:
-            needs_proof = best.detail is Detail.ACTS
-            flow = self._flows.get(target.whole, Flow())
-            evidence = Experiment(
-                self._runner, example.example, recording, target, flow, needs_proof, is_named
-            ).run()
-            if not needs_proof:
-                self._results[example, target] = evidence
-        if evidence.detail.verdict is not Verdict.NO_EFFECT:
-            return evidence._replace(is_indirect=bool(evidence.example) and not is_named)
-        if not is_named:
-            is_ignored = evidence.detail is Detail.IGNORED
-            return Evidence.unusable(Reason.NOT_NAMED_OR_USED if is_ignored else Reason.NOT_NAMED)
-        is_out_of_reach = (
-            target.whole in self._set_on_import and evidence.detail is Detail.UNCHANGED
-        )
-        return Evidence.unusable(Reason.BEFORE_FORK) if is_out_of_reach else evidence
+    def _can_knock_out(self, target: Target, recording: Recording) -> bool:
+        if (use := recording.uses.get(target.whole)) is None:
+            return False
+        if target.member:
+            return not target.value or target.value in use.labels
+        # Breaking a plain call would fail any example, whatever the members do.
+        return Mutation.LEAVE_OFF in use.mutations or target.symbol in self._without_members
 
-    def _names(self, example: DocsExample, target: Target) -> bool:
-        """Whether an example's own code makes the call that sets a target, or spells its name."""
-        use = self.recordings[example].uses.get(target.whole)
-        return (use is not None and use.is_direct) or target.member in example.words
+
+def _names(example: DocsExample, recording: Recording, target: Target) -> bool:
+    """Whether an example's own code makes the call that sets a target, or spells its name."""
+    use = recording.uses.get(target.whole)
+    return (use is not None and use.is_direct) or target.member in example.words

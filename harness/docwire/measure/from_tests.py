@@ -1,125 +1,149 @@
-"""Judge, by the project's own tests, what its docs have not proven.
+"""Measure by the project's own tests what its docs have not proven: choose the tests to try.
 
 A test can prove an option or show that it acts. It never accuses one, since nobody promised that
 the test depends on every option that it passes.
 """
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from docwire.analysis import Flow
-from docwire.measure.evidence import Detail, Evidence, Measurement, TestReport, Verdict
-from docwire.measure.experiment import Experiment, is_never_used
-from docwire.measure.runner import TrialRunner
-from docwire.measure.trial.model import Example, Knockout, Mutation, Reason, Recording, TestSummary
+from docwire.measure.decision import normal_run_obstacle
+from docwire.measure.evidence import Detail, Evidence, Measurement, Source, TestReport
+from docwire.measure.observations import (
+    Baseline,
+    Example,
+    Knockout,
+    Mutation,
+    Recording,
+    TestSummary,
+)
+from docwire.measure.reasons import Obstacle, Reason
+from docwire.measure.requests import ListTests, MapTestsToOptions, Record, ScreenTests
+from docwire.measure.runner import Runner
+from docwire.measure.search import Candidate, Search
 from docwire.options.model import Target
 
 _TRIED_ALONE = 2
 """So many of a target's tests get a full experiment each, before the rest are screened."""
-MOST_SCREENED = 300
+_MOST_SCREENED = 300
 _MOST_SUSPECTS = 8
 """So many of the tests that fail in the screening get a full experiment each."""
 
 
-class _Result(NamedTuple):
-    evidence: Evidence
-    untried: int = 0
-
-
-def measure_tests(runner: TrialRunner, earlier: Measurement) -> Measurement:
-    """Run the suite once, then try each unproven target's tests, the smallest first."""
-    suite = runner.suite()
-    surveys = runner.map(runner.survey, suite.modules, "Running the tests")
-    tests = [test for survey in surveys for test in survey]
-    open_targets = {
+def measure_tests(runner: Runner, earlier: Measurement) -> Measurement:
+    """Run the suite once, and then try the tests of each target that is not proven."""
+    suite = runner.ask(ListTests())
+    files = runner.map(runner.ask, [*map(MapTestsToOptions, suite.modules)], "Running the tests")
+    runner.imports = frozenset().union(*(file.imported for file in files))
+    tests = [test for file in files for test in file.tests]
+    unproven = {
         target: evidence
         for target, evidence in earlier.evidence.items()
-        if target.member and evidence.detail not in (Detail.ASSERTED, Detail.IGNORED)
+        if target.member and evidence.detail is not Detail.ASSERTED
     }
-    judge = _Judge(runner, tests, open_targets)
-    results = runner.map(judge.judge, list(open_targets), "Knocking out options in the tests")
-    by_target = dict(zip(open_targets, results, strict=True))
-    evidence = {**earlier.evidence, **{x: each.evidence for x, each in by_target.items()}}
-    acting = {
-        x.symbol for x, each in evidence.items() if x.member and each.detail is Detail.ASSERTED
-    }
+    candidates = _Tests(runner, tests, unproven)
+    candidates.search.settle(list(unproven), candidates, "Knocking out options in the tests")
+    evidence = {**earlier.evidence, **candidates.search.evidence}
+    proven = {x for x, each in evidence.items() if x.member and each.detail is Detail.ASSERTED}
+    acting = {target.symbol for target in proven}
     report = TestReport(
         passed=sum(test.passed for test in tests),
-        failed=tuple(test.id for test in tests if not test.passed and not test.was_skipped),
+        failed=tuple(x.id for x in tests if not (x.passed or x.was_skipped or x.refusal)),
         skipped=sum(test.was_skipped for test in tests),
         uncollected=suite.uncollected,
         long=tuple(test.id for test in tests if test.passed and test.is_long),
-        untried={target: each.untried for target, each in by_target.items() if each.untried},
+        untried={x: n for x in unproven if x not in proven and (n := candidates.untried.get(x))},
     )
-    kept = {x: each for x, each in evidence.items() if x.member or x.symbol not in acting}
-    return replace(earlier, evidence=kept, tests=report)
+    return replace(
+        earlier,
+        evidence={x: each for x, each in evidence.items() if x.member or x.symbol not in acting},
+        refused={**earlier.refused, **{test.id: test.refusal for test in tests if test.refusal}},
+        tests=report,
+    )
 
 
-class _Judge:
+def by_promise(tests: Sequence[TestSummary], flow: Flow) -> list[TestSummary]:
+    """Order an option's tests, so that many similar ones do not hide the one that proves it.
+
+    The smallest test of each kind comes before the second smallest of any. Two tests are of one
+    kind if they execute the same lines, and otherwise if they reach the same uses of the option.
+    """
+    seen: Counter[Hashable] = Counter()
+
+    def rank(test: TestSummary) -> tuple[bool, int, int]:
+        reached = frozenset(
+            span
+            for span in flow.uses
+            if test.lines.get(span.path, 0) & ((2 << span.last) - (1 << span.first))
+        )
+        path = ("lines", *sorted(test.lines.items()))
+        seen[path] += 1
+        seen[reached] += seen[path] == 1
+        return test.is_long or not reached, seen[path], seen[reached]
+
+    # The sorts are stable, so tests of one size stay in collection order.
+    return sorted(sorted(tests, key=_size), key=rank)
+
+
+def _size(test: TestSummary) -> tuple[bool, int]:
+    return test.is_long, sum(bits.bit_count() for bits in test.lines.values())
+
+
+class _Tests:
+    """Yields the tests that may prove a target."""
+
     def __init__(
-        self, runner: TrialRunner, tests: Sequence[TestSummary], earlier: Mapping[Target, Evidence]
+        self, runner: Runner, tests: Sequence[TestSummary], earlier: Mapping[Target, Evidence]
     ) -> None:
         self._runner = runner
         self._earlier = earlier
         self._members = frozenset(target.whole for target in earlier)
         self._setters: dict[Target, list[TestSummary]] = {}
-        # The sort is stable, so tests of one size stay in collection order.
-        for test in sorted((x for x in tests if x.passed), key=lambda x: (x.is_long, x.line_count)):
+        for test in (each for each in tests if each.passed or each.refusal):
             for target in self._members.intersection(test.labels):
                 self._setters.setdefault(target, []).append(test)
-        self._flows = runner.flows(sorted(self._setters)) if self._setters else {}
-        self._set_on_import = runner.set_on_import()
-        self._recordings: dict[str, Recording] = {}
+        self.search = Search(runner, self._setters)
+        self.untried: dict[Target, int] = {}
 
-    def judge(self, target: Target) -> _Result:
-        best, flow = self._earlier[target], self._flows.get(target.whole, Flow())
-        tests = [
+    def __call__(self, target: Target) -> Iterator[Candidate | Evidence]:
+        yield self._earlier[target]
+        setters = [
             test
             for test in self._setters.get(target.whole, ())
             if not target.value or target.value in test.labels[target.whole]
         ]
-        if not tests:
-            is_early = target in self._set_on_import
-            return _Result(
-                best.or_better(Evidence.unusable(Reason.BEFORE_FORK)) if is_early else best
-            )
-        if is_never_used(flow):
-            return _Result(best.or_better(Evidence.unusable(Reason.NOT_NAMED_OR_USED)))
-        for test in tests[:_TRIED_ALONE]:
-            if (best := self._try(test, target, flow, best)).detail is Detail.ASSERTED:
-                return _Result(best)
-        screened = {test.id: test for test in tests[_TRIED_ALONE:][:MOST_SCREENED]}
-        suspects = self._screen(list(screened.values()), target)
-        for name in suspects:
-            if (best := self._try(screened[name], target, flow, best)).detail is Detail.ASSERTED:
-                return _Result(best)
+        yield from (Evidence.unusable(*test.refusal) for test in setters if test.refusal)
+        flow = self.search.flows.get(target.whole, Flow())
+        tests = by_promise([test for test in setters if test.passed], flow)
+        yield from (self._candidate(test, target) for test in tests[:_TRIED_ALONE])
+        screened = {test.id: test for test in tests[_TRIED_ALONE:][:_MOST_SCREENED]}
+        suspects = self._screen(list(screened.values()), target, tests[0]) if screened else ()
         is_cut_short = len(suspects) == _MOST_SUSPECTS
         reached = list(screened).index(suspects[-1]) + 1 if is_cut_short else len(screened)
-        return _Result(best, len(tests[_TRIED_ALONE + reached :]))
+        self.untried[target] = len(tests[_TRIED_ALONE + reached :])
+        yield from (self._candidate(screened[name], target) for name in suspects)
 
-    def _screen(self, tests: Sequence[TestSummary], target: Target) -> list[str]:
-        """Return the tests that may prove a target. They share one fork, to save time."""
-        if not tests:
-            return []
-        use = self._recording(self._setters[target.whole][0]).uses.get(target.whole)
+    def _screen(
+        self, tests: Sequence[TestSummary], target: Target, recorded: TestSummary
+    ) -> Sequence[str]:
+        use = self._recording(recorded).uses.get(target.whole)
         mutation = Mutation.REPLACE if use and Mutation.DROP not in use.mutations else Mutation.DROP
-        return self._runner.screen(tests, Knockout(target, mutation), _MOST_SUSPECTS)
+        limits = Baseline(
+            seconds=max(test.seconds for test in tests), memory=max(test.memory for test in tests)
+        )
+        names = tuple(test.id for test in tests)
+        return self._runner.ask(
+            ScreenTests(names, Knockout(target, mutation), _MOST_SUSPECTS, limits)
+        )
 
-    def _try(self, test: TestSummary, target: Target, flow: Flow, best: Evidence) -> Evidence:
+    def _candidate(self, test: TestSummary, target: Target) -> Candidate | Evidence:
         recording = self._recording(test)
-        if recording.observation.invalid or target.whole not in recording.uses:
-            reason = recording.observation.invalid or Reason.UNSTABLE
-            return best.or_better(Evidence.unusable(reason))
-        needs_proof = best.detail is Detail.ACTS
-        evidence = Experiment(
-            self._runner, Example(test.id), recording, target, flow, needs_proof, may_accuse=False
-        ).run()
-        is_accusing = evidence.detail.verdict is Verdict.NO_EFFECT
-        return best.or_better(Evidence.unusable(Reason.NOT_NAMED) if is_accusing else evidence)
+        if target.whole in recording.uses:
+            return Candidate(Example(test.id), recording, Source.TEST)
+        obstacle = normal_run_obstacle(recording.observation) or Obstacle(Reason.NOT_REPEATABLE)
+        return Evidence.unusable(*obstacle)
 
     def _recording(self, test: TestSummary) -> Recording:
-        if test.id not in self._recordings:
-            detailed = self._members.intersection(test.labels)
-            self._recordings[test.id] = self._runner.record(Example(test.id), detailed)
-        return self._recordings[test.id]
+        return self._runner.ask(Record(Example(test.id), self._members.intersection(test.labels)))

@@ -1,202 +1,132 @@
-"""Start pytest workers that run trials, and share jobs out among them."""
+"""Start measuring workers, and pass each request to one that is idle.
 
-import io
+The command itself loads nothing of the project's here, not even a conftest.py, since it is not
+confined. The workers run on execnet, as those of xdist do, and take the same `--tx` gateways.
+"""
+
 import os
 import pickle
+import sys
 import threading
-from collections import deque
-from collections.abc import Callable, Sequence
-from contextlib import redirect_stdout
-from importlib import metadata
-from typing import Any, NamedTuple, TypeVar
-from unittest import mock
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
 
-import pytest
+import execnet
 
-from docwire.cache.model import Sighting
-from docwire.findings import UsageError
-from docwire.measure.progress import Progress
-from docwire.measure.trial.guard import forget_secrets
-from docwire.plugin import DRIVER
-from docwire.plugin.request import Watch
-from docwire.project.layout import Project
-from docwire.project.settings import CatalogSettings
-from docwire.sessions.session import Driver, PytestOptions
+from docwire.cache.model import ObservedInputs
+from docwire.contracts.git import remove_repository_variables
+from docwire.contracts.scratch import scratch_folder
+from docwire.findings import UsageError, shortened
+from docwire.measure.requests import Answer, Preload, Reply, Request, Start, WorkerPlan
+from docwire.plugin.arguments import PytestOptions
 
-_Job = TypeVar("_Job")
-_Answer = TypeVar("_Answer")
-_FOR_THE_TERMINAL = ("--pdb", "--trace", "-n0", "-s")
-# Nobody reads a trial's explanation of a failed assert, and its output must be captured.
-_OWN_ARGUMENTS = ("-q", "--assert=plain", "--capture=fd", "--maxfail=0")
-
-
-class PoolPlan(NamedTuple):
-    """What the workers of a pool collect and import."""
-
-    catalog: CatalogSettings
-    pages: Sequence[str] = ()
-    tests: Sequence[str] = ()
-    """If there are any, these are collected in place of pages."""
-    preload: Sequence[str] = ()
-    is_watched: bool = False
-    """Whether to note what each answer depends on."""
+_BOOTSTRAP = """
+import pickle, sys
+path, folder, plan = pickle.loads(channel.receive())
+sys.path[:] = path or sys.path
+from docwire.measure.worker.main import serve
+serve(channel, folder, pickle.loads(plan))
+"""
+_SECONDS_TO_EXIT = 5
 
 
-class Worker:
-    """The command's end of one `TrialServer`."""
+class Pool:
+    """Workers that start at the first request. Use it as a context manager."""
 
-    def __init__(self, node: Any) -> None:
-        self.channel = node.workerinput[DRIVER]["channel"] = node.gateway.newchannel()
-        self.preloaded: set[str] = set()
-        self._node = node
-
-    def call(self, method: str, *arguments: Any) -> tuple[Any, Sighting | None]:
-        """Call a method of the server. Return its answer, and what that depends on."""
-        try:
-            self.channel.send(pickle.dumps((method, arguments)))
-            answer, sighting = pickle.loads(self._receive())
-        except (EOFError, OSError):
-            raise UsageError(f"a measuring worker died during `{method}`") from None
-        if isinstance(answer, Exception):
-            raise answer
-        return answer, sighting
-
-    def _receive(self) -> Any:
-        while not self._node.channel.isclosed():
-            try:
-                return self.channel.receive(timeout=1)
-            except self.channel.TimeoutError:
-                continue
-        raise EOFError
-
-
-class TrialPool(Driver):
-    """A pytest session that does some work with its workers, in place of running items."""
-
-    def __init__(self, project: Project, plan: PoolPlan) -> None:
-        super().__init__(project, plan.pages)
-        self.request["runs_tests"] = bool(plan.tests)
-        self.watch = (Watch.TESTS if plan.tests else Watch.TRIALS) if plan.is_watched else None
-        self.start_up: list[Sighting] = []
-        """What the workers have looked at outside any trial."""
+    def __init__(
+        self,
+        plan: WorkerPlan,
+        options: PytestOptions,
+        on_import: Callable[[ObservedInputs | None], None],
+        on_shortfall: Callable[[str], None],
+    ) -> None:
+        """`on_import` gets the inputs of every answer, and `on_shortfall` what is not confined."""
         self._plan = plan
-        self._work: Callable[[], Any]
-        self._answers: list[Any] = []
-        self._error: BaseException | None = None
-        self._workers: list[Worker] = []
-        self._thread = threading.local()
+        self._options = options
+        self._specs = options.gateways() or ["popen"] * _local_workers(plan, options)
+        self.size = len(self._specs)
+        self._on_import = on_import
+        self._on_shortfall = on_shortfall
+        self._idle: SimpleQueue[_Worker] = SimpleQueue()
+        self._lock = threading.Lock()
+        self._has_started = False
+        self._undo = ExitStack()
 
-    def serve(self, options: PytestOptions, work: Callable[[], _Answer]) -> _Answer:
-        """Start the workers, do `work`, and stop them."""
-        if not hasattr(os, "fork"):
-            raise UsageError("measuring the catalog needs fork (Linux or macOS); contracts do not")
-        self._work = work
-        # Cores, not pages, set the number: one page can hold many members.
-        units = (os.cpu_count() or 1) if self._plan.pages or self._plan.tests else 1
-        arguments = [each for each in options.arguments if each not in _FOR_THE_TERMINAL]
-        with mock.patch.dict(os.environ), redirect_stdout(io.StringIO()) as said:
-            forget_secrets(os.environ)
-            if not os.environ.get("PYTHONHASHSEED", "").isdecimal():
-                os.environ["PYTHONHASHSEED"] = "0"  # Sets then have one order on every worker.
-            self.run([*arguments, *options.worker_arguments(units), *_OWN_ARGUMENTS])
-        if self._error is not None:
-            raise self._error
-        if not self._answers:
-            raise UsageError(f"pytest could not start the measurement\n{said.getvalue()}".strip())
-        answer: _Answer = self._answers[0]
-        return answer
+    def __enter__(self) -> "Pool":
+        return self
 
-    def selection(self) -> list[str]:
-        """Collect the tests as a plain `pytest` would, with the project's own options."""
-        tests = [os.path.relpath(self.project.root / path) for path in self._plan.tests]
-        arguments = [os.path.join(".", path) for path in tests] or super().selection()
-        has_coverage = metadata.entry_points(group="pytest11", name="pytest_cov")
-        # Otherwise pytest-cov would erase the coverage of the real run.
-        return [*arguments, *(["-p", "pytest_cov", "--no-cov"] if has_coverage else [])]
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._has_started = True
+            self._undo.close()
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_cmdline_main(self, config: pytest.Config) -> None:
-        """Leave alone the JUnit file that the real run wrote, and never wait at a prompt."""
-        config.option.xmlpath, config.option.usepdb = None, False
-
-    def pytest_configure_node(self, node: Any) -> None:
-        """Open a channel to a worker."""
-        super().pytest_configure_node(node)
-        self._workers.append(Worker(node))
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtestloop(self) -> bool:
-        """Do the work."""
+    def ask(self, request: Request[Answer], imports: Iterable[frozenset[str]]) -> Reply[Answer]:
+        """Have a worker answer a request, after it has imported some sets of modules."""
+        with self._lock:
+            if not self._has_started:
+                self._start()
+                self._has_started = True
+        worker = self._idle.get()
         try:
-            self._on_each_worker(self._start, Progress("Importing the library", 0))
-            self._answers.append(self._work())
-        except KeyboardInterrupt as error:
-            self._error = error
-            raise
-        except Exception as error:
-            self._error = error
-        for worker in self._workers:
-            worker.channel.close()
-        return True
-
-    def call(self, method: str, *arguments: Any) -> tuple[Any, Sighting | None]:
-        """Call a method of the `TrialServer` that serves this thread."""
-        return self._worker.call(method, *arguments)
-
-    def preload(self, modules: Sequence[str]) -> None:
-        """Have this thread's worker import modules, so that its forks need not."""
-        if new := sorted(set(modules) - self._worker.preloaded):
-            self._worker.preloaded.update(new)
-            self.start_up += filter(None, self.call("preload", new)[1:])
-
-    def map(
-        self, work: Callable[[_Job], _Answer], jobs: Sequence[_Job], title: str
-    ) -> list[_Answer]:
-        """Do jobs side by side. Each thread has one worker to itself."""
-        queue = deque(enumerate(jobs))
-        answers: dict[int, _Answer] = {}
-        progress = Progress(title, len(jobs))
-
-        def take_jobs() -> None:
-            while True:
-                try:
-                    index, job = queue.popleft()
-                except IndexError:
-                    return
-                try:
-                    answers[index] = work(job)
-                except BaseException:
-                    queue.clear()
-                    raise
-                progress.advance()
-
-        self._on_each_worker(take_jobs, progress)
-        return [answers[index] for index in range(len(jobs))]
-
-    @property
-    def _worker(self) -> Worker:
-        return getattr(self._thread, "worker", self._workers[0])
+            if not worker.has_started:
+                shortfall, inputs = worker.ask(Start())
+                worker.has_started = True
+                self._on_import(inputs)
+                self._on_shortfall(shortfall)
+            for modules in imports:
+                if modules and modules not in worker.preloaded:
+                    worker.preloaded.add(modules)
+                    self._on_import(worker.ask(Preload(modules)).inputs)
+            return worker.ask(request)
+        finally:
+            self._idle.put(worker)
 
     def _start(self) -> None:
-        self.start_up += filter(None, self.call("start", self._plan.catalog)[1:])
-        self.preload(self._plan.preload)
+        if not hasattr(os, "fork"):
+            raise UsageError("measuring the catalog needs fork (Linux or macOS); contracts do not")
+        group = execnet.Group(execmodel="main_thread_only")
+        self._undo.callback(group.terminate, _SECONDS_TO_EXIT)
+        scratch = self._undo.enter_context(scratch_folder())
+        remove_repository_variables()
+        if not os.environ.get("PYTHONHASHSEED", "").isdecimal():
+            os.environ["PYTHONHASHSEED"] = "0"  # Sets then have one order on every worker.
+        try:
+            for proxy in self._options.gateways("--px"):
+                group.makegateway(proxy)
+            gateways = [group.makegateway(spec) for spec in self._specs]
+        except (OSError, ValueError, EOFError, KeyError, execnet.HostNotFound) as error:
+            raise UsageError(f"a measuring worker cannot be started: {error}") from None
+        for number, gateway in enumerate(gateways):
+            self._idle.put(_Worker(gateway, f"{scratch}/{number}", self._plan))
 
-    def _on_each_worker(self, work: Callable[[], None], progress: Progress) -> None:
-        errors: list[BaseException] = []
 
-        def serve(worker: Worker) -> None:
-            self._thread.worker = worker
-            try:
-                work()
-            except BaseException as error:
-                errors.append(error)
+def _local_workers(plan: WorkerPlan, options: PytestOptions) -> int:
+    if not (plan.pages or plan.tests):
+        return 1
+    # Workers share a server that `allow` names, and would race each other on it.
+    return 1 if plan.catalog.allow and not options.jobs else options.most_workers()
 
-        # Daemons, so that Ctrl-C need not wait for them.
-        threads = [threading.Thread(target=serve, args=[x], daemon=True) for x in self._workers]
-        with progress:
-            for thread in threads:
-                thread.start()
-            for thread in threads:
-                thread.join()
-        if errors:
-            raise errors[0]
+
+class _Worker:
+    def __init__(self, gateway: Any, folder: str, plan: WorkerPlan) -> None:
+        self.has_started = False
+        self.preloaded: set[frozenset[str]] = set()
+        self._log = Path(folder, "log")
+        self._channel = gateway.remote_exec(_BOOTSTRAP)
+        is_local = gateway.spec.popen and not gateway.spec.via
+        path = sys.path if is_local and not gateway.spec.python else None
+        self._channel.send(pickle.dumps((path, folder if is_local else "", pickle.dumps(plan))))
+
+    def ask(self, request: Request[Answer]) -> Reply[Answer]:
+        try:
+            self._channel.send(pickle.dumps(request))
+            reply: Reply[Answer] | Exception = pickle.loads(self._channel.receive())
+        except (EOFError, OSError, execnet.RemoteError) as error:
+            said = self._log.read_text(errors="replace") if self._log.is_file() else str(error)
+            raise UsageError(f"a measuring worker died\n{shortened(said)}".strip()) from None
+        if isinstance(reply, Exception):
+            raise reply
+        return reply

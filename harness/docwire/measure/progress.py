@@ -28,8 +28,8 @@ class Progress:
             bar_format="{desc} {bar} {n} of {total}, {elapsed}",
         )
 
-    def __enter__(self) -> None:
-        pass
+    def __enter__(self) -> "Progress":
+        return self
 
     def __exit__(self, *_: object) -> None:
         self._bar.close()

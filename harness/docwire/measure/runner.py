@@ -1,54 +1,69 @@
-"""What the judge needs from whatever runs the trials."""
+"""Answer requests from the cache and, where it has no answer, with workers."""
 
-from collections.abc import Callable, Sequence
-from typing import Protocol, TypeVar
+import threading
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import TypeVar, cast
 
-from docwire.analysis import Flow
-from docwire.measure.trial.model import (
-    Baseline,
-    Example,
-    Knockout,
-    Observation,
-    Recording,
-    TestSuite,
-    TestSummary,
-)
-from docwire.options.model import Inventory, Target
+from docwire.cache.store import Section
+from docwire.measure.observations import Example
+from docwire.measure.pool import Pool
+from docwire.measure.progress import Progress
+from docwire.measure.requests import Answer, KnockOut, Record, Request
 
 _Job = TypeVar("_Job")
-_Answer = TypeVar("_Answer")
 
 
-class TrialRunner(Protocol):
-    """Runs trials of a project's contracts, or of its tests."""
+class Runner:
+    """Runs the trials of a project's contracts, or those of its tests."""
 
-    def inventory(self, asked: Sequence[str]) -> Inventory:
-        """Describe the library, and find the catalog's own path for each name in `asked`."""
+    def __init__(self, pool: Pool, cache: Section) -> None:
+        self.imports: frozenset[str] = frozenset()
+        """The modules that a worker imports before it runs an example, so that no fork has to."""
+        self.further_imports: Mapping[Example, frozenset[str]] = {}
+        """Those that it imports only for some examples."""
+        self._pool = pool
+        self._cache = cache
+        self._locks: dict[Hashable, threading.Lock] = {}
 
-    def flows(self, targets: Sequence[Target]) -> dict[Target, Flow]:
-        """Follow options through the library's source."""
+    def ask(self, request: Request[Answer]) -> Answer:
+        """Return the answer to a request. It is worked out only once."""
+        with self._locks.setdefault(request, threading.Lock()):
+            answers = self._cache.answers(request.topic)
+            if request not in answers:
+                reply = self._pool.ask(request, self._imports_for(request))
+                self._cache.add(request.topic, request, *reply)
+            return cast("Answer", answers[request])
 
-    def set_on_import(self) -> frozenset[Target]:
-        """Return the options that are set before any trial begins."""
+    def map(self, work: Callable[[_Job], Answer], jobs: Sequence[_Job], title: str) -> list[Answer]:
+        """Do jobs side by side, with one thread for each worker."""
+        pending = list(enumerate(jobs))[::-1]
+        answers: dict[int, Answer] = {}
+        errors: list[BaseException] = []
 
-    def record(self, example: Example, detailed: frozenset[Target] | None) -> Recording:
-        """Run an example unchanged, and prepare knock-outs of `detailed` (None means all)."""
+        def take_jobs() -> None:
+            while not errors:
+                try:
+                    index, job = pending.pop()
+                except IndexError:
+                    return
+                try:
+                    answers[index] = work(job)
+                except BaseException as error:
+                    errors.append(error)
+                progress.advance()
 
-    def rerun(
-        self, example: Example, knockout: Knockout, baseline: Baseline, confirms: bool
-    ) -> Observation:
-        """Run an example with a knock-out. With `confirms`, confirm a failure in the same fork."""
+        # Daemons, so that Ctrl-C need not wait for them.
+        threads = [threading.Thread(target=take_jobs, daemon=True) for _ in range(self._pool.size)]
+        with Progress(title, len(jobs)) as progress:
+            for thread in threads:
+                thread.start()
+            for thread in threads:
+                thread.join()
+        if errors:
+            raise errors[0]
+        return [answers[index] for index in range(len(jobs))]
 
-    def suite(self) -> TestSuite:
-        """Describe the tests that pytest collected."""
-
-    def survey(self, module: str) -> list[TestSummary]:
-        """Run the tests of one file, to see which options each sets."""
-
-    def screen(self, tests: Sequence[TestSummary], knockout: Knockout, most: int) -> list[str]:
-        """Run many tests with a knock-out and no masks. Return the first `most` that fail."""
-
-    def map(
-        self, work: Callable[[_Job], _Answer], jobs: Sequence[_Job], title: str
-    ) -> list[_Answer]:
-        """Do jobs side by side."""
+    def _imports_for(self, request: Request[Answer]) -> list[frozenset[str]]:
+        if not isinstance(request, Record | KnockOut):
+            return []
+        return [self.imports, self.further_imports.get(request.example, frozenset())]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from docwire.findings import UsageError, did_you_mean
-from docwire.measure.trial.model import Recording
+from docwire.measure.observations import Recording
 from docwire.options.model import Inventory, Member, Symbol, Target
 
 

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from docwire.plugin import private
+
 DRIVER = "docwire-driver"
-"""The plugin, and the key in a worker's input, through which the command makes its request."""
+"""The plugin, and the key in a worker's input, through which the command gives its assignment."""
 PROPOSE_OUTPUT = "--docwire-propose-output"
 """The option by which `docwire update --add-output` asks workers for new `#>` comments."""
 
@@ -20,12 +22,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     """Activate for the `docwire` command, a `[tool.docwire]` table or a named Markdown file."""
     driver = config.pluginmanager.get_plugin(DRIVER)
-    request = driver.request if driver else getattr(config, "workerinput", {}).get(DRIVER)
+    assignment = driver.assignment if driver else private.worker_input(config).get(DRIVER)
     names_a_page = any(arg.partition("::")[0].lower().endswith(".md") for arg in config.args)
-    if request or names_a_page or _mentions_docwire(config.rootpath):
+    if assignment or names_a_page or _mentions_docwire(config.rootpath):
         from docwire.plugin.activation import activate
 
-        activate(config, request, names_a_page=names_a_page)
+        activate(config, assignment, names_a_page=names_a_page)
 
 
 def _mentions_docwire(start: Path) -> bool:

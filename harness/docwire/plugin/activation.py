@@ -9,43 +9,49 @@ import pytest
 
 from docwire.contracts.group_run import RunContext
 from docwire.findings import UsageError
-from docwire.plugin import reporting
+from docwire.plugin import private, reporting
 from docwire.plugin.asserts import record_asserts
+from docwire.plugin.assignment import Assignment
 from docwire.plugin.cleanup import ProcessCleanup
 from docwire.plugin.collection import PageCollection
-from docwire.plugin.request import Request
 from docwire.project.layout import Project, is_markdown
 from docwire.project.settings import read_settings
 
+CONTEXT = pytest.StashKey[RunContext]()
 
-def activate(config: pytest.Config, request: Request | None, *, names_a_page: bool) -> None:
-    """Serve the command's request or, without one, join an ordinary pytest run."""
+
+def activate(config: pytest.Config, assignment: Assignment | None, *, names_a_page: bool) -> None:
+    """Serve the command's assignment or, without one, join an ordinary pytest run."""
     try:
         folders = (config.rootpath, *config.rootpath.parents)
         is_configured = any(map(read_settings, folders))
-        if not (request or names_a_page or is_configured):
+        if not (assignment or names_a_page or is_configured):
             return
         project = Project.around(config.rootpath)
         pages = (
-            request["pages"] if request else _pages(config, project, is_configured=is_configured)
+            assignment["pages"]
+            if assignment
+            else _pages(config, project, is_configured=is_configured)
         )
     except UsageError as error:
         raise pytest.UsageError(f"docwire: {error}") from None
     # Last, so that a library in the root imports without an install but never shadows one.
     sys.path.append(str(project.root))
     context = RunContext(project, partial(record_asserts, config), home=os.getcwd())
-    if request and os.path.isdir(request["scratch"]):  # It is not, on another machine.
-        context.scratch = request["scratch"]
+    if assignment and os.path.isdir(assignment["scratch"]):  # It is not, on another machine.
+        context.scratch = assignment["scratch"]
+    config.stash[CONTEXT] = context
     register = config.pluginmanager.register
-    if not (request and request.get("runs_tests")):
-        register(PageCollection(context, pages, alone=request is not None))
+    if not (assignment and assignment.get("runs_tests")):
+        register(PageCollection(context, pages, alone=assignment is not None))
+    if assignment and assignment.get("is_measuring"):
+        return
     register(ProcessCleanup(context))
-    if request and "channel" in request:
-        from docwire.measure.worker.server import TrialServer
+    register(reporting)
+    if assignment and private.worker_input(config):
+        from docwire.plugin.page_forks import PageForks
 
-        register(TrialServer(context, request))
-    else:
-        register(reporting)
+        register(PageForks(context))
 
 
 def _pages(config: pytest.Config, project: Project, *, is_configured: bool) -> list[str]:

@@ -4,10 +4,8 @@ import faulthandler
 import gc
 import os
 import secrets
-import sys
 import threading
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
@@ -16,8 +14,8 @@ from docwire.contracts import processes
 from docwire.contracts.group_run import RunContext
 from docwire.contracts.listening import Listener
 from docwire.contracts.watchdog import Watchdog
+from docwire.plugin import private
 from docwire.plugin.items import ContractItem
-from docwire.plugin.request import REPORT_KEY
 
 
 def crash_note(scratch: str, worker: str) -> Path:
@@ -31,7 +29,6 @@ class ProcessCleanup:
     def __init__(self, context: RunContext) -> None:
         self._context = context
         self._own_token = ""
-        self._earlier_modules: set[str] = set()
         self._has_contracts = False
         self._status = 1
 
@@ -41,13 +38,12 @@ class ProcessCleanup:
         if not self._has_contracts:
             return
         context, config = self._context, session.config
-        self._earlier_modules = set(sys.modules)
         if config.getoption("usepdb") or config.getoption("trace"):
             context.longest = None
         if all(isinstance(item, ContractItem) for item in session.items):
             gc.freeze()  # The items live to the end, so the collector need not examine them.
-        if context.scratch and hasattr(config, "workerinput"):
-            note = crash_note(context.scratch, config.workerinput["workerid"])
+        if context.scratch and (worker := private.worker_input(config).get("workerid")):
+            note = crash_note(context.scratch, worker)
             dump_to = os.open(note, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
             context.watchdog = Watchdog(dump_to)
             faulthandler.enable(dump_to)
@@ -63,14 +59,9 @@ class ProcessCleanup:
         if self._context.limits:
             self._context.limits.lift()
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        """Tell the command what contracts imported, so that trials need not import it again."""
+    def pytest_sessionfinish(self, exitstatus: int) -> None:
+        """Keep the exit status."""
         self._status = int(exitstatus)
-        if self._context.scratch and hasattr(session.config, "workeroutput"):
-            session.config.workeroutput[REPORT_KEY] = [
-                (name, file) for name, file in _module_files() if name not in self._earlier_modules
-            ]
 
     def pytest_unconfigure(self) -> None:
         """Leave no process behind, and let no thread of a contract hold this one open."""
@@ -88,11 +79,3 @@ class ProcessCleanup:
         threading.main_thread().join()
         time.sleep(1)
         os._exit(self._status)
-
-
-def _module_files() -> Iterator[tuple[str, str]]:
-    for name, module in list(sys.modules.items()):
-        names = vars(module) if type(module) is type(sys) else {}
-        # Importing multiprocessing gives a contract's module a second name, which stays.
-        if isinstance(file := names.get("__file__"), str) and names.get("__name__") != "__main__":
-            yield name, file

@@ -88,10 +88,10 @@ class PageCollection:
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         """Under plain pytest, say what was passed over. The `docwire` command does that itself."""
         config, project = terminalreporter.config, self._context.project
-        if self._alone or hasattr(config, "workerinput"):
+        if self._alone or private.worker_input(config):
             return
         blocks = [each for node in self._nodes for each in node.passed_over]
-        if config.pluginmanager.has_plugin("dsession"):  # Only xdist's workers have collected.
+        if private.is_controller(config):  # Only xdist's workers have collected.
             given = [config.invocation_params.dir / each.partition("::")[0] for each in config.args]
             blocks = [
                 each

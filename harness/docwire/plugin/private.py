@@ -1,11 +1,14 @@
-"""Every use of pytest that is outside its public API."""
+"""Every use of pytest and of xdist that is outside their public API."""
 
 import inspect
+import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pytest
 from _pytest.assertion import rewrite, util
+
+from docwire.findings import printable
 
 if TYPE_CHECKING:
     import asyncio
@@ -91,3 +94,83 @@ def discard_captured_output(config: pytest.Config) -> None:
     """Empty the files in which pytest captures output."""
     if capture := config.pluginmanager.get_plugin("capturemanager"):
         capture.read_global_capture()
+
+
+def silence_terminal(config: pytest.Config) -> None:
+    """Take the hooks of the terminal's plugin away. Others look it up, but nobody reads it."""
+    plugins = config.pluginmanager
+    if reporter := plugins.unregister(name="terminalreporter"):
+        reporter.stats.clear()  # It holds the deselected tests, and a small process forks fast.
+        plugins.register(_WithoutHooks(reporter), "terminalreporter")
+
+
+class _WithoutHooks:
+    def __init__(self, plugin: object) -> None:
+        self._plugin = plugin
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._plugin, name)
+
+
+class WorkerEvent(NamedTuple):
+    """A report, a warning or another message from one of xdist's workers to its controller."""
+
+    name: str
+    details: dict[str, Any]
+
+
+def worker_input(config: pytest.Config) -> dict[str, Any]:
+    """Return what the controller has told this worker, or nothing if this is no xdist worker."""
+    return getattr(config, "workerinput", {})
+
+
+def worker_output(worker: Any) -> dict[str, Any]:
+    """Return what a worker tells the controller at its end, given its config or its node."""
+    return getattr(worker, "workeroutput", {})
+
+
+def is_controller(config: pytest.Config) -> bool:
+    """Whether this process leaves the collection and the running to xdist's workers."""
+    return config.pluginmanager.has_plugin("dsession")
+
+
+def send_input(node: Any, key: str, value: object) -> None:
+    """Add to what a worker is told."""
+    node.workerinput[key] = value
+    node.workerinput["mainargv"] = list(map(printable, sys.argv))  # It may not be UTF-8.
+
+
+def worker_count(config: pytest.Config) -> int:
+    """Return how many workers the controller starts at first."""
+    from xdist.workermanage import parse_tx_spec_config
+
+    return len(parse_tx_spec_config(config))
+
+
+def replace_worker(node: Any) -> None:
+    """Start a new worker in the place of one that has finished, unless the run is to stop."""
+    session = node.config.pluginmanager.get_plugin("dsession")
+    if not (session.shuttingdown or session.shouldstop or node.workeroutput["shouldfail"]):
+        session._clone_node(node)
+
+
+def running_item(session: pytest.Session) -> pytest.Item | None:
+    """Return the item that this worker began last."""
+    index = getattr(_interactor(session.config), "item_index", None)
+    return None if index is None else session.items[index]
+
+
+def divert_events(config: pytest.Config, index: int, send: Callable[[WorkerEvent], None]) -> None:
+    """In a worker's fork, which must leave the connection alone, hand an item's events on."""
+    interactor = _interactor(config)
+    interactor.item_index = index
+    interactor.sendevent = lambda name, **details: send(WorkerEvent(name, details))
+
+
+def send_event(config: pytest.Config, event: WorkerEvent) -> None:
+    """Send the controller an event."""
+    _interactor(config).sendevent(event.name, **event.details)
+
+
+def _interactor(config: pytest.Config) -> Any:
+    return next(x for x in config.pluginmanager.get_plugins() if hasattr(x, "sendevent"))

@@ -9,8 +9,8 @@ import pytest
 
 from docwire.contracts.output import OutputMismatchError
 from docwire.findings import Finding, inert, is_github_actions, printable, shortened
+from docwire.plugin.assignment import REPORT_KEY
 from docwire.plugin.items import ContractItem, FindingItem
-from docwire.plugin.request import REPORT_KEY
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -9,15 +9,19 @@ from typing import Any
 import pytest
 
 from docwire.contracts.output_fixes import OutputFix
+from docwire.contracts.processes import can_fork
 from docwire.findings import Finding, Location, UsageError, printable
 from docwire.pages.lines import Line
 from docwire.pages.model import Contract, Page
+from docwire.plugin import private
+from docwire.plugin.arguments import PytestOptions
+from docwire.plugin.assignment import REPORT_KEY
 from docwire.plugin.cleanup import crash_note
-from docwire.plugin.request import INPUTS_KEY, REPORT_KEY, Watch
+from docwire.plugin.page_forks import PageTrace
 from docwire.project.layout import Project
 from docwire.sessions.outcomes import Outcome, Run, State
 from docwire.sessions.scheduler import PageScheduler, Position
-from docwire.sessions.session import Driver, PytestOptions
+from docwire.sessions.session import Driver
 
 _DEBUGGERS = {"--pdb", "--trace"}
 
@@ -29,14 +33,20 @@ def run_contracts(
     pages = [page for page in pages if page.groups]
     if not pages:
         return Run()
+    if printable(root := str(project.root)) != root:
+        cause = "is not UTF-8, so pytest-xdist cannot start workers in it"
+        raise UsageError(f"the project's path, {printable(root)}, {cause}; rename the folder")
     driver = _ContractDriver(project, pages)
-    driver.watch = Watch.CONTRACTS if is_watched else None
-    # A debugger needs the terminal, which only this process has.
-    workers = (
-        ["-n0"] if _DEBUGGERS & set(options.arguments) else options.worker_arguments(len(pages))
-    )
+    if _DEBUGGERS & set(options.arguments):
+        workers = ["-n0"]  # A debugger needs the terminal, which only this process has.
+    elif options.gateways():
+        workers = ["--dist=load"]
+    else:
+        workers = ["-n", str(min(len(pages), options.most_workers()))]
     restarts = f"--max-worker-restart={len(driver.contracts)}"
-    status = driver.run(["-q", "-rN", *workers, restarts, *options.arguments])
+    status = driver.run(
+        ["-q", "-rN", *workers, restarts, *options.arguments], is_watched=is_watched
+    )
     if driver.was_interrupted:
         raise KeyboardInterrupt
     if status == pytest.ExitCode.USAGE_ERROR:
@@ -62,10 +72,14 @@ class _ContractDriver(Driver):
             for number, group in enumerate(groups)
             for index, contract in enumerate(group)
         }
+        self._pages = {printable(page.path): page.path for page in pages}
         self._collected: set[Any] = set()
+        self._scheduler: PageScheduler
 
     def pytest_xdist_make_scheduler(self, config: pytest.Config) -> PageScheduler:
-        return PageScheduler(config, self._position)
+        # This process has loaded the same conftest files as a worker, and so has the same threads.
+        self._scheduler = PageScheduler(config, self._position, reuses_workers=can_fork())
+        return self._scheduler
 
     def pytest_xdist_node_collection_finished(self, node: Any) -> None:
         self._collected.add(node)
@@ -73,14 +87,15 @@ class _ContractDriver(Driver):
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         if error and node not in self._collected:
             pytest.exit(f"a worker died before it ran any contract: {error}", returncode=1)
-        output = getattr(node, "workeroutput", {})
-        self.result.imported.update(output.get(REPORT_KEY, ()))
-        if INPUTS_KEY in output:
-            sighting, volatile_pages = pickle.loads(output[INPUTS_KEY])
-            self.result.sightings.append(sighting)
-            self.result.volatile_pages |= volatile_pages
-        else:
-            self.result.has_lost_worker = True
+        output = private.worker_output(node)
+        traces: list[PageTrace] = pickle.loads(output[REPORT_KEY]) if REPORT_KEY in output else []
+        for trace in traces:
+            page = self._pages.get(trace.page, trace.page)
+            self.result.imported[page] = trace.imported
+            if trace.inputs:
+                self.result.inputs[page] = trace.inputs
+        if not error and not self._scheduler.tests_finished:
+            private.replace_worker(node)
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.was_interrupted = excinfo.type is KeyboardInterrupt
@@ -121,7 +136,7 @@ class _ContractDriver(Driver):
         return Position(item.partition("::")[0], len(self._positions), item, 0)
 
     def _crash(self, contract: Contract, worker: str) -> Finding:
-        note = crash_note(self.request["scratch"], worker)
+        note = crash_note(self.assignment["scratch"], worker)
         stack = note.read_text(errors="replace") if note.exists() else ""
         frame = re.search(rf'{re.escape(contract.code[0].path)}", line (\d+)', stack)
         where = Location(contract.code[0].path, int(frame[1])) if frame else contract.where

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from docwire.cache.model import Sighting
+from docwire.cache.model import ObservedInputs
 from docwire.contracts.output_fixes import OutputFix
 from docwire.findings import Finding
 
@@ -49,18 +49,12 @@ class Run:
     """The outcome of every contract that was run, by id."""
 
     outcomes: dict[str, Outcome] = field(default_factory=dict)
-    imported: dict[str, str] = field(default_factory=dict)
-    """The file of each module that a contract, rather than pytest or a conftest.py, imported."""
+    imported: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For each page, the file of each module that its contracts imported."""
+    inputs: dict[str, ObservedInputs] = field(default_factory=dict)
+    """What each page has looked at, if that was asked for."""
     reused_pages: set[str] = field(default_factory=set)
     """The pages whose outcomes come from an earlier run."""
-    imported_earlier: dict[str, str] = field(default_factory=dict)
-    """Like `imported`, for those pages."""
-    sightings: list[Sighting] = field(default_factory=list)
-    """What each worker's contracts have looked at, if that was asked for."""
-    volatile_pages: set[str] = field(default_factory=set)
-    """The pages that started a subprocess or used someone else's server, as node ids name them."""
-    has_lost_worker: bool = False
-    """Whether a worker died, and took its sighting with it."""
     is_broken: bool = False
     """pytest itself failed, and has said why."""
 
@@ -68,6 +62,13 @@ class Run:
     def failures(self) -> list[Finding]:
         """Why each failed contract failed."""
         return sorted(each.finding for each in self.outcomes.values() if each.finding)
+
+    def add(self, other: "Run") -> None:
+        """Add the run of other pages."""
+        self.outcomes |= other.outcomes
+        self.imported |= other.imported
+        self.inputs |= other.inputs
+        self.is_broken |= other.is_broken
 
     def counts(self) -> str:
         """Return the totals as pytest words them."""

@@ -5,7 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import pytest
-from xdist.workermanage import WorkerController, parse_tx_spec_config
+
+from docwire.plugin import private
+
+WorkerController = Any
 
 # A worker holds an item back until it knows the next one.
 _FEWEST_PENDING = 3
@@ -24,8 +27,12 @@ class Position(NamedTuple):
 class PageScheduler:
     """Implements xdist's `Scheduling` protocol."""
 
-    def __init__(self, config: pytest.Config, position: Callable[[str], Position]) -> None:
-        self._expected_nodes = len(parse_tx_spec_config(config))
+    def __init__(
+        self, config: pytest.Config, position: Callable[[str], Position], *, reuses_workers: bool
+    ) -> None:
+        """Without `reuses_workers`, each worker is stopped after one page."""
+        self._reuses_workers = reuses_workers
+        self._expected_nodes = private.worker_count(config)
         self._position = position
         self._ids: list[str] = []
         self._queue: deque[list[int]] | None = None
@@ -110,3 +117,6 @@ class PageScheduler:
             page = self._queue.popleft()
             self._pending[node] += page
             node.send_runtest_some([self._indexes[node][self._ids[index]] for index in page])
+            if not self._reuses_workers:
+                node.shutdown()
+                return

@@ -1,6 +1,7 @@
 """Tell a value that the library passes on for its user from one that it chose by itself."""
 
 import inspect
+import re
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
@@ -33,6 +34,14 @@ class GivenValues:
             for name, item in list(value.items()):
                 if type(name) is str:
                     self.add(name, item, frozenset())
+
+    def is_spelt_out(self, value: Any) -> bool:
+        """Whether some text that came from outside, such as a template, has a literal in it."""
+        if type(value) not in (str, int, float, bool, type(None)):
+            return False
+        literal = re.compile(rf"(?i)(?<!\w){re.escape(str(value))}(?!\w)")
+        texts = (reference() for reference, _ in list(self._given.values()))
+        return any(type(text) is str and literal.search(text) for text in texts)
 
     def is_forwarded(self, name: str, value: Any, symbol: str) -> bool:
         """Whether a value came from outside, by another way than a call of this very symbol."""

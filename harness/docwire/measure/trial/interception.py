@@ -14,10 +14,10 @@ from itertools import chain
 from types import CodeType, FrameType
 from typing import Any
 
+from docwire.measure.observations import MOST_MAPPED_CALLS
 from docwire.measure.trial.arguments import Argument, Arguments
 from docwire.measure.trial.entry_points import EntryPoint, EntryPoints, Role, Watched, is_generated
 from docwire.measure.trial.forwarding import GivenValues, function_of
-from docwire.measure.trial.model import MOST_SKIMMED_CALLS
 from docwire.measure.trial.origins import Origin, Origins
 from docwire.measure.trial.replacements import is_default, is_fillable
 from docwire.measure.trial.tracing import Listener
@@ -55,7 +55,7 @@ class Call:
 
 
 class Probe:
-    """Is told of each intercepted call. `Recorder` and `Knocker` give the methods their meaning."""
+    """Is told of each intercepted call. The observers give the methods their meaning."""
 
     symbol = ""
     """The one symbol that matters to the probe, if it is only one."""
@@ -65,6 +65,9 @@ class Probe:
 
     def returned(self, call: Call) -> None:
         """A call has returned."""
+
+    def yielded(self, call: Call, value: Any) -> None:
+        """A call of a generator function has yielded."""
 
     def raised(self, call: Call, error: BaseException) -> None:
         """A call has raised."""
@@ -90,8 +93,8 @@ class Interceptor(Listener):
     def __init__(self, points: EntryPoints, origins: Origins, probe: Probe) -> None:
         self.made: dict[int, list[Call]] = {}
         """The calls that made each object, by its id, to know it again as a decorator or marker."""
-        self.is_skimming = False
-        """Whether the run only chooses tests for later trials. See `Trial.skim`."""
+        self.is_mapping = False
+        """Whether the run only chooses tests for later trials. See `Trial.map_only`."""
         self.is_long = False
         """Whether such a run has entered the library so often that less of it is followed."""
         self._entries = 0
@@ -133,14 +136,17 @@ class Interceptor(Listener):
             thread.is_inside = is_outside
             thread.crossings.append(frame)
             self._entries += is_outside
-            if self.is_skimming and self._entries > MOST_SKIMMED_CALLS:
+            if self.is_mapping and self._entries > MOST_MAPPED_CALLS:
                 self.is_long, self.wants_lines = True, False
             return True
         return is_followed
 
-    def suspended(self, frame: FrameType) -> None:
+    def suspended(self, frame: FrameType, value: Any) -> None:
         """See `Listener`."""
         self._cross_back(frame)
+        if frame in self._calls and frame.f_code.co_flags & inspect.CO_GENERATOR:
+            for call in self._calls[frame]:
+                self._probe.yielded(call, value)
 
     def ended(self, frame: FrameType, result: Any, error: BaseException | None) -> None:
         """See `Listener`."""
@@ -184,7 +190,12 @@ class Interceptor(Listener):
         arguments = Arguments(frame, code, function)
         points = watched.entry_points(arguments.first) if watched else ()
         caller = self._caller(frame) if is_outside and watched else None
-        calls = [self._call(point, arguments, caller, is_outside=is_outside) for point in points]
+        # Code that is compiled while the library runs, such as a template, belongs to no module.
+        is_compiled = frame.f_back is not None and "__name__" not in frame.f_back.f_globals
+        calls = [
+            self._call(point, arguments, caller, is_outside=is_outside, is_compiled=is_compiled)
+            for point in points
+        ]
         calls = [call for call in calls if is_outside or call.given]
         if is_outside and (calls or is_library):
             self._note_given(arguments, calls)
@@ -205,7 +216,13 @@ class Interceptor(Listener):
         return self._mattering[watched]
 
     def _call(
-        self, point: EntryPoint, arguments: Arguments, caller: FrameType | None, *, is_outside: bool
+        self,
+        point: EntryPoint,
+        arguments: Arguments,
+        caller: FrameType | None,
+        *,
+        is_outside: bool,
+        is_compiled: bool,
     ) -> Call:
         entry, role, signature = point.entry, point.role, point.entry.signature
         is_direct = caller is not None and caller.f_globals.get("__name__") == "__main__"
@@ -221,7 +238,10 @@ class Interceptor(Listener):
                 role is Role.CLASS_HOOK or not argument.is_variable
             ):
                 continue
-            if not is_outside and not self._given.is_forwarded(member, value, entry.path):
+            if not is_outside and not (
+                self._given.is_forwarded(member, value, entry.path)
+                or (is_compiled and self._given.is_spelt_out(value))
+            ):
                 continue
             if is_default(value, signature.default(member)) and not is_fillable(value):
                 call.defaults.append(member)
@@ -256,7 +276,7 @@ class Interceptor(Listener):
         made = call.result = call.receiver if call.role is Role.INITIALIZER else result
         self._probe.returned(call)
         is_new = not any(made is each.value for each in call.given.values())
-        is_kept = is_new and not self.is_skimming and type(made) not in _PLAIN_RESULTS
+        is_kept = is_new and not self.is_mapping and type(made) not in _PLAIN_RESULTS
         if is_kept and "" in call.visits:
             earlier = self.made.setdefault(id(made), [])
             earlier[:] = [each for each in earlier if each.entry is not call.entry] + [call]

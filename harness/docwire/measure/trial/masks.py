@@ -15,7 +15,7 @@ from enum import Enum
 from types import CodeType, FrameType
 from typing import Any
 
-from docwire.measure.trial.model import Echo, Masking
+from docwire.measure.observations import Masking, StoredCopy
 from docwire.measure.trial.origins import Origin, Origins
 from docwire.measure.trial.replacements import is_same
 from docwire.measure.trial.stored_copies import bare_name, is_named_tuple, stored, thaw
@@ -27,7 +27,10 @@ _DISPLAYING = {
     *("__repr__", "__str__", "__format__", "__hash__", "__eq__", "__ne__", "__iter__"),
     *("__getstate__", "__reduce__", "__reduce_ex__", "__copy__", "__deepcopy__", "__replace__"),
 }
-"""Functions that by custom only show or copy what an object stores, unless the source says more."""
+"""Functions that by custom only show or copy what an object stores.
+
+The name counts only where the source does not show that the function computes with the value.
+"""
 _ORDERING = {"__lt__", "__le__", "__gt__", "__ge__"}
 _FORMATTING_MODULES = {"dataclasses", "reprlib", "pprint", "json", "unittest", "typing"}
 _COPYING = re.compile(r"copy|clone|replace|evolve")
@@ -90,7 +93,7 @@ class Masks:
     def __init__(self, masking: Masking, names: set[str], origins: Origins) -> None:
         """Take what the source says, and the names under which the option may be stored."""
         self.has_been_used = False
-        self.has_unmasked_echo = False
+        self.has_unmasked_copy = False
         self._masking = masking
         self._origins = origins
         self._names = {name.strip("_") for name in names}
@@ -106,12 +109,19 @@ class Masks:
         """Whether this thread is running the example, and not the library."""
         return self._thread.zones[-1][1] in (_Zone.USER, _Zone.READING, _Zone.SHOWING)
 
-    def add(self, holders: list[Any], echoes: Iterable[Echo], live: Mapping[str, object]) -> None:
-        """Remember what the normal run had at each echo of one call."""
+    @property
+    def is_working(self) -> bool:
+        """Whether this thread is running the library, or other code that acts on the object."""
+        return self._thread.zones[-1][1] is _WORKING
+
+    def add(
+        self, holders: list[Any], copies: Iterable[StoredCopy], live: Mapping[str, object]
+    ) -> None:
+        """Remember what the normal run had in each stored copy of one call."""
         with self._lock:
             self._hide()
-            for echo in filter(self._is_masked, echoes):
-                self._add(holders[echo.holder], echo, live)
+            for copy in filter(self._is_masked, copies):
+                self._add(holders[copy.holder], copy, live)
             self._show()
 
     def entered(self, frame: FrameType, code: CodeType, origin: Origin) -> bool:
@@ -134,7 +144,9 @@ class Masks:
 
     def _zone(self, frame: FrameType, code: CodeType, origin: Origin, zone: _Zone) -> _Zone:
         if origin is Origin.USER:
-            return _Zone.USER
+            # A method that a subclass gives the object, and the library calls, is part of its work.
+            is_override = zone is _Zone.WORKING and id(code) in self._methods
+            return _Zone.WORKING if is_override else _Zone.USER
         module = frame.f_globals.get("__name__")
         if zone is _Zone.WORKING or zone is _Zone.WAITING:
             return _Zone.WAITING if module in _WAITING_MODULES else _Zone.WORKING
@@ -180,33 +192,33 @@ class Masks:
             slot = self._shown.pop()
             if slot.holds(slot.original):
                 slot.put(slot.knocked)
-            else:  # The example has assigned to the attribute, so it echoes nothing any more.
+            else:  # The example has assigned to the attribute, so it is no stored copy now.
                 del self._slots[id(slot.owner), slot.name]
 
-    def _is_masked(self, echo: Echo) -> bool:
-        name, masking = echo.path[-1], self._masking
+    def _is_masked(self, copy: StoredCopy) -> bool:
+        name, masking = copy.path[-1], self._masking
         if name in masking.copies:
             return True
         is_own = bare_name(name) in self._names
-        return echo.is_likely and name not in masking.computed and (is_own or not masking.is_narrow)
+        return copy.is_likely and name not in masking.computed and (is_own or not masking.is_narrow)
 
-    def _add(self, holder: Any, echo: Echo, live: Mapping[str, object]) -> None:
-        owner, name, frozen = holder, echo.path[-1], echo.value
-        for step in echo.path[:-1]:
+    def _add(self, holder: Any, copy: StoredCopy, live: Mapping[str, object]) -> None:
+        owner, name, frozen = holder, copy.path[-1], copy.value
+        for step in copy.path[:-1]:
             owner = stored(owner).get(step, _ABSENT)
-        if len(echo.path) > 1 and name not in stored(owner):
-            owner, name, frozen = holder, echo.path[0], echo.first_value
+        if len(copy.path) > 1 and name not in stored(owner):
+            owner, name, frozen = holder, copy.path[0], copy.first_value
         knocked = stored(owner).get(name, _ABSENT)
         try:
             original = thaw(frozen or b"", live)
         except Exception:
-            self.has_unmasked_echo = True
+            self.has_unmasked_copy = True
             return
         items = knocked.copy() if type(knocked) in (list, dict, set) else None
         if original is knocked or (items is None and is_same(original, knocked)):
             return
         if is_named_tuple(owner):
-            self.has_unmasked_echo = True
+            self.has_unmasked_copy = True
             return
         self._slots[id(owner), name] = _Slot(owner, name, original, knocked, items)
         self.has_been_used = True

@@ -3,14 +3,14 @@
 import inspect
 import traceback
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
 from typing import Any
 
+from docwire.measure.observations import Observation, Place, RejectionKey, Result
 from docwire.measure.trial.interception import Call, Probe
-from docwire.measure.trial.model import RECORDED_VISITS, Observation, RefusalKey
 from docwire.measure.trial.origins import Origin, Origins
-from docwire.measure.trial.plain_data import describe
+from docwire.measure.trial.results import describe
 from docwire.options.annotations import is_typed_dict
 from docwire.options.model import Target
 from docwire.options.symbols import Entry, Library
@@ -18,17 +18,28 @@ from docwire.options.symbols import Entry, Library
 MADE = "<made>"
 """Stands, among a call's arguments, for what the call returned."""
 
+_MOST_RESULTS = 100
+
 
 class Observer(Probe):
-    """The base of `Recorder` and `Knocker`."""
+    """The base of `Recorder` and `KnockoutObserver`."""
 
     def __init__(self, library: Library, origins: Origins) -> None:
-        self.observation = Observation()
         self.contract = ""
         """The contract or test that is running. It is empty while one runs that is no evidence."""
-        self._refusals = library.refusals
+        self._rejections = library.refusals
         self._origins = origins
         self._exits: Counter[tuple[str, int, str]] = Counter()
+        self._results: dict[Target, list[Result]] = {}
+        self._raised: dict[Target, dict[int, tuple[Place, ...]]] = {}
+
+    def observation(self, steady: Callable[[str], str]) -> Observation:
+        """Return what the calls did. `steady` takes out of a text what differs in every run."""
+        results = {
+            target: tuple(each._replace(text=steady(each.text)) for each in own)
+            for target, own in list(self._results.items())
+        }
+        return Observation(results=results, raised=dict(self._raised))
 
     def calling(self, entry: Entry, written: Sequence[str], function: Any) -> Any:
         """A contract calls a symbol with the `written` parameters. Return what it should call."""
@@ -42,25 +53,37 @@ class Observer(Probe):
         """A contract marks a type with a symbol. Return what takes the marker's place."""
         return marker
 
-    def exited(self, key: RefusalKey, *, is_refusal: bool) -> None:
+    def exited(self, key: RejectionKey, *, is_rejected: bool) -> None:
         """A call into the library has ended, perhaps with one of the errors in `refusals`."""
 
     def left_library(self, frame: FrameType, error: BaseException | None) -> None:
         """See `Probe`."""
-        if not self._refusals:
+        if not self._rejections:
             return
         callers = (each for each in traceback.walk_stack(frame.f_back) if self._is_users(each[0]))
         caller, line = next(callers, (frame, 0))
         site = (caller.f_code.co_name, line, frame.f_code.co_qualname)
         self._exits[site] += 1
-        self.exited((*site, self._exits[site]), is_refusal=self._is_refusal(error))
+        is_rejected = any(isinstance(each, self._rejections) for each in causes_of(error))
+        self.exited((*site, self._exits[site]), is_rejected=is_rejected)
 
     def note_result(self, call: Call, member: str) -> None:
-        """Note the plain data that a call which set a member has returned."""
-        is_holder = is_typed_dict(call.entry.signature.symbol)
-        if call.visits[member] < RECORDED_VISITS and not is_holder:
-            target = Target(call.entry.path, member)
-            self.observation.returned.setdefault(target, []).append(describe(call.result))
+        """Note what a call that set a member has returned, and has left in its other arguments."""
+        if not is_typed_dict(call.entry.signature.symbol):
+            self.note_value(call, member, call.result)
+            others = [each.value for name, each in call.given.items() if name != member]
+            self.note_value(call, member, others, must_compare=False)
+
+    def note_value(
+        self, call: Call, member: str, value: object, *, must_compare: bool = True
+    ) -> None:
+        """Note a value that came of a call which set a member."""
+        results = self._results.setdefault(Target(call.entry.path, member), [])
+        if len(results) < _MOST_RESULTS:
+            result = describe(value, self._origins)
+            results.append(result if must_compare else result._replace(is_complete=True))
+        else:
+            results[-1] = results[-1]._replace(is_complete=False)
 
     def note_error(self, call: Call, member: str, error: BaseException) -> None:
         """Note where in the library a call which set a member has raised."""
@@ -72,25 +95,24 @@ class Observer(Probe):
         # With no such line, a function has failed in C, but a class has rejected a field.
         if places or inspect.isclass(call.entry.signature.symbol):
             target = Target(call.entry.path, member)
-            self.observation.raised.setdefault(target, {})[call.visits[member]] = places
+            self._raised.setdefault(target, {})[call.visits[member]] = places
 
     def _is_users(self, frame: FrameType) -> bool:
         return self._origins[frame.f_globals.get("__name__")] is Origin.USER
 
-    def _is_refusal(self, error: BaseException | None) -> bool:
-        """Whether an error is one by which the library rejects a declaration, or stems from one."""
-        pending, seen = [error], set()
-        while pending:
-            each = pending.pop()
-            if isinstance(each, self._refusals):
-                return True
-            if each is not None and id(each) not in seen:
-                seen.add(id(each))
-                pending += [each.__cause__, each.__context__]
-                pending += each.exceptions if isinstance(each, BaseExceptionGroup) else ()
-        return False
+
+def causes_of(error: BaseException | None) -> Iterator[BaseException]:
+    """Yield an error, and each one that it stems from or holds."""
+    pending, seen = [error], set()
+    while pending:
+        each = pending.pop()
+        if each is not None and id(each) not in seen:
+            seen.add(id(each))
+            yield each
+            pending += [each.__cause__, each.__context__]
+            pending += each.exceptions if isinstance(each, BaseExceptionGroup) else ()
 
 
 def live_objects(call: Call) -> dict[str, Any]:
-    """Return the objects of this run that an echo of a call may refer to."""
+    """Return the objects of this run that a stored copy may refer to."""
     return {member: argument.value for member, argument in call.given.items()} | {MADE: call.result}

@@ -18,7 +18,7 @@ from pathlib import PurePath
 from types import MemberDescriptorType, ModuleType
 from typing import Any
 
-from docwire.measure.trial.model import Echo
+from docwire.measure.observations import StoredCopy
 from docwire.measure.trial.replacements import is_same
 
 _MAX_DEPTH = 3
@@ -74,7 +74,7 @@ def walk(holder: object) -> Stored:
     return found
 
 
-class EchoFinder:
+class StoredCopyFinder:
     """Searches what one object holds."""
 
     def __init__(self, index: int, holder: object, live: Mapping[str, object]) -> None:
@@ -84,15 +84,17 @@ class EchoFinder:
         self._live = live
         self._frozen: dict[int, bytes | None] = {}
 
-    def find(self, member: str, names: set[str], *, by_name: bool, by_value: bool) -> list[Echo]:
-        """Return the places that may echo one argument.
+    def find(
+        self, member: str, names: set[str], *, by_name: bool, by_value: bool
+    ) -> list[StoredCopy]:
+        """Return the places that may hold a copy of one argument.
 
         A place that matches in both name and value is always likely to. `by_name` lets the name
         suffice, because a constructor may tidy what it stores, and `by_value` lets the value.
         """
         argument, bare = self._live[member], {name.strip("_") for name in names}
 
-        def echoes(name: object, value: object, depth: int) -> bool:
+        def holds(name: object, value: object, depth: int) -> bool:
             is_named = type(name) is str and bare_name(name) in bare
             if (is_named and by_name and not depth) or (
                 (is_named or by_value) and is_same(value, argument)
@@ -100,17 +102,17 @@ class EchoFinder:
                 return True
             if type(value) is set and not names.isdisjoint(value):
                 return True  # A model may keep the names of the fields that were set.
-            return depth < _MAX_DEPTH and any(echoes(*item, depth + 1) for item in _items(value))
+            return depth < _MAX_DEPTH and any(holds(*item, depth + 1) for item in _items(value))
 
         found = []
         for path, value, first in self._places:
-            if echoes(path[-1], value, len(path) > 1):
+            if holds(path[-1], value, len(path) > 1):
                 copy = _freeze(value, self._live, member)
                 first_copy = self._shared_copy(first) if path[1:] else copy
-                found.append(Echo(self._index, path, copy, first_copy, is_likely=True))
+                found.append(StoredCopy(self._index, path, copy, first_copy, is_likely=True))
             elif len(path) == 1 and issubclass(type(value), _DATA):
                 copy = self._shared_copy(value)
-                found.append(Echo(self._index, path, copy, copy, is_likely=False))
+                found.append(StoredCopy(self._index, path, copy, copy, is_likely=False))
         return found
 
     def _shared_copy(self, value: object) -> bytes | None:
@@ -125,7 +127,7 @@ def bare_name(attribute: str) -> str:
 
 
 def thaw(frozen: bytes, live: Mapping[str, object]) -> Any:
-    """Rebuild an echoed value around this run's own arguments."""
+    """Rebuild a stored copy around this run's own arguments."""
 
     class Unpickler(pickle.Unpickler):
         def persistent_load(self, key: Any) -> object:

@@ -20,12 +20,16 @@ from functools import partial
 from types import CodeType, FrameType
 from typing import Any
 
-from docwire.measure.trial.model import Lines
+from docwire.measure.observations import Lines
 from docwire.measure.trial.origins import Origin, Origins
 
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _START = bytes([dis.opmap["RESUME"], 0])
 _LIBRARY, _STANDARD, _MACHINERY = Origin.LIBRARY, Origin.STANDARD, Origin.MACHINERY
+_INSTALLED = Origin.INSTALLED
+
+_gettrace, _settrace = sys.gettrace, sys.settrace
+_thread_gettrace, _thread_settrace = threading.gettrace, threading.settrace
 
 Functions = set[tuple[str, int]]
 """The file and the first line of some functions."""
@@ -39,11 +43,15 @@ class Listener:
     wants_installed = False
     """Whether to be told of frames whose origin is `INSTALLED`. It must not vary in one process."""
 
+    def is_in_library(self) -> bool:
+        """Whether this thread does the library's work, so that `INSTALLED` frames do not matter."""
+        return False
+
     def entered(self, frame: FrameType, code: CodeType, origin: Origin, is_new: bool) -> bool:
         """A frame has started or resumed. Return whether to be told of its exit."""
         return False
 
-    def suspended(self, frame: FrameType) -> None:
+    def suspended(self, frame: FrameType, value: Any) -> None:
         """A generator or coroutine has yielded."""
 
     def ended(self, frame: FrameType, result: Any, error: BaseException | None) -> None:
@@ -60,7 +68,7 @@ class Tracer:
         self._listener = listener
         self._ran = ran
         self._unwanted = None if listener.wants_installed else Origin.INSTALLED
-        self._lines: defaultdict[str, set[int]] = defaultdict(set)
+        self._lines: defaultdict[str, dict[int, None]] = defaultdict(dict)
 
     def start(self) -> None:
         """Begin to trace this thread and the threads that start from now on."""
@@ -78,9 +86,9 @@ class Tracer:
 
     @property
     def lines(self) -> Lines:
-        """The library's lines that have been executed."""
+        """The library's lines that have been executed, each file's in the order they came."""
         paths = ((self._origins.library_path(name), each) for name, each in [*self._lines.items()])
-        return {path: frozenset(lines) for path, lines in paths if path and lines}
+        return {path: tuple(lines) for path, lines in paths if path and lines}
 
 
 def new_tracer(origins: Origins, listener: Listener, ran: Functions | None) -> Tracer:
@@ -88,6 +96,28 @@ def new_tracer(origins: Origins, listener: Listener, ran: Functions | None) -> T
     if sys.version_info >= (3, 12):
         return _MonitoringTracer(origins, listener, ran)
     return _SettraceTracer(origins, listener, ran)
+
+
+def hide_tracers() -> None:
+    """Have `gettrace` and `settrace` act as if ours were not there. Call this before any import.
+
+    A library may take another path under a debugger, and would then do so only on Python 3.11.
+    """
+    if sys.version_info < (3, 12):
+        sys.gettrace, sys.settrace = _hiding(_gettrace, _settrace)
+        threading.gettrace, threading.settrace = _hiding(_thread_gettrace, _thread_settrace)
+
+
+def _hiding(get: Callable[[], Any], put: Callable[[Any], None]) -> tuple[Any, Any]:
+    def gettrace() -> Any:
+        owner = getattr(current := get(), "__self__", None)
+        return owner.earlier if type(owner) is _SettraceTracer else current
+
+    def settrace(function: Any) -> None:
+        if function is not gettrace():  # Putting back what `gettrace` gave must not remove ours.
+            put(function)
+
+    return gettrace, settrace
 
 
 def store_locals(frame: FrameType, values: dict[str, Any]) -> None:
@@ -104,30 +134,32 @@ class _SettraceTracer(Tracer):
     _is_paused = False
 
     def start(self) -> None:
-        self._earlier, self._earlier_for_threads = sys.gettrace(), threading.gettrace()
+        self.earlier, self._earlier_for_threads = _gettrace(), _thread_gettrace()
         self._thread = threading.get_ident()
         self._line_tracers: dict[str, Callable[..., Any]] = {}
         self._trace = self._on_call
-        threading.settrace(self._trace)
+        _thread_settrace(self._trace)
         self.resume()
 
     def stop(self) -> None:
         self.pause()
-        threading.settrace(self._earlier_for_threads)
+        _thread_settrace(self._earlier_for_threads)
 
     def pause(self) -> None:
-        self.is_lost |= not self._is_paused and sys.gettrace() is not self._trace
+        self.is_lost |= not self._is_paused and _gettrace() is not self._trace
         self._is_paused = True
-        sys.settrace(self._earlier)
+        _settrace(self.earlier)
 
     def resume(self) -> None:
         self._is_paused = False
-        sys.settrace(self._trace)
+        _settrace(self._trace)
 
     def _on_call(self, frame: FrameType, event: str, arg: Any) -> Any:
         origin = self._origins[frame.f_globals.get("__name__")]
         if origin is _MACHINERY or origin is _STANDARD or origin is self._unwanted:
-            return self._earlier and self._hand_on(frame, event, arg)
+            return self.earlier and self._hand_on(frame, event, arg)
+        if origin is _INSTALLED and self._listener.is_in_library():
+            return self.earlier and self._hand_on(frame, event, arg)
         code = frame.f_code
         if self._ran is not None and code.co_flags & inspect.CO_OPTIMIZED:
             self._ran.add((code.co_filename, code.co_firstlineno))
@@ -146,17 +178,17 @@ class _SettraceTracer(Tracer):
         if origin is _LIBRARY and self._listener.wants_lines:
             return self._line_tracers.get(code.co_filename) or self._line_tracer(code.co_filename)
         frame.f_trace = None  # A generator keeps the one that it had when it last ran.
-        return self._earlier and self._hand_on(frame, event, arg)
+        return self.earlier and self._hand_on(frame, event, arg)
 
     def _hand_on(self, frame: FrameType, event: Any, arg: Any) -> Any:
-        if self._earlier is None or threading.get_ident() != self._thread:
+        if self.earlier is None or threading.get_ident() != self._thread:
             return None
-        local = self._earlier(frame, event, arg)
-        sys.settrace(self._trace)  # A tracer written in C installs itself whenever it is called.
+        local = self.earlier(frame, event, arg)
+        _settrace(self._trace)  # A tracer written in C installs itself whenever it is called.
         return local
 
     def _line_tracer(self, filename: str) -> Callable[..., Any]:
-        add = self._lines[filename].add
+        add = self._lines[filename].setdefault
 
         def trace(frame: FrameType, event: str, _arg: Any) -> Any:
             if event == "line":
@@ -173,7 +205,7 @@ class _SettraceTracer(Tracer):
         def trace(frame: FrameType, event: str, arg: Any) -> Any:
             nonlocal error
             if event == "line":
-                lines.add(frame.f_lineno)
+                lines[frame.f_lineno] = None
                 error = None if sys.exception() is None else error
             elif event == "exception":
                 error = arg[1].with_traceback(arg[2])  # Python attaches it only later.
@@ -182,7 +214,7 @@ class _SettraceTracer(Tracer):
                 step = dis.opname[code.co_code[frame.f_lasti]]
                 raised, error = None if step == "RETURN_VALUE" else error, None
                 if step == "YIELD_VALUE" and isinstance(raised, StopIteration | None):
-                    self._listener.suspended(frame)
+                    self._listener.suspended(frame, arg)
                 else:
                     self._listener.ended(frame, arg, raised)
             return trace
@@ -276,12 +308,12 @@ if sys.version_info >= (3, 12):
         def _on_return(self, _code: CodeType, _offset: int, result: Any) -> None:
             self._leave(sys._getframe(1), self._listener.ended, result, None)
 
-        def _on_yield(self, _code: CodeType, _offset: int, _value: Any) -> None:
-            self._leave(sys._getframe(1), self._listener.suspended)
+        def _on_yield(self, _code: CodeType, _offset: int, value: Any) -> None:
+            self._leave(sys._getframe(1), self._listener.suspended, value)
 
         def _on_unwind(self, _code: CodeType, _offset: int, error: BaseException) -> None:
             self._leave(sys._getframe(1), self._listener.ended, None, error)
 
         def _on_line(self, code: CodeType, line: int) -> Any:
-            self._lines[code.co_filename].add(line)
+            self._lines[code.co_filename][line] = None
             return _monitoring.DISABLE

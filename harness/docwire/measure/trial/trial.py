@@ -4,10 +4,10 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
 
+from docwire.measure.observations import Lines
 from docwire.measure.trial.entry_points import EntryPoints
 from docwire.measure.trial.interception import Interceptor
 from docwire.measure.trial.masks import Masks
-from docwire.measure.trial.model import Lines
 from docwire.measure.trial.observer import Observer
 from docwire.measure.trial.origins import Origin, Origins
 from docwire.measure.trial.page_hooks import PageHooks
@@ -15,7 +15,7 @@ from docwire.measure.trial.tracing import Functions, Listener, new_tracer
 from docwire.options.symbols import Library
 
 
-class Subject:
+class InstrumentedLibrary:
     """The library, prepared once for all the trials that a worker forks."""
 
     def __init__(self, library: Library, ran: Functions | None) -> None:
@@ -33,14 +33,16 @@ class Subject:
 class Trial:
     """Traces one run of an example for an observer. Use it as a context manager."""
 
-    def __init__(self, subject: Subject, observer: Observer, masks: Masks | None = None) -> None:
+    def __init__(
+        self, instrumented: InstrumentedLibrary, observer: Observer, masks: Masks | None = None
+    ) -> None:
         self.observer = observer
-        self._subject = subject
-        self._interceptor = Interceptor(subject.points, subject.origins, observer)
+        self._instrumented = instrumented
+        self._interceptor = Interceptor(instrumented.points, instrumented.origins, observer)
         self._listener: Listener = self._interceptor
         if masks is not None:
             self._listener = _MaskingListener(self._interceptor, masks)
-        self.tracer = new_tracer(subject.origins, self._listener, subject.ran)
+        self.tracer = new_tracer(instrumented.origins, self._listener, instrumented.ran)
 
     def __enter__(self) -> None:
         self.tracer.start()
@@ -55,24 +57,26 @@ class Trial:
 
     def page_hooks(self, at: Callable[[str], None]) -> PageHooks:
         """Return what rewritten contracts call. `at` is told of each top-level statement."""
-        subject = self._subject
-        return PageHooks(subject.library, subject.points, self._interceptor, self.observer, at)
+        instrumented = self._instrumented
+        return PageHooks(
+            instrumented.library, instrumented.points, self._interceptor, self.observer, at
+        )
 
     @property
     def is_long(self) -> bool:
-        """Whether a run that was skimmed went past `MOST_SKIMMED_CALLS`."""
+        """Whether a run that only maps tests to options went past `MOST_MAPPED_CALLS`."""
         return self._interceptor.is_long
 
     def skip_lines(self) -> None:
         """Save time in a run of which only the outcome matters."""
         self._listener.wants_lines = False
 
-    def skim(self) -> None:
+    def map_only(self) -> None:
         """Save memory and time in a run that only chooses tests, and is no evidence itself.
 
         Decorators are not followed, and neither is most of a very long run.
         """
-        self._interceptor.is_skimming = True
+        self._interceptor.is_mapping = True
 
 
 class _MaskingListener(Listener):
@@ -84,6 +88,9 @@ class _MaskingListener(Listener):
         self._interceptor = interceptor
         self._masks = masks
 
+    def is_in_library(self) -> bool:
+        return self._masks.is_working
+
     def entered(self, frame: FrameType, code: CodeType, origin: Origin, is_new: bool) -> bool:
         wants_exit = self._interceptor.entered(frame, code, origin, is_new)
         # An `__init__` that was generated for the user's subclass still does the library's work.
@@ -91,8 +98,8 @@ class _MaskingListener(Listener):
             origin = Origin.LIBRARY
         return self._masks.entered(frame, code, origin) or wants_exit
 
-    def suspended(self, frame: FrameType) -> None:
-        self._interceptor.suspended(frame)
+    def suspended(self, frame: FrameType, value: Any) -> None:
+        self._interceptor.suspended(frame, value)
         self._masks.left(frame)
 
     def ended(self, frame: FrameType, result: Any, error: BaseException | None) -> None:

@@ -9,7 +9,7 @@ import pytest
 from docwire.contracts.limits import Stopped, TimedOut
 from docwire.contracts.output import OutputMismatchError
 from docwire.findings import FindingError
-from docwire.measure.trial.model import CRASH, FAILED, HANG, OUTPUT
+from docwire.measure.observations import CRASH, FAILED, HANG, OUTPUT
 from docwire.measure.trial.origins import Origin, Origins
 from docwire.measure.trial.statements import Statements, statement_in
 from docwire.plugin.items import ContractItem

@@ -1,27 +1,45 @@
-"""Run a function in a fork that can hang or die without harming its parent."""
+"""Run a function in a fork that can hang, die or fill its memory without harming its parent."""
 
 import os
+import resource
 import signal
+import sys
 import threading
 import time
 import warnings
 from collections.abc import Callable, Generator
 from contextlib import suppress
+from enum import Enum
 from multiprocessing.connection import Connection, Pipe
-from typing import Any
+from typing import NamedTuple
 
-Send = Callable[[str, Any], None]
+import psutil
 
-SILENT = "silent"
-"""The last message from a fork that had to be killed because it sent nothing for too long."""
+Send = Callable[[object], None]
 
 _POLL_SECONDS = 0.05
+_SECONDS_BETWEEN_WEIGHINGS = 0.1
+
+
+class ForkLimits(NamedTuple):
+    """When a fork is killed."""
+
+    silence: float
+    """The most seconds between two of its messages."""
+    memory: int = psutil.virtual_memory().total // 2
+    """The most bytes that it and the processes below it may hold."""
+
+
+class Ending(Enum):
+    """The last message, which does not come from the fork itself."""
+
+    OVER_LIMIT = "the fork was killed because it went past a limit"
 
 
 def messages_from_fork(
-    work: Callable[[Send], None], patience: float
-) -> Generator[tuple[str, Any], None, None]:
-    """Yield what `work` sends, until it ends, dies or is silent for `patience` seconds."""
+    work: Callable[[Send], None], limits: ForkLimits
+) -> Generator[object, None, None]:
+    """Yield what `work` sends, until it ends, dies or goes past a limit."""
     receiver, sender = Pipe(duplex=False)
     # The one other thread is execnet's, and the child never touches what that uses.
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
@@ -31,18 +49,21 @@ def messages_from_fork(
     sender.close()
     has_exited = False
     try:
-        deadline = time.monotonic() + patience
-        while time.monotonic() < deadline:
+        last_heard = last_weighed = time.monotonic()
+        while (now := time.monotonic()) < last_heard + limits.silence:
+            if now > last_weighed + _SECONDS_BETWEEN_WEIGHINGS and not has_exited:
+                last_weighed = now
+                if _memory_below(pid) > limits.memory:
+                    break
             if receiver.poll(_POLL_SECONDS):
                 yield receiver.recv()
-                deadline = time.monotonic() + patience
+                last_heard = time.monotonic()
             elif has_exited:
-                break
+                return
             else:
                 # A grandchild may hold the pipe open, so its end alone does not tell us.
-                has_exited = os.waitpid(pid, os.WNOHANG)[0] != 0
-        else:
-            yield SILENT, None
+                has_exited = pid in _reap()
+        yield Ending.OVER_LIMIT
     except (EOFError, OSError):
         pass
     finally:
@@ -52,6 +73,33 @@ def messages_from_fork(
         if not has_exited:
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
+
+
+def peak_memory() -> int:
+    """Return the most bytes that this process has held, with the largest child that has ended."""
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(each.ru_maxrss for each in usages) * (1 if sys.platform == "darwin" else 1024)
+
+
+def _memory_below(pid: int) -> int:
+    """Return the memory of a process, and that of the largest process below it.
+
+    Forks share most of their pages, so a sum over all of them would count those many times.
+    """
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        children = (each.memory_info().rss for each in process.children(recursive=True))
+        return process.memory_info().rss + max(children, default=0)
+    return 0
+
+
+def _reap() -> set[int]:
+    """Return the children that have ended. They include the orphans that a worker adopts."""
+    ended = set()
+    with suppress(ChildProcessError):
+        while pid := os.waitpid(-1, os.WNOHANG)[0]:
+            ended.add(pid)
+    return ended
 
 
 def _be_the_child(work: Callable[[Send], None], sender: Connection) -> None:
@@ -64,10 +112,10 @@ def _be_the_child(work: Callable[[Send], None], sender: Connection) -> None:
             os.dup2(quiet, descriptor)
         own_pid, lock = os.getpid(), threading.Lock()
 
-        def send(kind: str, payload: Any) -> None:
+        def send(message: object) -> None:
             if os.getpid() == own_pid:  # An example may fork, and may use threads.
                 with lock:
-                    sender.send((kind, payload))
+                    sender.send(message)
 
         work(send)
     finally:

@@ -7,13 +7,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from docwire.measure.trial.origins import Origin, Origins
+from docwire.measure.trial.origins import Origin
+from docwire.measure.trial.trial import InstrumentedLibrary
 from docwire.options.model import Target
 from docwire.options.symbols import Library
 
 
-def options_set_on_import(library: Library, origins: Origins) -> frozenset[Target]:
+def options_set_on_import(instrumented: InstrumentedLibrary) -> frozenset[Target]:
     """Read the loaded conftest files, tests and helpers for calls outside any function."""
+    library, origins = instrumented.library, instrumented.origins
     targets: set[Target] = set()
     for name, module in list(sys.modules.items()):
         if name != "__main__" and origins[name] is Origin.USER:

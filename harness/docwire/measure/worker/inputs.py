@@ -1,34 +1,48 @@
 """Gather what each answer of a measuring worker depends on, if the command has asked for that."""
 
+import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
-from typing import Any
 
-from docwire.cache.model import Inputs, Sighting
-from docwire.measure.worker.forks import Send, messages_from_fork
-from docwire.plugin import watching
-
-_INPUTS = "inputs"
+from docwire.cache.model import Inputs, ObservedInputs
+from docwire.cache.watcher import InputWatcher
+from docwire.measure.confinement.workspace import Workspace
+from docwire.measure.trial.origins import Origins
+from docwire.measure.trial.tracing import Listener, new_tracer
+from docwire.measure.worker.forks import ForkLimits, Send, messages_from_fork
 
 
 class WorkerInputs:
     """Collects the inputs of one answer at a time, from the worker itself and from its forks."""
 
-    def __init__(self) -> None:
-        self._watcher, self._tracer = watching.watcher, watching.import_tracer
+    def __init__(self, *, is_watched: bool) -> None:
+        """Make this before the project is copied."""
+        self._began = time.time_ns()
+        self._watcher = InputWatcher() if is_watched else None
         self.ran = self._watcher.ran if self._watcher else None
-        self._answer = Sighting(Inputs(), {})
+        # This notes the functions that run before any trial, whose work every trial inherits.
+        self._tracer = new_tracer(Origins({}), Listener(), self.ran)
+        self._answer = ObservedInputs(Inputs(), {})
+
+    def start(self, workspace: Workspace, *, counts_collection: bool) -> None:
+        """Begin to watch. With `counts_collection`, which tests there are is an input too."""
+        if self._watcher:
+            self._watcher.ignore(workspace.temporary)
+            self._watcher.see_through_copy(workspace.copy.folder, self._began)
+            self._watcher.counts_machinery = counts_collection
+            self._watcher.start()
+            self._tracer.start()
 
     def end_collection(self) -> None:
         """Stop the tracer that has been running since the worker began."""
-        if self._watcher and self._tracer:
+        if self._watcher:
             self._tracer.stop()
             self._watcher.counts_machinery = False
 
     @contextmanager
     def importing(self) -> Iterator[None]:
         """Note the inputs of work that is done in the worker itself."""
-        if not (self._watcher and self._tracer):
+        if not self._watcher:
             yield
             return
         self._tracer.start()
@@ -37,7 +51,7 @@ class WorkerInputs:
         finally:
             self._tracer.stop()
         self._watcher.volatile_events = self._watcher.has_volatile_import  # Our forks do not count.
-        self._add(self._watcher.take(with_functions=not self._tracer.is_lost))
+        self._answer.add(self._watcher.take(with_functions=not self._tracer.is_lost))
 
     def count_own_reads(self) -> None:
         """In a fork that examines the library, count the files that docwire itself reads."""
@@ -45,8 +59,8 @@ class WorkerInputs:
             self._watcher.counts_machinery = True
 
     def fork(
-        self, work: Callable[[Send], None], patience: float
-    ) -> Generator[tuple[str, Any], None, None]:
+        self, work: Callable[[Send], None], limits: ForkLimits
+    ) -> Generator[object, None, None]:
         """Do as `messages_from_fork` does, and keep the inputs that `work` has to `send` last."""
 
         def afresh(send: Send) -> None:
@@ -54,28 +68,23 @@ class WorkerInputs:
                 self._watcher.volatile_events = 0
             work(send)
 
-        sighting = Sighting(Inputs(functions=None), {})  # This stands if the fork is killed.
+        observed = ObservedInputs(Inputs(is_partial=True), {})  # This stands if the fork is killed.
         try:
-            with closing(messages_from_fork(afresh, patience)) as messages:
-                for kind, payload in messages:
-                    if kind == _INPUTS:
-                        sighting = payload
+            with closing(messages_from_fork(afresh, limits)) as messages:
+                for message in messages:
+                    if isinstance(message, ObservedInputs):
+                        observed = message
                     else:
-                        yield kind, payload
+                        yield message
         finally:
-            self._add(sighting)
+            self._answer.add(observed)
 
     def send(self, send: Send, *, is_fully_traced: bool) -> None:
         """Send a fork's inputs to the worker."""
         if self._watcher:
-            send(_INPUTS, self._watcher.take(with_functions=is_fully_traced))
+            send(self._watcher.take(with_functions=is_fully_traced))
 
-    def take(self) -> Sighting | None:
+    def take(self) -> ObservedInputs | None:
         """Return the inputs of the answer that has just been worked out."""
-        answer, self._answer = self._answer, Sighting(Inputs(), {})
+        answer, self._answer = self._answer, ObservedInputs(Inputs(), {})
         return answer if self._watcher else None
-
-    def _add(self, sighting: Sighting) -> None:
-        self._answer.inputs.add(sighting.inputs)
-        for key, seen in sighting.fingerprints.items():
-            self._answer.fingerprints.setdefault(key, seen)

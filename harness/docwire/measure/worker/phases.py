@@ -9,7 +9,7 @@ import pytest
 
 from docwire.measure.trial.origins import Origin
 from docwire.measure.trial.tracing import Tracer
-from docwire.measure.trial.trial import Subject
+from docwire.measure.trial.trial import InstrumentedLibrary
 
 _AROUND_THE_PHASES = ("pytest_runtest_", "pytest_exception_interact", "pytest_warning_recorded")
 
@@ -17,15 +17,17 @@ _AROUND_THE_PHASES = ("pytest_runtest_", "pytest_exception_interact", "pytest_wa
 class PhaseTracing:
     """A pytest plugin that pauses a tracer between the phases of an item."""
 
-    def __init__(self, plugins: pytest.PytestPluginManager, subject: Subject) -> None:
+    def __init__(
+        self, plugins: pytest.PytestPluginManager, instrumented: InstrumentedLibrary
+    ) -> None:
         self._tracer: Tracer | None = None
         hooks = (
             each for name, each in vars(plugins.hook).items() if name.startswith(_AROUND_THE_PHASES)
         )
         modules = {each.function.__module__ for hook in hooks for each in hook.get_hookimpls()}
-        origins = {subject.origins[module] for module in modules}
+        origins = {instrumented.origins[module] for module in modules}
         # The project's own hooks may call the library, and the cache must see every function.
-        self._may_pause = subject.ran is None and not origins & {Origin.USER, Origin.LIBRARY}
+        self._may_pause = instrumented.ran is None and not origins & {Origin.USER, Origin.LIBRARY}
 
     def begin(self, tracer: Tracer) -> None:
         """Take over a tracer that has just been started for an item."""

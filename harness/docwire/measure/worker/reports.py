@@ -1,9 +1,11 @@
 """Run one item of a trial through pytest, and keep what its reports say."""
 
 from collections.abc import Generator
+from warnings import WarningMessage
 
 import pytest
 
+from docwire.measure.observations import Lines
 from docwire.measure.trial.trial import Trial
 from docwire.measure.worker.phases import PhaseTracing
 from docwire.plugin import private
@@ -16,7 +18,10 @@ class ReportListener:
         self._phases = phases
         self.reports: list[pytest.TestReport] = []
         self.error: BaseException | None = None
+        self.warnings: set[str] = set()
+        self.lines_before_failure: Lines = {}
         self.stops_at_failure = True
+        self._trial: Trial
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -27,6 +32,7 @@ class ReportListener:
         if report.failed and call.excinfo and self.error is None:
             self.error = call.excinfo.value
             if self.stops_at_failure:
+                self.lines_before_failure = self._trial.lines
                 item.session.shouldstop = "failed"  # pytest now tears every fixture down.
         return report
 
@@ -34,9 +40,14 @@ class ReportListener:
         """Keep a report."""
         self.reports.append(report)
 
+    def pytest_warning_recorded(self, warning_message: WarningMessage) -> None:
+        """Keep where a warning came from. Its text may hold a value that varies."""
+        if not issubclass(warning_message.category, ResourceWarning):  # It comes at any time.
+            self.warnings.add(f"{warning_message.category.__name__} {warning_message.lineno}")
+
     def run(self, item: pytest.Item, following: pytest.Item | None, trial: Trial) -> None:
         """Run an item, with its fixtures, as part of a trial."""
-        self.reports, self.error = [], None
+        self.reports, self.error, self._trial = [], None, trial
         private.skip_report_details(item)
         with trial:
             self._phases.begin(trial.tracer)

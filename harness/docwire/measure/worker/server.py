@@ -1,6 +1,6 @@
-"""The measuring worker. It imports the library, runs no example itself, and forks for each trial.
+"""The pytest plugin that answers requests. It runs no example itself, and forks for each trial.
 
-So every fork starts from the same clean state, whatever ran before it and on whichever worker.
+So every trial starts from the same clean state, whatever ran before it and on whichever worker.
 """
 
 import gc
@@ -8,64 +8,96 @@ import importlib
 import inspect
 import os
 import pickle
+import sys
 import traceback
 import warnings
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from types import ModuleType
+from typing import Any
 
+import execnet
 import pytest
 
-from docwire.analysis import Flow
-from docwire.contracts.group_run import RunContext
+from docwire.contracts.watchdog import Watchdog
 from docwire.findings import UsageError
-from docwire.measure.trial import guard
-from docwire.measure.trial.model import TestSuite
-from docwire.measure.trial.trial import Subject
+from docwire.measure import requests
+from docwire.measure.confinement.workspace import Workspace
+from docwire.measure.observations import TestSuite
+from docwire.measure.requests import Answer, Reply, Request, WorkerPlan
+from docwire.measure.trial.trial import InstrumentedLibrary
 from docwire.measure.worker.flows import follow_options
-from docwire.measure.worker.forks import Send
+from docwire.measure.worker.forks import Ending, ForkLimits, Send
 from docwire.measure.worker.import_time import options_set_on_import
 from docwire.measure.worker.inputs import WorkerInputs
 from docwire.measure.worker.launcher import TrialLauncher
 from docwire.options.inventory import take_inventory
-from docwire.options.model import Inventory, Target
 from docwire.options.symbols import Library
-from docwire.plugin.request import Request
-from docwire.project.settings import CatalogSettings
+from docwire.plugin import DRIVER, private
+from docwire.plugin.activation import CONTEXT
+from docwire.plugin.assignment import Assignment
 
-_Answer = TypeVar("_Answer")
 _LONGEST_ANALYSIS = 600.0
-
-
-class _WithoutHooks:
-    """Stands in for the terminal's plugin, which others look up, but which nobody reads here."""
-
-    def __init__(self, plugin: object) -> None:
-        self._plugin = plugin
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._plugin, name)
+_LONGEST_IMPORT = 120.0
+"""For a conftest.py, a test file or a whole package, unless the project's timeout is longer."""
 
 
 class TrialServer:
-    """Answers the command's calls in place of pytest's own loop, with a `TrialLauncher`."""
+    """Answers the command's requests in place of pytest's own loop."""
 
-    def __init__(self, context: RunContext, request: Request) -> None:
-        self._context = context
-        self._request = request
+    __name__ = DRIVER
+
+    def __init__(
+        self,
+        channel: execnet.Channel,
+        plan: WorkerPlan,
+        workspace: Workspace,
+        inputs: WorkerInputs,
+        timeout: float,
+        log: int,
+    ) -> None:
+        self.assignment = Assignment(
+            pages=list(plan.pages),
+            scratch=workspace.temporary,
+            is_measuring=True,
+            runs_tests=bool(plan.tests),
+        )
+        self._channel = channel
+        self._catalog = plan.catalog
+        self._workspace = workspace
+        self._inputs = inputs
+        self._timeout = timeout
+        self._watchdog = Watchdog(log)
         self._collected: list[pytest.Item] = []
         self._uncollected: list[str] = []
         self._config: pytest.Config
-        self._catalog: CatalogSettings
-        self._subject: Subject
+        self._library: InstrumentedLibrary
         self._launcher: TrialLauncher
-        self._inputs = WorkerInputs()
+
+    def limit_import(self) -> None:
+        """End the worker, with its stack in the log, if what it imports next never returns."""
+        self._watchdog.arm(max(self._timeout, _LONGEST_IMPORT))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, object, object]:
+        """Run in this process, write none of the user's reports, and never wait at a prompt."""
+        option = config.option
+        option.numprocesses, option.looponfail = 0, False
+        option.xmlpath, option.log_file, option.log_file_mode = None, os.devnull, "a"
+        option.usepdb = option.trace = False
+        option.basetemp = os.path.join(self._workspace.temporary, "pytest")
+        return (yield)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection(self) -> Generator[None, object, object]:
         """Collect without the garbage collector."""
         with _without_gc():
             return (yield)
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        """Give each test file its own time."""
+        if isinstance(collector, pytest.File):
+            self.limit_import()
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         """Keep the order of collection, which a plugin may shuffle later."""
@@ -77,93 +109,134 @@ class TrialServer:
             self._uncollected.append(report.nodeid)
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+    def pytest_runtestloop(self, session: pytest.Session) -> None:
         """Serve until the command hangs up."""
+        self._watchdog.disarm()
         self._inputs.end_collection()
+        self._workspace.keep()
         selected = set(map(id, session.items))
         self._collected = [each for each in self._collected if id(each) in selected]
-        self._config, plugins = session.config, session.config.pluginmanager
-        # A fork must not report to the controller over the connection that it inherits.
-        link = next(each for each in plugins.get_plugins() if hasattr(each, "sendevent"))
-        plugins.unregister(link)
-        if reporter := plugins.unregister(name="terminalreporter"):
-            reporter.stats.clear()  # It holds the deselected tests, and a small process forks fast.
-            plugins.register(_WithoutHooks(reporter), "terminalreporter")
-        for message in (channel := self._request["channel"]):
-            method, arguments = pickle.loads(message)
-            owner = self if hasattr(self, method) else self._launcher
+        self._config = session.config
+        private.silence_terminal(session.config)
+        for message in self._channel:
+            reply: Reply[Any] | Exception
             try:
-                answer = getattr(owner, method)(*arguments)
+                reply = Reply(self._answer(pickle.loads(message)), self._inputs.take())
             except UsageError as error:
-                answer = error
+                reply = UsageError(self._workspace.copy.real(str(error)))
             except Exception:
-                answer = RuntimeError(f"a measuring worker failed:\n{traceback.format_exc()}")
-            channel.send(pickle.dumps((answer, self._inputs.take())))
-        plugins.register(link)
-        return True
+                reply = RuntimeError(f"a measuring worker failed:\n{traceback.format_exc()}")
+            self._channel.send(pickle.dumps(reply))
+        os._exit(0)  # What pytest would do now is for a run of tests, such as writing reports.
 
-    def start(self, catalog: CatalogSettings) -> None:
-        """Import the library."""
-        guard.forget_secrets(os.environ)
-        self._catalog = catalog
-        with self._inputs.importing():
-            library = Library(self._context.project.settings, catalog)
-            self._subject = Subject(library, self._inputs.ran)
+    def _answer(self, request: Request[Any]) -> object:
+        match request:
+            case requests.Start():
+                return self._start()
+            case requests.Preload(modules):
+                self._preload(sorted(modules))
+                return None
+            case requests.DescribeLibrary(asked):
+                library, settings = self._library.library, self._library.library.settings
+                found = self._examine(
+                    lambda: take_inventory(library, settings, self._catalog, asked)
+                )
+                return found.with_paths(self._workspace.copy.real)
+            case requests.FollowOptions(targets):
+                return self._examine(lambda: follow_options(self._library, targets))
+            case requests.FindOptionsSetOnImport():
+                return self._examine(lambda: options_set_on_import(self._library))
+            case requests.ListTests():
+                return TestSuite(tuple(self._launcher.modules), tuple(self._uncollected))
+            case requests.MapTestsToOptions():
+                return self._launcher.map_tests_to_options(request)
+            case requests.ScreenTests():
+                return self._launcher.screen(request)
+            case requests.Record():
+                return self._launcher.record(request)
+            case requests.KnockOut():
+                return self._launcher.knock_out(request)
+        raise TypeError(f"no worker answers {request}")
+
+    def _start(self) -> str:
+        context = self._config.stash[CONTEXT]
+        with self._importing():
+            library = Library(context.project.settings, self._catalog, self._import_submodule)
+            self._library = InstrumentedLibrary(library, self._inputs.ran)
         self._launcher = TrialLauncher(
-            self._subject, self._context, self._config, self._collected, self._inputs
+            self._library, self._config, self._collected, self._workspace, self._inputs
         )
         inspect.getblock(["pass"])  # This compiles the tokenizer's patterns for all the forks.
         gc.collect()
         gc.freeze()
+        return self._workspace.limits.shortfall
 
-    def preload(self, modules: Sequence[str]) -> None:
-        """Import modules once, so that no fork has to."""
-        with _without_gc(), self._inputs.importing(), warnings.catch_warnings(action="ignore"):
+    def _preload(self, modules: Iterable[str]) -> None:
+        with _without_gc(), self._importing(), warnings.catch_warnings(action="ignore"):
             for name in modules:
                 # A module that only imports as an example arranged it is left to that example.
                 with suppress(Exception, SystemExit):
                     importlib.import_module(name)
-            self._subject.points.follow_subclasses()
+            self._library.points.follow_subclasses()
             gc.freeze()
 
-    def inventory(self, asked: Sequence[str]) -> Inventory:
-        """Describe the library. `asked` holds names that the user may have spelt another way."""
-        library, settings = self._subject.library, self._context.project.settings
-        return self._examine(lambda: take_inventory(library, settings, self._catalog, asked))
+    @contextmanager
+    def _importing(self) -> Iterator[None]:
+        """Import in the worker itself. A script that is run so must not spoil the trials' files."""
+        directory = os.getcwd()
+        self.limit_import()
+        try:
+            with self._inputs.importing():
+                yield
+        finally:
+            self._watchdog.disarm()
+            self._workspace.keep(only_additions=True)
+            os.chdir(directory)
 
-    def flows(self, targets: Sequence[Target]) -> dict[Target, Flow]:
-        """Follow options through the library's source."""
-        return self._examine(lambda: follow_options(self._subject, targets))
+    def _import_submodule(self, name: str) -> ModuleType:
+        """Import a module that may be a script. A fork tries it first, as it may never return."""
 
-    def set_on_import(self) -> frozenset[Target]:
-        """Return the options that conftest files and helpers set while they were imported."""
-        return self._examine(
-            lambda: options_set_on_import(self._subject.library, self._subject.origins)
-        )
+        def attempt(send: Send) -> None:
+            with suppress(BaseException):
+                importlib.import_module(name)
+            self._inputs.send(send, is_fully_traced=True)
+            send(True)
 
-    def suite(self) -> TestSuite:
-        """Describe what pytest collected."""
-        return TestSuite(tuple(self._launcher.modules), tuple(self._uncollected))
+        if name not in sys.modules:
+            self._watchdog.disarm()  # A fork cannot cancel the deadline that it inherits.
+            self._workspace.keep(only_additions=True)
+            *_, last = None, *self._inputs.fork(attempt, ForkLimits(self._timeout))
+            self._workspace.restore()
+            self.limit_import()
+            if last is Ending.OVER_LIMIT:
+                raise TimeoutError(f"it takes more than {self._timeout:g} s, or half of the memory")
+            if last is not True:
+                raise ImportError("it ends the process")
+        return importlib.import_module(name)
 
-    def _examine(self, work: Callable[[], _Answer]) -> _Answer:
+    def _examine(self, work: Callable[[], Answer]) -> Answer:
         """Do work in a fork, so that later trials inherit neither its imports nor its garbage."""
 
         def answer(send: Send) -> None:
             gc.disable()
             self._inputs.count_own_reads()
             try:
-                send("answer", work())
+                send(Reply(work()))
                 self._inputs.send(send, is_fully_traced=False)
             except UsageError as error:
-                send("error", error)
+                send(error)
             except Exception:
-                send("error", RuntimeError(traceback.format_exc()))
+                send(RuntimeError(traceback.format_exc()))
 
-        heard = dict(self._inputs.fork(answer, _LONGEST_ANALYSIS))
-        if "answer" not in heard:
-            raise heard.get("error", UsageError("a worker died while it examined the library"))
-        result: _Answer = heard["answer"]
-        return result
+        heard = list(self._inputs.fork(answer, ForkLimits(_LONGEST_ANALYSIS)))
+        self._workspace.restore()
+        for each in heard:
+            if isinstance(each, Exception):
+                raise each
+            if isinstance(each, Reply):
+                result: Answer = each.answer
+                return result
+        raise UsageError("a worker died while it examined the library")
 
 
 @contextmanager

@@ -1,19 +1,21 @@
-"""The plain values that pass between the command and the workers that run trials.
+"""What a trial is asked to change, and what it observes, as plain values.
 
 An *example* is a group of contracts, or one of the project's own tests. A *trial* is one run of an
-example in a fork. The first trial changes nothing and yields a `Recording`. Each later one applies
-a `Knockout` and yields an `Observation`.
+example in a fork. The first trial, the *normal run*, changes nothing and yields a `Recording`. Each
+later one applies a `Knockout` and yields an `Observation`. Nothing here is a judgement.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from enum import Enum, StrEnum
+from enum import Enum
 from typing import NamedTuple
 
+from docwire.measure.reasons import Obstacle, Reason
 from docwire.options.model import Target
 
-Lines = Mapping[str, frozenset[int]]
-"""Line numbers in the library, by a file's path from the folder that holds its package."""
+Lines = Mapping[str, tuple[int, ...]]
+"""Line numbers in the library, in the order in which each was first executed. The key is a file's
+path from the folder that holds its package."""
 
 Place = tuple[str, int]
 """A path as in `Lines`, and a line number."""
@@ -24,37 +26,15 @@ Visit = tuple[int, int]
 RECORDED_VISITS = 20
 """Only so many calls that set a target are recorded in detail. Later ones reuse the last record."""
 
-MOST_SKIMMED_CALLS = 1_000
-"""After so many calls into the library, the search among tests follows only a test's own calls of
-catalogued symbols, and no longer such calls as those of operators."""
+MOST_MAPPED_CALLS = 1_000
+"""After so many calls into the library, the run that maps tests to options follows only a test's
+own calls of catalogued symbols, and no longer such calls as those of operators."""
 
 OUTPUT, HANG, CRASH = "output", "hang", "crash"
 """The ways in which an example can fail without raising an exception of its own."""
 
 FAILED = "Failed"
 """The name of the error that pytest raises when, for example, an expected exception is missing."""
-
-
-class Reason(StrEnum):
-    """Why there is no evidence on a target."""
-
-    NOT_SET = "no passing example sets it"
-    NOT_USED = "no passing example uses it"
-    DEFAULT = "examples only pass its default value"
-    REFUSED = "the library rejects the call without it, and validation is not an effect"
-    ONLY_REJECTED = "examples only pass values that the library rejects as invalid"
-    NO_REPLACEMENT = "it is required, and there is no other value to pass in its place"
-    NETWORK = "the trial tried to reach a host or port that the example itself does not use"
-    FILES = "the trial tried to change a file that the example itself leaves alone"
-    UNSTABLE = "the example that sets it does not pass the same way when it is run again alone"
-    READ_BACK = "the example fails without it only where it reads the value back"
-    NOT_REACHED = "the trial skipped the example, or never reached the call"
-    NOT_TRACED = "a debugger or another tracer took the place of docwire's during the trial"
-    BEFORE_FORK = "it is set or cached before the trial begins, while modules are imported"
-    CHILD_PROCESS = "the example may use it only in a child process, where docwire cannot see"
-    LOST_THREAD = "a thread that was started on import does not survive the fork for a trial"
-    NOT_NAMED = "the tests and helpers that set it run just the same without it"
-    NOT_NAMED_OR_USED = "only tests or helpers set it, and the library's source never uses it"
 
 
 class Example(NamedTuple):
@@ -64,6 +44,8 @@ class Example(NamedTuple):
     """The id of a group's first contract, or a test's node id."""
     length: int = 1
     """How many of a group's contracts to run."""
+    digest: str = ""
+    """A hash of those contracts, so that an edited group is another example."""
 
 
 class Mutation(Enum):
@@ -76,7 +58,7 @@ class Mutation(Enum):
 
 
 class Masking(NamedTuple):
-    """What the library's source says about reads of the value. See `flow.Flow` for each field."""
+    """What the library's source says about reads of the value. See `Flow` for each field."""
 
     copies: frozenset[str] = frozenset()
     computed: frozenset[str] = frozenset()
@@ -97,8 +79,13 @@ class Knockout(NamedTuple):
     masking: Masking = Masking()
     is_control: bool = False
 
+    @property
+    def control(self) -> "Knockout":
+        """The control of this knock-out."""
+        return self._replace(is_control=True)
 
-class Echo(NamedTuple):
+
+class StoredCopy(NamedTuple):
     """A place where an object may merely store what an example passed, and what stood there."""
 
     holder: int
@@ -112,7 +99,7 @@ class Echo(NamedTuple):
     """Whether its name or value matches the option's. If not, only the source can make it one."""
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Use:
     """How one example sets a target."""
 
@@ -122,9 +109,9 @@ class Use:
     """Whether the example's own code makes such a call."""
     is_distinct: bool = False
     """Whether some value differs from the default by more than its type, unlike 5.0 from 5."""
-    mutations: set[Mutation] = field(default_factory=set)
+    mutations: frozenset[Mutation] = frozenset()
     replacements: int = 0
-    labels: set[str] = field(default_factory=set)
+    labels: frozenset[str] = frozenset()
     """The enum members or literals that were passed. An empty label stands for any other value."""
 
 
@@ -137,63 +124,91 @@ class Failure(NamedTuple):
     statement: str
 
 
-@dataclass(slots=True)
+class Result(NamedTuple):
+    """What a call returned or yielded, and what it left in its other arguments."""
+
+    text: str
+    """The plain data."""
+    digests: tuple[str, ...] = ()
+    """A hash of each object from another package, such as an array."""
+    is_complete: bool = True
+    """False if some part is too large to compare, or has no value that can be read."""
+
+
+class WrittenFile(NamedTuple):
+    """A file or folder that a run made, changed or removed."""
+
+    name: str
+    digest: str
+
+
+@dataclass(frozen=True, slots=True)
 class Observation:
     """What one trial did."""
 
     failure: Failure | None = None
-    invalid: str = ""
-    """Why the trial is no evidence either way."""
+    skipped: tuple[str, ...] = ()
+    """The contracts or tests that skipped themselves while they ran."""
     output: str = ""
+    is_output_cut: bool = False
+    warnings: frozenset[str] = frozenset()
+    files: tuple[WrittenFile, ...] = ()
     lines: Lines = field(default_factory=dict)
-    returned: dict[Target, list[str]] = field(default_factory=dict)
-    """The plain data that the calls which set each target returned, as text."""
-    raised: dict[Target, dict[int, tuple[Place, ...]]] = field(default_factory=dict)
+    lines_before_failure: Lines = field(default_factory=dict)
+    results: Mapping[Target, tuple[Result, ...]] = field(default_factory=dict)
+    """Those of the calls that set each target."""
+    raised: Mapping[Target, Mapping[int, tuple[Place, ...]]] = field(default_factory=dict)
     """For each such call that raised, the library's lines in the traceback."""
-    skipped: list[str] = field(default_factory=list)
-    """The contracts that skipped themselves while they ran."""
-    is_untraced: bool = False
-    started_process: bool = False
+
+    has_knocked: bool = False
+    """Whether the run reached a call that the knock-out applies to."""
+    lacks_replacement: bool = False
+    """Whether the value that should have been passed instead could not be made."""
+    was_rejected: bool = False
+    """Whether an error in the `refusals` setting came or went, or a class could not be idled."""
     has_masks: bool = False
-    has_unmasked_echo: bool = False
-    is_confirmed: bool | None = None
-    """Whether, later in the same fork, a control passed and the failure came again. None if the
-    fork did not try."""
+    has_unmasked_copy: bool = False
+
+    refusals: tuple[Obstacle, ...] = ()
+    """What confinement refused."""
+    has_failed_by_refusal: bool = False
+    started_process: bool = False
+    is_untraced: bool = False
+    has_lost_thread: bool = False
+    """Whether an import had started a thread, which a fork does not inherit."""
 
 
-Access = tuple[str, str]
-"""A kind of change, such as `write` or `connect`, and the path or port that it is made to."""
-
-RefusalKey = tuple[str, int, str, int]
+RejectionKey = tuple[str, int, str, int]
 """The file and line of a call into the library, the callee's name, and which such call it is."""
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Baseline:
     """What a knock-out must know about the normal run of its example."""
 
-    echoes: dict[Target, dict[Visit, list[Echo]]] = field(default_factory=dict)
-    accesses: frozenset[Access] = frozenset()
-    refusals: frozenset[RefusalKey] = frozenset()
+    stored_copies: Mapping[Target, Mapping[Visit, list[StoredCopy]]] = field(default_factory=dict)
+    rejections: frozenset[RejectionKey] = frozenset()
     seconds: float = 0
+    memory: int = 0
+    """The most bytes that the run held."""
 
     def about(self, target: Target) -> "Baseline":
         """Return the baseline without what concerns only other targets."""
-        echoes = self.echoes.get(target.whole, {})
-        return replace(self, echoes={target.whole: echoes} if any(echoes.values()) else {})
+        copies = self.stored_copies.get(target.whole, {})
+        return replace(self, stored_copies={target.whole: copies} if any(copies.values()) else {})
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Recording:
     """What an example does with the catalogued symbols when nothing is knocked out."""
 
-    observation: Observation = field(default_factory=Observation)
+    observation: Observation
     baseline: Baseline = field(default_factory=Baseline)
-    uses: dict[Target, Use] = field(default_factory=dict)
-    reasons: dict[Target, str] = field(default_factory=dict)
-    """Why a target that the example seems to set can give no evidence."""
-    bare_decorators: set[str] = field(default_factory=set)
-    plain_calls: set[str] = field(default_factory=set)
+    uses: Mapping[Target, Use] = field(default_factory=dict)
+    reasons: Mapping[Target, Reason] = field(default_factory=dict)
+    """Why a target that the example seems to set is not among its uses."""
+    bare_decorators: frozenset[str] = frozenset()
+    plain_calls: frozenset[str] = frozenset()
     """Symbols whose first parameter was given something other than an object to decorate."""
 
 
@@ -203,13 +218,24 @@ class TestSummary(NamedTuple):
     id: str
     passed: bool = False
     was_skipped: bool = False
+    refusal: Obstacle | None = None
+    """What confinement refused, if the test failed."""
     labels: Mapping[Target, frozenset[str]] = {}
     """The options that it sets, each with the labels of its values, as in `Use`."""
-    line_count: int = 0
+    lines: Mapping[str, int] = {}
+    """As `Lines`, but with one bit for each line, since a suite has many tests."""
     is_long: bool = False
-    """Whether it went past `MOST_SKIMMED_CALLS`, so that its options and lines may be too few."""
-    accesses: frozenset[Access] = frozenset()
+    """Whether it went past `MOST_MAPPED_CALLS`, so that its options and lines may be too few."""
     seconds: float = 0
+    memory: int = 0
+
+
+class TestFile(NamedTuple):
+    """What the tests of one file did."""
+
+    tests: tuple[TestSummary, ...]
+    imported: frozenset[str]
+    """The modules that are worth importing before later trials."""
 
 
 class TestSuite(NamedTuple):

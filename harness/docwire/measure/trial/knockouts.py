@@ -3,19 +3,20 @@
 import inspect
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from docwire.measure.trial.arguments import Argument, Arguments
-from docwire.measure.trial.interception import Call
-from docwire.measure.trial.masks import LeftOff, Masks
-from docwire.measure.trial.model import (
+from docwire.measure.observations import (
     RECORDED_VISITS,
     Baseline,
     Knockout,
     Mutation,
-    Reason,
-    RefusalKey,
+    Observation,
+    RejectionKey,
 )
+from docwire.measure.trial.arguments import Argument, Arguments
+from docwire.measure.trial.interception import Call
+from docwire.measure.trial.masks import LeftOff, Masks
 from docwire.measure.trial.observer import Observer, live_objects
 from docwire.measure.trial.origins import Origins
 from docwire.measure.trial.replacements import NewInstance, doing_nothing, own_methods, replacements
@@ -23,7 +24,7 @@ from docwire.options.annotations import is_typed_dict
 from docwire.options.symbols import Entry, Library
 
 
-class Knocker(Observer):
+class KnockoutObserver(Observer):
     """Applies a knock-out, and masks the places that would only read the option back."""
 
     def __init__(
@@ -35,7 +36,7 @@ class Knocker(Observer):
         on_knock: Callable[[], None],
     ) -> None:
         super().__init__(library, origins)
-        self.has_knocked = False
+        self._has_knocked = self._lacks_replacement = self._was_rejected = False
         self._knockout = knockout
         self._target = target = knockout.target
         self.symbol = target.symbol
@@ -45,7 +46,18 @@ class Knocker(Observer):
         signature = library.entry_at(target.symbol).signature
         names = signature.spellings(target.member) if target.member else set()
         self.masks = Masks(knockout.masking, names, origins)
-        self.masks.has_unmasked_echo = is_typed_dict(signature.symbol)
+        self.masks.has_unmasked_copy = is_typed_dict(signature.symbol)
+
+    def observation(self, steady: Callable[[str], str]) -> Observation:
+        """See `Observer`."""
+        return replace(
+            super().observation(steady),
+            has_knocked=self._has_knocked,
+            lacks_replacement=self._lacks_replacement,
+            was_rejected=self._was_rejected,
+            has_masks=self.masks.has_been_used,
+            has_unmasked_copy=self.masks.has_unmasked_copy,
+        )
 
     def starting(self, call: Call, arguments: Arguments) -> None:
         """Take the member out of the call, or replace it."""
@@ -79,6 +91,11 @@ class Knocker(Observer):
             self.note_result(call, self._target.member)
         if call in self._knocked:
             self._mask(call, call.holders)
+
+    def yielded(self, call: Call, value: Any) -> None:
+        """Note what the call has yielded."""
+        if self._is_target(call.entry) and self._target.member in call.given:
+            self.note_value(call, self._target.member, value)
 
     def raised(self, call: Call, error: BaseException) -> None:
         """Note where the call raised, so that validation can be told from an effect."""
@@ -121,21 +138,20 @@ class Knocker(Observer):
         """Leave the marker off."""
         return LeftOff(marker, self.masks) if self._leaves_off(entry) else marker
 
-    def exited(self, key: RefusalKey, *, is_refusal: bool) -> None:
-        """A refusal that appears or disappears is validation, and no effect."""
-        if is_refusal != (key in self._baseline.refusals):
-            self.observation.invalid = self.observation.invalid or Reason.REFUSED
+    def exited(self, key: RejectionKey, *, is_rejected: bool) -> None:
+        """A rejection that appears or disappears is validation, and no effect."""
+        self._was_rejected |= is_rejected != (key in self._baseline.rejections)
 
     def _note_knock(self) -> None:
-        if not self.has_knocked:
-            self.has_knocked = True
+        if not self._has_knocked:
+            self._has_knocked = True
             self._on_knock()
 
     def _replace(self, arguments: Arguments, argument: Argument, other: Any) -> None:
         try:
             arguments.replace(argument, other.kind() if type(other) is NewInstance else other)
         except Exception:
-            self.observation.invalid = Reason.NO_REPLACEMENT
+            self._lacks_replacement = True
 
     def _is_target(self, entry: Entry) -> bool:
         return bool(self.contract) and entry.path == self._target.symbol
@@ -149,8 +165,8 @@ class Knocker(Observer):
     def _mask(self, call: Call, holders: list[Any]) -> None:
         last = RECORDED_VISITS - 1
         visit = (min(call.visits[self._target.member], last), min(call.applications, last))
-        if echoes := self._baseline.echoes.get(self._target.whole, {}).get(visit):
-            self.masks.add(holders, echoes, live_objects(call))
+        if copies := self._baseline.stored_copies.get(self._target.whole, {}).get(visit):
+            self.masks.add(holders, copies, live_objects(call))
 
     def _idle_instance(self, call: Call) -> None:
         """An object does nothing when none of its methods does anything."""
@@ -163,4 +179,4 @@ class Knocker(Observer):
             idle = type(kind.__name__, (kind,), {"__slots__": (), **namespace})
             object.__setattr__(call.result, "__class__", idle)
             return
-        self.observation.invalid = Reason.REFUSED
+        self._was_rejected = True

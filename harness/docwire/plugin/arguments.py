@@ -1,0 +1,54 @@
+"""The arguments with which the command starts pytest."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from docwire.plugin.pytest_file import settings_arguments
+from docwire.project.layout import Project
+
+_MOST_JOBS = 8
+"""Every worker reads every page, so more workers than this are seldom faster."""
+
+
+@dataclass(frozen=True)
+class PytestOptions:
+    """What the user asked of pytest."""
+
+    jobs: int | None = None
+    arguments: Sequence[str] = ()
+
+    def most_workers(self) -> int:
+        """Return how many workers to start on this machine, if there is work for them all."""
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return self.jobs or min(cores or 1, _MOST_JOBS)
+
+    def gateways(self, flag: str = "--tx") -> list[str]:
+        """Return the gateways that the user's own arguments name, with `4*popen` as four."""
+        words = [part for each in self.arguments for part in each.split("=", each.startswith("-"))]
+        specs = []
+        for spec in (value for name, value in pairwise(words) if name == flag):
+            count, _, rest = spec.partition("*")
+            specs += [rest] * int(count) if count.isdecimal() else [spec]
+        return specs
+
+
+def page_arguments(project: Project, pages: Sequence[str]) -> list[str]:
+    """Return the arguments that make pytest collect some pages, and all of their contracts."""
+    # With no page there is still a library to describe, and some path must be named.
+    paths = project.tops(pages) or [project.root]
+    # The project's own options are for its own tests, and might deselect contracts.
+    os.environ.pop("PYTEST_ADDOPTS", None)
+    return [*(os.path.join(".", os.path.relpath(path)) for path in paths), "-o", "addopts="]
+
+
+def common_arguments(project: Project, scratch: str) -> list[str]:
+    """Return the arguments of every session."""
+    return [
+        f"--rootdir={project.root}",
+        *("-p", "docwire", "-p", "xdist", "--no-header"),
+        *settings_arguments(project.root, scratch),
+        # We are a plugin too, and were imported before pytest could rewrite our asserts.
+        *("-W", "ignore::pytest.PytestAssertRewriteWarning"),
+    ]
