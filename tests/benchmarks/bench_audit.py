@@ -1,79 +1,102 @@
-"""Time the audit of networkx beside a bare parse of its files, and beside vulture.
+"""Measure the audit's time and memory beside a bare parse of the same files, and beside vulture.
 
-Usage: python tests/benchmarks/bench_audit.py [COPIES ...]
+Usage: python tests/benchmarks/bench_audit.py [--rounds N] [COPIES | NAME==VERSION ...]
 
-A larger input is one package that holds several copies of networkx, without its tests.
+A number gives one package that holds so many copies of networkx, without its tests.
+A release is downloaded, and audited as it is. `--since` is timed after one new finding.
 """
 
+import argparse
 import importlib.util
 import os
 import re
-import resource
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-ROUNDS = 5
+from audit_primer import downloaded, packages_in
+
 NAME = re.compile(r"\bnetworkx\b")
 PARSE = """\
-import ast, pathlib
-for path in pathlib.Path("big").rglob("*.py"):
+import ast, pathlib, sys
+for path in pathlib.Path(sys.argv[1]).rglob("*.py"):
     ast.parse(path.read_bytes())
 """
 # As installed packages have, the tools get their bytecode, in a first round that is not counted.
 ENVIRONMENT = {name: os.environ[name] for name in os.environ.keys() - {"PYTHONDONTWRITEBYTECODE"}}
 COMMANDS = {
     "`ast.parse`": (["-c", PARSE], 0),
-    "`docwire audit`": (["-m", "docwire", "audit", "big"], 1),
-    "vulture": (["-m", "vulture", "big"], 3),
+    "`docwire audit`": (["-m", "docwire", "audit"], 1),
+    "`docwire audit --since`": (["-m", "docwire", "audit", "--since", "HEAD"], 1),
+    "vulture": (["-m", "vulture"], 3),
 }
 
 
-def lay_out(root, copies):
-    """Write the package, and return its number of lines."""
+def copy_networkx(package, copies):
     source = Path(importlib.util.find_spec("networkx").origin).parent
     files = [each.relative_to(source) for each in source.rglob("*.py")]
-    lines = 0
     for file in (each for each in files if "tests" not in each.parts):
         text = (source / file).read_text(encoding="utf-8")
         for number in range(copies):
-            target = root / f"big/copy{number}" / file
+            target = package / f"copy{number}" / file
             target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_text(NAME.sub(f"big.copy{number}", text), encoding="utf-8")
-            lines += text.count("\n")
-    (root / "big/__init__.py").touch()
-    return lines
+            target.write_text(NAME.sub(f"{package.name}.copy{number}", text), encoding="utf-8")
+    (package / "__init__.py").touch()
 
 
-def cpu_seconds(arguments, exit_code, root):
-    def used():
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
+def lay_out(root, size):
+    """Commit a package, add one dead option to it, and return its folder."""
+    if size.isdigit():
+        copy_networkx(package := root / "big", int(size))
+    else:
+        [name] = packages_in(release := downloaded(size))
+        package = shutil.copytree(release / name, root / name)
+    git = ["git", "-c", "user.name=docwire", "-c", "user.email=docwire@example.com"]
+    for words in (["init"], ["add", "."], ["-c", "gc.auto=0", "commit", "-m", "Add the package"]):
+        subprocess.run([*git, *words], cwd=root, check=True, capture_output=True)
+    (package / "added.py").write_text("def scale(value, digits=2):\n    return value + 1\n")
+    return package
 
-    before = used()
-    done = subprocess.run(
-        [sys.executable, *arguments], cwd=root, env=ENVIRONMENT, capture_output=True
-    )
-    if done.returncode != exit_code or b"Traceback" in done.stderr or b"not read" in done.stderr:
-        raise SystemExit(done.stderr.decode())
-    return used() - before
+
+def measure(arguments, exit_code, package):
+    """Return the CPU seconds of a command and its children, and its peak memory in GB."""
+    with subprocess.Popen(
+        [sys.executable, *arguments, package.name],
+        cwd=package.parent,
+        env=ENVIRONMENT,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+    ) as process:
+        errors = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if os.waitstatus_to_exitcode(status) != exit_code or re.search(b"Traceback|not read", errors):
+        raise SystemExit(errors.decode())
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**20  # Linux counts in KB.
 
 
-def main(sizes):
-    print("| Lines | Command | CPU, s | Against `ast.parse` |")
-    for copies in sizes:
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("sizes", nargs="*", default=["1", "4"])
+    arguments = parser.parse_args()
+    print("| Lines | Command | CPU, s | Against `ast.parse` | Memory, GB |")
+    for size in arguments.sizes:
         with tempfile.TemporaryDirectory() as folder:
-            lines = lay_out(Path(folder), copies)
+            package = lay_out(Path(folder), size)
+            lines = sum(each.read_bytes().count(b"\n") for each in package.rglob("*.py"))
             rounds = [
-                [cpu_seconds(*each, folder) for each in COMMANDS.values()]
-                for _ in range(ROUNDS + 1)
+                [measure(*each, package) for each in COMMANDS.values()]
+                for _ in range(arguments.rounds + 1)
             ]
-        medians = [statistics.median(each) for each in zip(*rounds[1:], strict=True)]
-        for name, seconds in zip(COMMANDS, medians, strict=True):
-            print(f"| {lines:,} | {name} | {seconds:.2f} | {seconds / medians[0]:.1f} |")
+        runs = list(zip(*rounds[1:], strict=True))
+        seconds = [statistics.median(cpu for cpu, _ in each) for each in runs]
+        for name, cpu, each in zip(COMMANDS, seconds, runs, strict=True):
+            peak = max(memory for _, memory in each)
+            print(f"| {lines:,} | {name} | {cpu:.2f} | {cpu / seconds[0]:.1f} | {peak:.2f} |")
 
 
 if __name__ == "__main__":
-    main([int(each) for each in sys.argv[1:]] or [1, 4])
+    main()

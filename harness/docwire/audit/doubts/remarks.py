@@ -26,8 +26,8 @@ _SUBJECT = (
     r"(this|it|that|param(eter)?s?|arg(ument)?s?|options?|flags?|keywords?|field|NAME\W*|and|but)"
 )
 _NO_NOUN = (
-    r"(?= *($|[^\w ])| (and|anymore|arg\w*|as|at|because|but|by|directly|for|here|if|in|now|on"
-    r"|option|param\w*|since|unless|when|with|yet)\b)"
+    r"(?= *($|[^\w ])| (and|anymore|arg\w*|as|at|because|but|by|directly|due|for|here|if|in"
+    r"|now|on|option|param\w*|right|since|unless|when|with|yet)\b)"
 )
 _DISMISSAL = re.compile(
     # The word must be said of the option, unlike in "case is ignored" and "unused names".

@@ -20,7 +20,8 @@ def find(library: Library) -> Iterator[Loss]:
         for omission in library.omissions.within(function):
             if sign := _sign(library, omission):
                 option = library.option_behind(function, omission.value)
-                if option.is_public or _is_a_clear_case(omission, sign):
+                is_clear = option.is_public or _is_a_clear_case(omission, sign)
+                if is_clear and option not in library.dead_ends:
                     what = f"is left out of the call to `{omission.callee}` at {{where}}, {sign}"
                     call, fix = omission.call, omission.fix
                     yield Loss(option, function, omission.value, call, what, fix, omission)
