@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from docwire.catalog.data import COMMENT
 from docwire.catalog.model import Catalog, Claim
-from docwire.measure.evidence import Detail
+from docwire.measure.evidence import Citation, Citations, Detail
 from docwire.measure.reasons import Reason
 from docwire.pages.blocks import Comment
 from docwire.pages.model import Contract, Page
@@ -51,6 +51,18 @@ def stored_claims(project: Project, settings: CatalogSettings, pages: Sequence[P
         with suppress(ValueError, LookupError, TypeError, AttributeError):
             claims.update(_claims(json.loads(document)["symbols"]))
     return claims
+
+
+def citations(stored: Stored, contracts: Iterable[Contract]) -> Citations:
+    """Return the stored proofs, for the measurement to try first."""
+    ids: dict[str, set[str]] = {}
+    for contract in contracts:
+        ids.setdefault(contract.link, set()).add(contract.id)
+    return {
+        path: Citation(frozenset(ids.get(claim.link, [claim.link])), claim.statement, claim.error)
+        for path, claim in stored.items()
+        if claim.detail is Detail.ASSERTED
+    }
 
 
 def unchecked_paths(catalog: Catalog, stored: Stored) -> list[str]:

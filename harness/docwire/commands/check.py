@@ -5,7 +5,7 @@ from pathlib import Path
 
 from docwire.cache.store import Cache
 from docwire.cache.surroundings import surroundings
-from docwire.catalog.stored import stored_claims
+from docwire.catalog.stored import citations, stored_claims
 from docwire.catalog.terminal import totals
 from docwire.commands.documents import Documents
 from docwire.commands.drift import drift_findings, keeping_unchecked, stale_findings
@@ -14,6 +14,7 @@ from docwire.commands.page_verdicts import page_verdicts
 from docwire.commands.report import counted, print_findings, show
 from docwire.contracts.lint import lint
 from docwire.findings import Finding
+from docwire.measure.from_docs import Question
 from docwire.plugin.arguments import PytestOptions
 from docwire.project.layout import Project
 from docwire.sessions.contracts import run_contracts
@@ -48,7 +49,8 @@ def check(project: Project, named: Sequence[Path], options: PytestOptions, *, ch
                 notes += page_verdicts(documents, settings, run, options)
         else:
             stored = stored_claims(project, settings, documents.pages)
-            catalog = measure_catalog(documents, settings, run, options, cache)
+            question = Question(citations=citations(stored, documents.contracts))
+            catalog = measure_catalog(documents, settings, run, options, cache, question)
             catalog, unchecked = keeping_unchecked(documents, catalog, stored)
             findings += [
                 *stale_findings(documents, catalog, stored, settings, run),

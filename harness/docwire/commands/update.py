@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from docwire.catalog.generated import compare_generated, member_tables
-from docwire.catalog.stored import stored_claims
+from docwire.catalog.stored import citations, stored_claims
 from docwire.commands.documents import Documents
 from docwire.commands.drift import keeping_unchecked, proofs_lost_to_skips
 from docwire.commands.measuring import measure_catalog
@@ -14,6 +14,7 @@ from docwire.editing.blocks import mirror_edits, output_edits
 from docwire.editing.edits import Edit, apply_edits, remove_drafts
 from docwire.editing.snapshot import FileChangedError, Snapshot
 from docwire.findings import Finding, FindingError, Location, UsageError, shortened
+from docwire.measure.from_docs import Question
 from docwire.plugin.arguments import PytestOptions
 from docwire.project.layout import Project
 from docwire.project.settings import PYPROJECT, CatalogSettings
@@ -97,8 +98,9 @@ class _Updater:
         return self._run() if has_changed else run
 
     def fix_catalog(self, settings: CatalogSettings, run: Run) -> Iterator[Finding]:
-        catalog = measure_catalog(self.documents, settings, run, self._options)
         stored = stored_claims(self._project, settings, self.documents.pages)
+        question = Question(citations=citations(stored, self.documents.contracts))
+        catalog = measure_catalog(self.documents, settings, run, self._options, None, question)
         catalog, unchecked = keeping_unchecked(self.documents, catalog, stored)
         self.notes.append(unchecked)
         is_safe = True

@@ -17,7 +17,7 @@ from docwire.measure.comparison import (
     has_library_acted,
     is_within,
 )
-from docwire.measure.evidence import Detail, Evidence, Source
+from docwire.measure.evidence import Citation, Detail, Evidence, Source
 from docwire.measure.observations import (
     HANG,
     OUTPUT,
@@ -66,6 +66,8 @@ class Experiment:
     is_set_on_import: bool = False
     needs_proof: bool = False
     """Whether only a proof would improve on what is known, so no other change is looked for."""
+    citation: Citation | None = None
+    """The stored proof, if it cites this example."""
     runs: Mapping[Run, tuple[Observation, ...]] = field(default_factory=dict)
 
 
@@ -98,6 +100,11 @@ def normal_run_obstacle(normal: Observation) -> Obstacle | None:
     return Obstacle(Reason.NOT_TRACED) if normal.is_untraced else None
 
 
+def _is_decisive(knockout: Knockout, reason: Reason | None) -> bool:
+    """Whether no other value is tried. One is if this was one, or if the library needs a value."""
+    return knockout.mutation is not Mutation.REPLACE and reason is not Reason.REJECTED
+
+
 class _NotRunError(Exception):
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -113,16 +120,33 @@ class _Decision:
         """Try each knock-out in turn, until one settles the matter."""
         if obstacle := normal_run_obstacle(self._normal):
             return Evidence.unusable(*obstacle)
+        if (citation := self._experiment.citation) and (proof := self._stored_proof(citation)):
+            return proof
         found = []
         for knockout in self._knockouts():
             evidence = self._judge(knockout)
-            is_decisive = knockout.mutation is not Mutation.REPLACE
             if evidence.detail is Detail.ASSERTED or evidence.reason is Reason.NOT_REPEATABLE:
                 return evidence
-            if is_decisive and evidence.reason is not Reason.REJECTED:
+            if _is_decisive(knockout, evidence.reason):
                 return evidence
             found.append(evidence)
         return combine(found) if found else Evidence.unusable(Reason.NO_REPLACEMENT)
+
+    def _stored_proof(self, citation: Citation) -> Evidence | None:
+        """A stored proof was confirmed before, so one knock-out that fails alike upholds it."""
+        for knockout in self._knockouts():
+            run = self._runs(knockout)[0]
+            obstacle, failure = self._obstacle(knockout, run), run.failure
+            if failure and not obstacle and not self._doubt_on(failure, run):
+                is_alike = (failure.statement, failure.error) == (
+                    citation.statement,
+                    citation.error,
+                )
+                if is_alike and failure.contract in citation.examples:
+                    return self._proven(failure, self._uses(run))
+            if _is_decisive(knockout, obstacle.reason if obstacle else None):
+                break
+        return None
 
     def _knockouts(self) -> Iterator[Knockout]:
         target, flow, mutations = self._target, self._flow, self._use.mutations
@@ -141,14 +165,10 @@ class _Decision:
         first = self._runs(knockout, repeats=1)[0]
         if obstacle := self._obstacle(knockout, first):
             return Evidence.unusable(*obstacle)
-        flow = self._flow
-        uses = executed(flow.uses, self._normal.lines, first.lines)
-        may_be_used = bool(uses) or flow.is_always_used or not flow.is_known
+        uses, may_be_used = self._uses(first), self._may_be_used(first)
         if first.failure:
-            if self._may_only_read_back(first, first.failure, uses):
-                return Evidence.unusable(Reason.READ_BACK)
-            if not may_be_used:
-                return Evidence.unusable(Reason.UNEXPLAINED_EFFECT)
+            if doubt := self._doubt_on(first.failure, first):
+                return Evidence.unusable(doubt)
             return self._proof(knockout, first.failure, uses)
         if self._experiment.needs_proof:
             return Evidence.unusable(Reason.NOT_NAMED)
@@ -160,6 +180,18 @@ class _Decision:
         if not may_be_used:
             return Evidence.unusable(Reason.UNEXPLAINED_EFFECT)
         return self._verdict(Detail.ACTS, uses)
+
+    def _uses(self, run: Observation) -> set[Span]:
+        return executed(self._flow.uses, self._normal.lines, run.lines)
+
+    def _may_be_used(self, run: Observation) -> bool:
+        return bool(self._uses(run)) or self._flow.is_always_used or not self._flow.is_known
+
+    def _doubt_on(self, failure: Failure, run: Observation) -> Reason | None:
+        """Return why a failure may not come of the library's use of the value, if it may not."""
+        if self._may_only_read_back(run, failure, self._uses(run)):
+            return Reason.READ_BACK
+        return None if self._may_be_used(run) else Reason.UNEXPLAINED_EFFECT
 
     def _obstacle(self, knockout: Knockout, run: Observation) -> Obstacle | None:
         """Return why a knock-out or a control is no evidence either way, or None if it is."""
@@ -224,6 +256,9 @@ class _Decision:
         is_sure = is_explained or failure.error == HANG
         if not (is_sure or self._defies_chance(knockout, failure, fits_one_fork=fits_one_fork)):
             return Evidence.unusable(Reason.NOT_REPEATABLE)
+        return self._proven(failure, uses)
+
+    def _proven(self, failure: Failure, uses: set[Span]) -> Evidence:
         return self._verdict(Detail.ASSERTED, uses)._replace(
             example=failure.contract, statement=failure.statement, error=failure.error
         )

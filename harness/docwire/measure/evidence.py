@@ -44,6 +44,19 @@ class Source(Enum):
     TEST = "one of the project's tests"
 
 
+class Citation(NamedTuple):
+    """A proof that the stored catalog holds."""
+
+    examples: frozenset[str]
+    """The id of its test, or the ids of the contracts in the section that it links to."""
+    statement: str
+    error: str
+
+
+Citations = Mapping[str, Citation]
+"""Stored proofs, by the dotted path of their target."""
+
+
 class Evidence(NamedTuple):
     """A verdict, with the example behind it or the reason why there is none."""
 

@@ -1,11 +1,12 @@
 """Measure a library by its docs: choose the contracts to try for each target."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 from docwire.measure import scope
 from docwire.measure.decision import normal_run_obstacle
-from docwire.measure.evidence import Detail, Evidence, Measurement, Source
+from docwire.measure.evidence import Citations, Detail, Evidence, Measurement, Source
 from docwire.measure.observations import Example, Mutation, Recording
 from docwire.measure.requests import DescribeLibrary, Record
 from docwire.measure.runner import Runner
@@ -32,6 +33,7 @@ class Question(NamedTuple):
     """Whether a name that is not in the catalog is an error."""
     sections: Mapping[str, Collection[str]] = {}
     """For each symbol, the contracts in the section that holds its member table."""
+    citations: Citations = MappingProxyType({})
 
 
 def measure_docs(
@@ -74,7 +76,7 @@ def measure_docs(
 
 
 class _Contracts:
-    """Yields the examples that set a target, with the ones that a reader expects first."""
+    """Yields the examples that set a target, the cited one first, then those a reader expects."""
 
     def __init__(
         self,
@@ -85,20 +87,26 @@ class _Contracts:
         self._without_members = {each.path for each in inventory.symbols if not each.members}
         self._setters = setters
         self._sections = question.sections
+        self._citations = question.citations
 
     def __call__(self, target: Target) -> Iterator[Candidate | Evidence]:
         setters = self._setters.get(target.whole, {})
         section = self._sections.get(target.symbol, ())
+        citation = self._citations.get(str(target))
 
-        def preference(example: DocsExample) -> tuple[bool, bool]:
+        def is_cited(example: DocsExample) -> bool:
+            return citation is not None and not example.contracts.isdisjoint(citation.examples)
+
+        def preference(example: DocsExample) -> tuple[bool, bool, bool]:
             is_named = _names(example, setters[example], target)
-            return not is_named, example.contracts.isdisjoint(section)
+            return not is_cited(example), not is_named, example.contracts.isdisjoint(section)
 
         for example in sorted(setters, key=preference):
             if self._can_knock_out(target, recording := setters[example]):
                 is_named = _names(example, recording, target)
                 source = Source.NAMING_CONTRACT if is_named else Source.OTHER_CONTRACT
-                yield Candidate(example.example, recording, source)
+                cited = citation if is_cited(example) else None
+                yield Candidate(example.example, recording, source, cited)
         for recording in setters.values():
             if target in recording.reasons and target not in recording.uses:
                 yield Evidence.unusable(recording.reasons[target])

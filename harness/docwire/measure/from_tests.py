@@ -10,7 +10,15 @@ from dataclasses import replace
 
 from docwire.analysis import Flow
 from docwire.measure.decision import normal_run_obstacle
-from docwire.measure.evidence import Detail, Evidence, Measurement, Source, TestReport
+from docwire.measure.evidence import (
+    Citation,
+    Citations,
+    Detail,
+    Evidence,
+    Measurement,
+    Source,
+    TestReport,
+)
 from docwire.measure.observations import (
     Baseline,
     Example,
@@ -32,7 +40,7 @@ _MOST_SUSPECTS = 8
 """So many of the tests that fail in the screening get a full experiment each."""
 
 
-def measure_tests(runner: Runner, earlier: Measurement) -> Measurement:
+def measure_tests(runner: Runner, earlier: Measurement, citations: Citations) -> Measurement:
     """Run the suite once, and then try the tests of each target that is not proven."""
     suite = runner.ask(ListTests())
     files = runner.map(runner.ask, [*map(MapTestsToOptions, suite.modules)], "Running the tests")
@@ -43,7 +51,7 @@ def measure_tests(runner: Runner, earlier: Measurement) -> Measurement:
         for target, evidence in earlier.evidence.items()
         if target.member and evidence.detail is not Detail.ASSERTED
     }
-    candidates = _Tests(runner, tests, unproven)
+    candidates = _Tests(runner, tests, unproven, citations)
     candidates.search.settle(list(unproven), candidates, "Knocking out options in the tests")
     evidence = {**earlier.evidence, **candidates.search.evidence}
     proven = {x for x, each in evidence.items() if x.member and each.detail is Detail.ASSERTED}
@@ -95,10 +103,15 @@ class _Tests:
     """Yields the tests that may prove a target."""
 
     def __init__(
-        self, runner: Runner, tests: Sequence[TestSummary], earlier: Mapping[Target, Evidence]
+        self,
+        runner: Runner,
+        tests: Sequence[TestSummary],
+        earlier: Mapping[Target, Evidence],
+        citations: Citations,
     ) -> None:
         self._runner = runner
         self._earlier = earlier
+        self._citations = citations
         self._members = frozenset(target.whole for target in earlier)
         self._setters: dict[Target, list[TestSummary]] = {}
         for test in (each for each in tests if each.passed or each.refusal):
@@ -115,6 +128,9 @@ class _Tests:
             if not target.value or target.value in test.labels[target.whole]
         ]
         yield from (Evidence.unusable(*test.refusal) for test in setters if test.refusal)
+        if citation := self._citations.get(str(target)):
+            cited = (test for test in setters if test.passed and test.id in citation.examples)
+            yield from (self._candidate(test, target, citation) for test in cited)
         flow = self.search.flows.get(target.whole, Flow())
         tests = by_promise([test for test in setters if test.passed], flow)
         yield from (self._candidate(test, target) for test in tests[:_TRIED_ALONE])
@@ -138,10 +154,12 @@ class _Tests:
             ScreenTests(names, Knockout(target, mutation), _MOST_SUSPECTS, limits)
         )
 
-    def _candidate(self, test: TestSummary, target: Target) -> Candidate | Evidence:
+    def _candidate(
+        self, test: TestSummary, target: Target, citation: Citation | None = None
+    ) -> Candidate | Evidence:
         recording = self._recording(test)
         if target.whole in recording.uses:
-            return Candidate(Example(test.id), recording, Source.TEST)
+            return Candidate(Example(test.id), recording, Source.TEST, citation)
         obstacle = normal_run_obstacle(recording.observation) or Obstacle(Reason.NOT_REPEATABLE)
         return Evidence.unusable(*obstacle)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from docwire.analysis import Flow
 from docwire.measure.decision import Experiment, combine, decide
-from docwire.measure.evidence import Detail, Evidence, Source
+from docwire.measure.evidence import Citation, Detail, Evidence, Source
 from docwire.measure.observations import Example, Recording
 from docwire.measure.reasons import Reason
 from docwire.measure.requests import FindOptionsSetOnImport, FollowOptions, KnockOut, Run
@@ -23,6 +23,8 @@ class Candidate(NamedTuple):
     example: Example
     recording: Recording
     source: Source
+    citation: Citation | None = None
+    """The stored proof, if it cites this example."""
 
 
 Candidates = Callable[[Target], Iterable[Candidate | Evidence]]
@@ -76,7 +78,7 @@ class Search:
         self.evidence[target] = combine(found)
 
     def _try(self, candidate: Candidate, target: Target, *, needs_proof: bool) -> Evidence:
-        example, recording, source = candidate
+        example, recording, source, citation = candidate
         if example in self._unrepeatable:
             return Evidence.unusable(Reason.NOT_REPEATABLE)
         use = recording.uses[target.whole]
@@ -89,6 +91,7 @@ class Search:
             source,
             is_set_on_import=target.whole in self._set_on_import,
             needs_proof=needs_proof,
+            citation=citation,
         )
         while isinstance(step := decide(experiment), Run):
             runs = self._runner.ask(KnockOut(example, step, recording.baseline.about(target)))
