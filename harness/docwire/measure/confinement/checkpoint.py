@@ -64,6 +64,12 @@ class Checkpoint:
                     on_written(path)
             self._undo(now)
 
+    def close(self) -> None:
+        """Stop listening for changes."""
+        if self._notifier:
+            self._notifier.close()
+        self._notifier = None
+
     def _undo(self, now: dict[str, _Stamp]) -> None:
         for path, stamp in now.items():
             wanted = self._stamps.get(path)
@@ -91,7 +97,7 @@ class Checkpoint:
                 if self._notifier and stat.S_ISDIR(stamp.mode):
                     self._notifier.add_watch(path, _EVENTS)
         except OSError:
-            self._notifier = None
+            self.close()
         self._may_have_changed()  # This discards the events of our own changes.
         return stamps
 

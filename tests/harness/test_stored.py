@@ -1,0 +1,47 @@
+"""What `update` stores, and what it will not overwrite."""
+
+LIBRARY = "def f(x=0, y=0):\n    return x + y\n\ndef loud(f):\n    return lambda: f().upper()\n"
+
+
+def test_update_overwrites_only_what_it_generated(sample):
+    files = {"page": "docs/status.md", "data": "package.json", "badge": "logo.svg"}
+    keys = "".join(f'{key} = "{path}"\n' for key, path in files.items())
+    sample.configure(f'[tool.docwire.catalog]\nsymbols = ["lib.f"]\n{keys}')
+    sample.write("lib.py", LIBRARY)
+    sample.contract("page", "import lib\nassert lib.f(x=1) == 1")
+    for path in files.values():
+        sample.write(path, "precious")
+
+    done = sample.docwire("update")
+
+    assert (done.code, {sample.read(path) for path in files.values()}) == (1, {"precious"})
+    for key, path in files.items():
+        assert f"{path}:1: `{key}` names this file, but docwire did not generate it" in done.output
+
+
+def test_a_reason_in_other_words_is_not_stale_but_another_reason_is(sample):
+    sample.configure('[tool.docwire.catalog]\nsymbols = ["lib.f"]\npage = "status.md"')
+    sample.write("lib.py", LIBRARY)
+    sample.contract("page", "import lib\nassert lib.f(x=1) == 1")
+    sample.docwire("update")
+    sample.replace("status.md", "passing example sets it", "one sets it")
+
+    assert sample.docwire("check").code == 0
+    sample.replace("status.md", "not_set", "not_reached")
+    assert sample.docwire("check").code == 1
+
+
+def test_a_table_alone_keeps_the_proof_of_a_symbol_without_options(sample):
+    sample.configure('[tool.docwire.catalog]\nsymbols = ["lib.loud"]')
+    sample.write("lib.py", LIBRARY)
+    sample.write("docs/table.md", "> <!-- members: lib.loud -->\n> <!-- /members -->\n")
+    code = "from lib import loud\n@loud\ndef hi(): return 'a-->'\nassert hi() == 'A-->'"
+    sample.contract("page", code, 'requires="pytest"')
+    sample.docwire("update")
+    table = sample.read("docs/table.md")
+    sample.replace("docs/page.md", "pytest", "absent-package")
+
+    done = sample.docwire("update")
+
+    assert "would lose the proof of lib.loud" in done.output
+    assert (sample.read("docs/table.md"), table.splitlines()[-2].count("-->")) == (table, 1)
