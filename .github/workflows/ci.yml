@@ -35,15 +35,22 @@ jobs:
 
   docs:
     runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      pages: read
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: pip install tox tox-uv
+      - id: pages
+        if: github.event_name == 'push'
+        uses: actions/configure-pages@v5
       - run: tox -e docs
         env:
           REPOSITORY_URL: ${{ github.server_url }}/${{ github.repository }}
+          SITE_URL: ${{ steps.pages.outputs.base_url }}
       - uses: actions/upload-pages-artifact@v4
         with:
           path: site
