@@ -47,6 +47,7 @@ nav:
       - docwire/audit.md
       - docwire/tutorial.md
       - A whole library: docwire/libraries.md
+      - docwire/settings.md
       - docwire/contracts.md
       - docwire/catalog.md
       - docwire/measurement.md

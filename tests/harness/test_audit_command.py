@@ -46,7 +46,7 @@ def test_it_needs_no_configuration_and_imports_neither_the_package_nor_pytest(ga
 
 
 def test_json_is_all_that_standard_output_holds(gauge):
-    gauge.write("gauge/old.py", "print 'old'")
+    gauge.write("gauge/old.py", "import optparse")
     done = gauge.docwire("audit", "gauge", "--json", env={"GITHUB_ACTIONS": "true"})
     assert done.json() == [
         {
@@ -63,7 +63,7 @@ def test_json_is_all_that_standard_output_holds(gauge):
             "also_at": [],
         }
     ]
-    assert "gauge/old.py:1: not read, because it does not parse" in done.output
+    assert "`optparse`, which docwire does not know (gauge/old.py:1)" in done.output
 
 
 def test_a_finding_is_an_annotation_on_github(gauge):

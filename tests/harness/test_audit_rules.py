@@ -65,7 +65,7 @@ def test_look_alike(case, tmp_path):
 
 def test_every_rule_and_every_doubt_has_a_case_and_a_line_in_the_docs():
     rules = {line.split()[1].rstrip(":") for each in FINDINGS.values() for line in each["found"]}
-    assert rules == DEFAULT_RULES
+    assert rules == DEFAULT_RULES - {"unreadable"}
     doubts = {each.name for each in DOUBTS}
     assert {each.get("doubt") for each in LOOK_ALIKES.values()} - {None} == doubts - {"no-sign"}
     page = (Path(__file__).parents[2] / "docs/docwire/audit.md").read_text(encoding="utf-8")

@@ -17,8 +17,8 @@ from docwire.analysis.construction import (
 )
 from docwire.analysis.decorators import wrappers_of
 from docwire.analysis.dependencies import Dependencies
-from docwire.analysis.entries import find
-from docwire.analysis.graph import VALUE, Attribute, Parameter
+from docwire.analysis.entries import find, subclass_hooks
+from docwire.analysis.graph import VALUE, Attribute, Link, Parameter, Place, Read, Summary
 from docwire.analysis.index import Unreadable
 from docwire.analysis.model import Flow, Span, Unknown, Usage
 from docwire.analysis.paths import can_share_a_path, is_last_step
@@ -43,13 +43,17 @@ __all__ = [
     "Dependencies",
     "Field",
     "Flow",
+    "Link",
     "Parameter",
+    "Place",
     "Program",
     "Reach",
+    "Read",
     "Scope",
     "Signature",
     "Source",
     "Span",
+    "Summary",
     "Unknown",
     "Unreadable",
     "Usage",
@@ -68,5 +72,6 @@ __all__ = [
     "places_for",
     "signature_of",
     "strings",
+    "subclass_hooks",
     "wrappers_of",
 ]

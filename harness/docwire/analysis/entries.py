@@ -35,7 +35,7 @@ def entry(code: Code, symbol: Scope, option: str) -> Summary | None:
         return summary if not is_abstract and _receive(code, summary, symbol, option) else None
     if code.classes.derives_from(symbol, "TypedDict"):
         return _typed_dict_key(code, symbol, option)
-    makers, hooks = code.construction.functions(symbol), _subclass_hooks(code, symbol)
+    makers, hooks = code.construction.functions(symbol), subclass_hooks(code, symbol)
     fields = field_places(code, symbol, option, VALUE)
     if any(option in each.parameters for each in makers):
         hooks, fields = [], fields if code.construction.has_generated_init(symbol) else None
@@ -77,7 +77,7 @@ def _receive(code: Code, summary: Summary, function: Scope, option: str) -> bool
     return True
 
 
-def _subclass_hooks(code: Code, cls: Scope) -> list[Scope]:
+def subclass_hooks(code: Code, cls: Scope) -> list[Scope]:
     """Return the functions that receive the keywords of a class statement."""
     found = [code.classes.lookup(cls, "__init_subclass__")]
     if isinstance(metaclass := code.classes.metaclass(cls), Scope):

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from docwire.analysis.model import Span
 from docwire.analysis.nodes import SCOPE_NODES, Kinds
 from docwire.analysis.scopes import FunctionNode, Scope, Source, last_name
+from docwire.project.modules import is_test_module
 
 _BINDING_NODES = {ast.ExceptHandler, ast.MatchAs, ast.MatchStar}
 _DECLARATIONS = {ast.alias, ast.comprehension, ast.Global, ast.Nonlocal}
@@ -46,7 +47,6 @@ class Index:
         """The names that a function declares `global` or `nonlocal`, and so may replace."""
         self._modules: dict[str, Scope | None] = {}
         self._is_complete = False
-        self._suites = {name.partition(".test_")[0] for name in self.files if ".test.test_" in name}
 
     def module(self, name: str) -> Scope | None:
         """Return a module by its import name, or None if it is missing or does not parse."""
@@ -65,10 +65,7 @@ class Index:
 
     def is_test(self, module: str) -> bool:
         """Tell whether a module is part of a test suite that ships inside its package."""
-        parts = module.split(".")
-        # A folder named `test` may instead hold a library's tools for testing.
-        is_in_suite = "test" in parts and ".".join(parts[: parts.index("test") + 1]) in self._suites
-        return is_in_suite or any(part in ("tests", "conftest") for part in parts[1:])
+        return is_test_module(module, str(self.files[module]))
 
     def scope_of(self, node: ast.AST) -> Scope:
         """Return the scope in which a node is evaluated."""

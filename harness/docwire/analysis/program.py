@@ -37,7 +37,7 @@ class Program:
         if key not in self._flows:
             symbol = find(self.code, module, qualname)
             reach = symbol and self.reach(symbol, option)
-            self._flows[key] = self._gather(reach, option) if reach else Flow()
+            self._flows[key] = self.flow_of(reach, option) if reach else Flow()
         return self._flows[key]
 
     def reach(self, symbol: Scope, option: str) -> Reach | None:
@@ -45,7 +45,8 @@ class Program:
         start = entry(self.code, symbol, option)
         return Reach(self.code, self.summaries, start) if start else None
 
-    def _gather(self, reach: Reach, option: str) -> Flow:
+    def flow_of(self, reach: Reach, option: str) -> Flow:
+        """Return where a value goes, given what it reaches and the name of its option."""
         places = list(self.summaries.reachable(reach.entries))
         uses, escapes = set(reach.start.uses), set(reach.start.escapes)
         checks: set[ast.stmt] = set()

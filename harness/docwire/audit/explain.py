@@ -25,14 +25,16 @@ class Explanation(NamedTuple):
 def explain(audit: Audit, name: str) -> list[Explanation]:
     """Explain the options that a dotted name means: one option, or all those of a symbol."""
     judged = list(audit.judged())
-    options = dict.fromkeys([*audit.library.options, *(each.loss.option for each in judged)])
+    listed = [*audit.library.options, *audit.library.declared]
+    options = dict.fromkeys([*listed, *(each.loss.option for each in judged)])
     named = [each for each in options if f".{_name(each)}".endswith(f".{name}")]
     named = named or [each for each in options if silencing.means(audit.library.code, name, each)]
     if not named:
         hint = did_you_mean(name, map(_name, options))
         raise UsageError(
             f"`{name}` is not an option{hint}: the audit looks at the defaulted and keyword-only "
-            "parameters, and the defaulted fields, of public functions and classes"
+            "parameters, and the defaulted fields, of public functions and classes, and at flags, "
+            "variables and keys"
         )
     return [
         Explanation(
@@ -57,12 +59,14 @@ def _about(audit: Audit, option: Option, judged: list[Judged]) -> Iterator[Judge
     reach = audit.library.dead_ends.get(option)
     for each in judged:
         other = each.loss.reach
-        if each.loss.option == option or (reach and other and other.places[-1] in reach.places):
+        ends_alike = reach and other and set(other.places[-1:]) & set(reach.places)
+        if each.loss.option == option or ends_alike:
             yield each
 
 
 def _usage(audit: Audit, option: Option) -> str:
-    reach = audit.library.reach(option) if option in audit.library.options else None
+    is_listed = option.declaration or option in audit.library.options
+    reach = audit.library.reach(option) if is_listed else None
     if reach is None:
         return (
             f"its use is unknown: {Unknown.NOT_FOUND.sentence}"

@@ -21,6 +21,7 @@ from docwire.analysis import (
 )
 from docwire.audit.model import Option
 from docwire.audit.omissions import Omissions
+from docwire.options.frameworks.model import reach_of
 
 _MOST_CANDIDATES = 6
 _MOST_PLACES = 200
@@ -32,11 +33,15 @@ class Library:
 
     def __init__(self, program: Program, options: list[Option], modules: list[str]) -> None:
         """Take the options, and the names of the modules and packages to report on."""
-        self.program, self.code, self.options = program, program.code, options
+        self.program, self.code = program, program.code
+        self.declared = [each for each in options if each.declaration]
+        """The flags, variables and keys."""
+        self.options = [each for each in options if not each.declaration]
+        """The parameters and fields."""
         self.index = program.code.index.complete()
         self.dependencies = Dependencies(self.code)
         self.omissions = Omissions(self.code, self.dependencies)
-        self.option_at: dict[ast.AST, Option] = {each.node: each for each in options}
+        self.option_at: dict[ast.AST, Option] = {each.node: each for each in self.options}
         self.reach: Callable[[Option], Reach | None] = cache(self._reach)
         self.usage_of_values = cache(self._usage_of_values)
         prefixes = tuple(f"{name}." for name in modules)
@@ -148,6 +153,8 @@ class Library:
         return found
 
     def _reach(self, option: Option) -> Reach | None:
+        if option.declaration:
+            return reach_of(self.program, [option.declaration])
         return self.program.reach(option.symbol, option.name)
 
     @cached_property

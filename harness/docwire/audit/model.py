@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from docwire.analysis import Reach, Scope, Signature, Unreadable
 from docwire.findings import Location
+from docwire.options.frameworks.model import Declaration
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,8 @@ class Option:
     default: ast.expr | None
     is_public: bool = True
     """False for a variable that stands in, because no public option is seen to set it."""
+    declaration: Declaration | None = None
+    """What declares it, if it is a flag, an environment variable or a key."""
 
 
 class Omission(NamedTuple):
@@ -139,3 +142,5 @@ class Report(NamedTuple):
     """How many public options were looked at."""
     needed: frozenset[str]
     """The exemptions that silenced a finding."""
+    passed_over: tuple[str, ...] = ()
+    """A sentence on each kind of option that the audit could not list."""

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from docwire.analysis import Program, Scope
+from docwire.analysis import Program, Scope, Unreadable
 from docwire.audit import silencing
 from docwire.audit.docstrings import description
 from docwire.audit.doubts import SIGNATURE_DOUBTS, judge
@@ -18,10 +18,15 @@ from docwire.audit.packages import Selection, select
 from docwire.audit.public import public_options
 from docwire.audit.rules import EXPLAINING_RULES, FOR_CHANGES, RULES
 from docwire.findings import Location, UsageError
+from docwire.options import policy
+from docwire.options.frameworks import find_declarations
+from docwire.options.source_api import SourceApi
 
 UNUSED_IGNORE = "unused-ignore"
-ALL_RULES = frozenset({*RULES, UNUSED_IGNORE})
+UNREADABLE = "unreadable"
+ALL_RULES = frozenset({*RULES, UNUSED_IGNORE, UNREADABLE})
 DEFAULT_RULES = ALL_RULES - FOR_CHANGES
+_MOST_NAMED = 5
 
 
 class Judged(NamedTuple):
@@ -51,7 +56,9 @@ class Audit:
         self.exemptions, self.rules = exemptions, rules
         program = Program(selection.roots, like.library.program if like else None)
         program.code.index.complete()
-        options = public_options(program.code, selection.modules)
+        self._api = SourceApi(program.code, selection.modules, selection.exports_only)
+        self._declared = find_declarations(program.code, selection.modules)
+        options = public_options(program.code, self._api, self._declared.options)
         self.library: Library = Library(program, options, selection.modules)
 
     def report(self) -> Report:
@@ -70,7 +77,20 @@ class Audit:
         findings += map(self._unused_ignore, idle)
         files = self.library.index.unreadable
         unreadable = sorted(each._replace(path=self._shown(each.path)) for each in files)
-        return Report(sorted(findings), unreadable, len(self.library.options), frozenset(needed))
+        modules = {
+            self._shown(str(x)): name for name, x in self.library.index.files.items() if files
+        }
+        for file in unreadable:
+            exemptions = {x for x in self.exemptions if policy.covers(x, modules[file.path])}
+            needed |= exemptions
+            if UNREADABLE in self.rules and not exemptions:
+                findings.append(_unreadable(file, modules[file.path]))
+        count = len(self.library.options) + len({(x.path, x.name) for x in self.library.declared})
+        notes = self._declared.notes(self._shown)
+        if missing := ", ".join(f"`{each}`" for each in self._api.missing[:_MOST_NAMED]):
+            more = ", and more" if len(self._api.missing) > _MOST_NAMED else ""
+            notes.append(f"Not listed: exports whose definition was not found ({missing}{more}).")
+        return Report(sorted(findings), unreadable, count, frozenset(needed), tuple(notes))
 
     def judged(self) -> Iterator[Judged]:
         """Yield one loss for each cause."""
@@ -98,7 +118,9 @@ class Audit:
             lost_at=lost_at,
             lost_in=loss.scope.qualname,
             excerpt=self._excerpt(loss.node),
-            promise=next(iter(description(option)), ""),
+            promise=option.declaration.member.description
+            if option.declaration
+            else next(iter(description(option)), ""),
             doubts=judged.doubts,
             pattern=_pattern(judged),
         )
@@ -182,6 +204,14 @@ def audit(
     report = Audit(select(packages, folder, root or folder), folder, exemptions).report()
     alarms = merge_repeats(report.alarms)
     return report._replace(alarms=alarms if possible else likely(alarms))
+
+
+def _unreadable(file: Unreadable, module: str) -> Alarm:
+    where = Location(file.path, file.line)
+    message = f"`{module}` was not audited, because it does not parse: {file.reason}"
+    fix = f'correct it, run a Python that knows its syntax, or add "{module}" to `ignore`'
+    excerpt = Excerpt("", 0, 0)
+    return Alarm(where, UNREADABLE, module, "", message, fix, Confidence.LIKELY, where, "", excerpt)
 
 
 def likely(alarms: Iterable[Alarm]) -> list[Alarm]:

@@ -6,6 +6,7 @@ import tokenize
 
 from docwire.analysis import Code, Scope, Source, find
 from docwire.audit.model import Loss, Option
+from docwire.options.policy import covers
 
 _COMMENT = re.compile(r"#\s*docwire:\s*ignore\b", re.IGNORECASE)
 
@@ -33,8 +34,7 @@ def means(code: Code, name: str, option: Option) -> bool:
     covered = {option.symbol, option.symbol.owner, option.scope, option.scope.owner} - {None}
     symbol, _, member = name.rpartition(".")
     return (
-        f"{option.path}.{option.name}.".startswith(f"{name}.")
-        or f"{option.symbol.source.name}.".startswith(f"{name}.")
+        covers(name, f"{option.path}.{option.name}", option.symbol.source.name)
         or _definition(code, name) in covered
         or (member == option.name and _definition(code, symbol) is option.symbol)
     )

@@ -142,6 +142,7 @@ def _compare_table(
     holds_data: bool,
 ) -> None:
     where = opening.lines[-1].where
+    name = catalog.aliases.get(name, name)
     if name not in catalog.rows:
         cause = f"`{name}` is not in the catalog{did_you_mean(name, catalog.rows)}"
         result.faults.append(Finding(where, cause))

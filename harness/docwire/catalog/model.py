@@ -129,6 +129,8 @@ class Catalog:
     gaps: tuple[Gap, ...]
     sources: Mapping[str, Path]
     tests: TestReport | None
+    passed_over: tuple[str, ...]
+    """A sentence on each kind of option that could not be listed."""
     unchecked_links: frozenset[str]
     """The contracts and tests that this machine cannot confine, as claims link to them."""
 
@@ -216,6 +218,7 @@ def build_catalog(
         inventory.gaps,
         inventory.sources,
         measurement.tests,
+        inventory.passed_over,
         frozenset(
             contracts[name].link if name in contracts else name
             for name, obstacle in measurement.refused.items()

@@ -62,6 +62,10 @@ WORDINGS = {
         "it is set or cached before the trial begins, while modules are imported",
         "set it inside the example or a fixture, not while a module is imported",
     ),
+    Reason.IMPORTED_TWICE: Wording(
+        "the tests import its file under another name, as `src.shop` is to `shop`",
+        "have the tests import it under the name that its users do",
+    ),
     Reason.CHILD_PROCESS: Wording(
         "the example may use it only in a child process, where docwire cannot see",
         "assert its effect, or show it in an example that starts no process",

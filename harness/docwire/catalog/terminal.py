@@ -28,7 +28,7 @@ def overview(catalog: Catalog) -> Iterator[str]:
     claims = [claim for claim in catalog.claims.values() if not claim.exemption]
     yield from _worth_a_look(claims)
     yield from _not_tried(claims)
-    if left_out := list(_left_out(catalog.tests)):
+    if left_out := [*(f"  {x}" for x in catalog.passed_over), *_left_out(catalog.tests)]:
         yield from ("", "Left out:", *left_out)
     yield from ("", _counts(catalog), totals(catalog))
 

@@ -68,6 +68,8 @@ def _run(arguments: argparse.Namespace) -> int:
     root, catalog = _catalog_around(folder)
     rules, exemptions = _rules(arguments), [*catalog.ignore, *catalog.known]
     selection = select(arguments.packages or catalog.packages or ["."], folder, root)
+    if catalog.exports_only:
+        selection = selection._replace(exports_only=(*catalog.packages, *catalog.subclasses_of))
     if arguments.explain is not None:
         if arguments.since or arguments.select:
             raise UsageError("--explain looks at every rule, so it takes no --since or --select")
@@ -77,20 +79,20 @@ def _run(arguments: argparse.Namespace) -> int:
     baseline = None if arguments.since is None else Baseline(arguments.since, selection)
     audit = Audit(selection, folder, exemptions, rules)
     report = audit.report()
-    for path, line, reason in report.unreadable:
-        warning = f"{path}:{line}: not read, because it does not parse: {reason}"
-        print(inert(printable(warning)), file=sys.stderr)
-    if report.unreadable and not report.options:
-        raise UsageError("no options were found in the files that could be read")
+    if len(report.unreadable) == len(audit.library.index.files):
+        causes = (f"{path}:{line}: {reason}" for path, line, reason in report.unreadable)
+        raise UsageError("\n".join(["no source could be read", *causes]))
     found = merge_repeats(
         baseline.new_findings(audit, report.alarms) if baseline else report.alarms
     )
     shown = found if arguments.all or baseline else likely(found)
     if arguments.json:
         print(json.dumps([_row(each) for each in shown], indent=2))
+        for note in report.passed_over:
+            print(inert(printable(note)), file=sys.stderr)
     else:
         print_findings(folder, map(_finding, shown))
-        show(_summary(len(shown), len(found), report.options, arguments.since))
+        show(_summary(len(shown), len(found), report.options, arguments.since), *report.passed_over)
     return 1 if shown else 0
 
 
@@ -131,6 +133,7 @@ def _finding(found: Alarm) -> Finding:
         f"  {found.lost_at.line} | {code}",
         f"  {margin} | {marks}",
     ]
+    lines = lines if text else []  # A file that does not parse has no code to show.
     notes = [("docs", found.promise)] if found.promise else []
     notes += [(f"doubt ({name})", sentence) for name, sentence in found.doubts]
     if found.also_at:

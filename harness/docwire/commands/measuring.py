@@ -1,6 +1,7 @@
 """The step that the commands share: measure the catalog from the docs, and then from the tests."""
 
 import functools
+import glob
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,6 +22,7 @@ from docwire.measure.requests import WorkerPlan
 from docwire.measure.runner import Runner
 from docwire.options.model import Gap
 from docwire.pages.model import Group
+from docwire.pages.model import Runner as ContractRunner
 from docwire.plugin.arguments import PytestOptions
 from docwire.project.layout import Project
 from docwire.project.modules import is_installed
@@ -72,8 +74,13 @@ def _runner(plan: WorkerPlan, options: PytestOptions, cache: Section) -> Iterato
 
 
 def _require_tests(project: Project, settings: CatalogSettings) -> None:
-    for path in settings.tests:
-        if not (project.root / path.partition("::")[0]).exists():
+    for path in (*settings.tests, *settings.deselect):
+        place = project.root / path.partition("::")[0]
+        # A name in `deselect` may be only the beginning of a file's name.
+        is_prefix = path in settings.deselect and any(
+            place.parent.glob(f"{glob.escape(place.name)}*")
+        )
+        if not (place.exists() or is_prefix):
             is_configured = path in project.settings.text
             where = f"{project.settings.locate(path)}: " if is_configured else ""
             raise UsageError(f"{where}there are no tests at `{path}`")
@@ -99,13 +106,17 @@ def _examples(groups: Sequence[Group], run: Run) -> Iterator[DocsExample]:
     states = {name: outcome.state for name, outcome in run.outcomes.items()}
     for group in groups:
         usable = list(takewhile(lambda x: states.get(x.id, State.FAILED) != State.FAILED, group))
-        has_python = any(x.runner.is_python and states[x.id] is State.PASSED for x in usable)
-        if has_python and all(contract.options.measure for contract in group):
+        runners = {each.runner for each in usable if states[each.id] is State.PASSED}
+        has_python = any(each.is_python for each in runners)
+        if (has_python or ContractRunner.SHELL in runners) and all(
+            contract.options.measure for contract in group
+        ):
             code = "\n".join(line.text for contract in usable for line in contract.code)
             yield DocsExample(
                 example_of(usable),
                 frozenset(contract.id for contract in usable),
                 frozenset(re.findall(r"\w+", code)),
+                has_python,
             )
 
 

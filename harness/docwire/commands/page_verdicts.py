@@ -33,4 +33,6 @@ def page_verdicts(
             yield f"  {claim.path} is not proven here, but the catalog has a proof in {old.link}"
         else:
             yield from verdict_lines([claim])
-    yield from (f"  {name} is not in the catalog" for name in names if name not in catalog.rows)
+    yield from (
+        f"  {name} is not in the catalog" for name in names if not catalog.claims_named(name)
+    )

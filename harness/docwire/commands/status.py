@@ -1,7 +1,6 @@
 """`docwire status`."""
 
 import linecache
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +17,7 @@ from docwire.measure.from_docs import Question
 from docwire.pages.model import Page
 from docwire.plugin.arguments import PytestOptions
 from docwire.project.layout import Project
+from docwire.project.modules import library_file
 from docwire.project.settings import CatalogSettings
 from docwire.sessions.contracts import run_contracts
 
@@ -43,8 +43,7 @@ def status(
         return 1
 
     def source_line(span: Span) -> str:
-        folder = catalog.sources.get(re.split(r"[/.]", span.path)[0], Path()).parent
-        return linecache.getline(str(folder / span.path), span.first).strip()
+        return linecache.getline(library_file(span.path, catalog.sources), span.first).strip()
 
     if as_json:
         print(render_json(catalog))

@@ -21,6 +21,8 @@ class DocsExample(NamedTuple):
     contracts: frozenset[str]
     words: frozenset[str]
     """Every word in their code."""
+    has_python: bool = True
+    """If not, they can set only flags, variables and keys, through the programs that they start."""
 
 
 class Question(NamedTuple):
@@ -50,6 +52,8 @@ def measure_docs(
     scope.refuse_unknown(inventory, question.names if question.refuses_unknown else ())
     for gap in dict.fromkeys(inventory.gaps):
         report(gap)
+    runner.watch(inventory)
+    examples = [each for each in examples if each.has_python or inventory.framework_options]
     recordings = runner.map(lambda each: runner.ask(Record(each.example)), examples, "Recording")
     setters: dict[Target, dict[DocsExample, Recording]] = {}
     for example, recording in zip(examples, recordings, strict=True):
@@ -86,8 +90,8 @@ class _Contracts:
     ) -> None:
         self._without_members = {each.path for each in inventory.symbols if not each.members}
         self._setters = setters
-        self._sections = question.sections
         self._citations = question.citations
+        self._sections = {inventory.aliases.get(x, x): y for x, y in question.sections.items()}
 
     def __call__(self, target: Target) -> Iterator[Candidate | Evidence]:
         setters = self._setters.get(target.whole, {})
@@ -123,4 +127,4 @@ class _Contracts:
 def _names(example: DocsExample, recording: Recording, target: Target) -> bool:
     """Whether an example's own code makes the call that sets a target, or spells its name."""
     use = recording.uses.get(target.whole)
-    return (use is not None and use.is_direct) or target.member in example.words
+    return (use is not None and use.is_direct) or target.member.lstrip("$") in example.words

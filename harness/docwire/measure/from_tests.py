@@ -42,6 +42,7 @@ _MOST_SUSPECTS = 8
 
 def measure_tests(runner: Runner, earlier: Measurement, citations: Citations) -> Measurement:
     """Run the suite once, and then try the tests of each target that is not proven."""
+    runner.watch(earlier.inventory)
     suite = runner.ask(ListTests())
     files = runner.map(runner.ask, [*map(MapTestsToOptions, suite.modules)], "Running the tests")
     runner.imports = frozenset().union(*(file.imported for file in files))
@@ -54,6 +55,10 @@ def measure_tests(runner: Runner, earlier: Measurement, citations: Citations) ->
     candidates = _Tests(runner, tests, unproven, citations)
     candidates.search.settle(list(unproven), candidates, "Knocking out options in the tests")
     evidence = {**earlier.evidence, **candidates.search.evidence}
+    twinned = {each.path for each in earlier.inventory.symbols if each.module in suite.twins}
+    for target, each in evidence.items():
+        if target.symbol in twinned and each.detail is Detail.UNSET:
+            evidence[target] = Evidence.unusable(Reason.IMPORTED_TWICE)
     proven = {x for x, each in evidence.items() if x.member and each.detail is Detail.ASSERTED}
     acting = {target.symbol for target in proven}
     report = TestReport(

@@ -245,3 +245,5 @@ class TestSuite(NamedTuple):
     """The files that hold tests, in collection order."""
     uncollected: tuple[str, ...]
     """The files that could not be collected."""
+    twins: Mapping[str, str] = {}
+    """The second name of each module of the library that the tests have imported anew under one."""

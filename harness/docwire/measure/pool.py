@@ -20,7 +20,16 @@ from docwire.cache.model import ObservedInputs
 from docwire.contracts.git import remove_repository_variables
 from docwire.contracts.scratch import scratch_folder
 from docwire.findings import UsageError, shortened
-from docwire.measure.requests import Answer, Preload, Reply, Request, Start, WorkerPlan
+from docwire.measure.requests import (
+    Answer,
+    Preload,
+    Reply,
+    Request,
+    Start,
+    WatchFrameworks,
+    WorkerPlan,
+)
+from docwire.options.model import FrameworkOption
 from docwire.plugin.arguments import PytestOptions
 
 _BOOTSTRAP = """
@@ -48,6 +57,8 @@ class Pool:
         self._options = options
         self._specs = options.gateways() or ["popen"] * _local_workers(plan, options)
         self.size = len(self._specs)
+        self.framework_options: tuple[FrameworkOption, ...] = ()
+        """The flags, variables and keys that trials are to see."""
         self._on_import = on_import
         self._on_shortfall = on_shortfall
         self._idle: SimpleQueue[_Worker] = SimpleQueue()
@@ -76,6 +87,9 @@ class Pool:
                 worker.has_started = True
                 self._on_import(inputs)
                 self._on_shortfall(shortfall)
+            if self.framework_options and not worker.watches_frameworks:
+                worker.watches_frameworks = True
+                self._on_import(worker.ask(WatchFrameworks(self.framework_options)).inputs)
             for modules in imports:
                 if modules and modules not in worker.preloaded:
                     worker.preloaded.add(modules)
@@ -112,7 +126,7 @@ def _local_workers(plan: WorkerPlan, options: PytestOptions) -> int:
 
 class _Worker:
     def __init__(self, gateway: Any, folder: str, plan: WorkerPlan) -> None:
-        self.has_started = False
+        self.has_started = self.watches_frameworks = False
         self.preloaded: set[frozenset[str]] = set()
         self._log = Path(folder, "log")
         self._channel = gateway.remote_exec(_BOOTSTRAP)

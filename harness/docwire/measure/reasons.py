@@ -20,6 +20,7 @@ class Reason(StrEnum):
     NOT_REACHED = auto()
     NOT_TRACED = auto()
     SET_ON_IMPORT = auto()
+    IMPORTED_TWICE = auto()
     CHILD_PROCESS = auto()
     LOST_THREAD = auto()
     NOT_NAMED = auto()

@@ -16,7 +16,7 @@ from docwire.measure.observations import (
     TestFile,
     TestSuite,
 )
-from docwire.options.model import Inventory, Target
+from docwire.options.model import FrameworkOption, Inventory, Target
 from docwire.project.settings import CatalogSettings
 
 Answer = TypeVar("Answer")
@@ -63,6 +63,13 @@ class Preload(Request[None]):
     """Import modules once, so that no fork has to."""
 
     modules: frozenset[str]
+
+
+@dataclass(frozen=True)
+class WatchFrameworks(Request[None]):
+    """Have later trials see some flags, variables and keys."""
+
+    options: tuple[FrameworkOption, ...]
 
 
 @dataclass(frozen=True)

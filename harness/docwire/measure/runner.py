@@ -9,6 +9,7 @@ from docwire.measure.observations import Example
 from docwire.measure.pool import Pool
 from docwire.measure.progress import Progress
 from docwire.measure.requests import Answer, KnockOut, Record, Request
+from docwire.options.model import Inventory
 
 _Job = TypeVar("_Job")
 
@@ -24,6 +25,10 @@ class Runner:
         self._pool = pool
         self._cache = cache
         self._locks: dict[Hashable, threading.Lock] = {}
+
+    def watch(self, inventory: Inventory) -> None:
+        """Have trials see a library's flags, variables and keys."""
+        self._pool.framework_options = inventory.framework_options
 
     def ask(self, request: Request[Answer]) -> Answer:
         """Return the answer to a request. It is worked out only once."""

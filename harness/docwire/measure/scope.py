@@ -1,11 +1,12 @@
 """Settle which symbols and members are measured, from the library and from how it is used."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from docwire.findings import UsageError, did_you_mean
 from docwire.measure.observations import Recording
 from docwire.options.model import Inventory, Member, Symbol, Target
+from docwire.options.policy import covers, enclosing
 
 
 def settled(
@@ -29,15 +30,15 @@ def settled(
         receiver = symbol.possible_receiver if symbol.path in bare else symbol.likely_receiver
         declared = {"", *(member.name for member in symbol.members)}
         extra = [Member(x, default="") for x in passed.get(symbol.path, ()) if x not in declared]
+        # Under `packages`, ignoring a module or a class leaves out all that is inside it.
+        own = [x for x in ignored if symbol.needs_members or covers(symbol.path, x)]
         members = tuple(
-            _without_values(member, f"{symbol.path}.{member.name}", ignored)
+            _without_values(member, f"{symbol.path}.{member.name}", own)
             for member in (*symbol.members, *extra)
             if (member.name != receiver or symbol.path in plain)
-            and f"{symbol.path}.{member.name}" not in ignored
+            and not _is_covered(f"{symbol.path}.{member.name}", own)
         )
-        # Under `packages`, ignoring a module or a class leaves out all that is inside it.
-        names = _enclosing(symbol.path) if symbol.needs_members else [symbol.path]
-        if ignored.isdisjoint(names) and (members or not symbol.needs_members):
+        if not _is_covered(symbol.path, own) and (members or not symbol.needs_members):
             is_nested = symbol.is_nested and symbol.path not in bare
             symbols.append(replace(symbol, members=members, is_nested=is_nested))
     return replace(inventory, symbols=tuple(symbols))
@@ -86,16 +87,14 @@ def value_targets(inventory: Inventory) -> list[Target]:
     ]
 
 
-def _without_values(member: Member, path: str, ignored: set[str]) -> Member:
-    return replace(member, values=tuple(x for x in member.values if f"{path}={x}" not in ignored))
+def _without_values(member: Member, path: str, ignored: Sequence[str]) -> Member:
+    kept = (value for value in member.values if not _is_covered(f"{path}={value}", ignored))
+    return replace(member, values=tuple(kept))
+
+
+def _is_covered(path: str, names: Sequence[str]) -> bool:
+    return any(covers(name, path) for name in names)
 
 
 def _containers(symbol: Symbol) -> set[str]:
-    return {*_enclosing(symbol.path), *_enclosing(symbol.module)}
-
-
-def _enclosing(path: str) -> Iterator[str]:
-    """Yield a dotted name, and each name that it begins with."""
-    while path:
-        yield path
-        path = path.rpartition(".")[0]
+    return {*enclosing(symbol.path), *enclosing(symbol.module)}

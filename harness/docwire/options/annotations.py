@@ -10,6 +10,16 @@ from enum import Enum
 from inspect import Parameter
 from typing import Any
 
+if sys.version_info >= (3, 14):
+    from annotationlib import Format
+
+    # An annotation is evaluated on demand, and may use a name that only type checkers import.
+    _SIGNATURE_FORMAT = {"annotation_format": Format.FORWARDREF}
+    _FORMAT = {"format": Format.FORWARDREF}
+else:
+    _SIGNATURE_FORMAT: dict[str, Any] = {}
+    _FORMAT: dict[str, Any] = {}
+
 _WRAPPERS = {"Annotated", "Required", "NotRequired", "ReadOnly", "Final"}
 
 
@@ -19,6 +29,16 @@ class _Absent:
 
 ABSENT = _Absent()
 """The placeholder default of a `TypedDict` key that is not required."""
+
+
+def signature(symbol: Any) -> inspect.Signature:
+    """Return a callable's signature, whether or not its annotations can be evaluated."""
+    return inspect.signature(symbol, **_SIGNATURE_FORMAT)
+
+
+def of(owner: type) -> dict[str, Any]:
+    """Return a class's annotations, whether or not they can be evaluated."""
+    return inspect.get_annotations(owner, **_FORMAT)
 
 
 def is_typed_dict(value: object) -> bool:
@@ -42,7 +62,7 @@ def evaluated(annotation: Any, module: str) -> Any:
 def declared_keys(typed_dict: Any) -> list[Parameter]:
     """Return the keys of a `TypedDict` as keyword-only parameters."""
     parameters = []
-    for name, annotation in typed_dict.__annotations__.items():
+    for name, annotation in of(typed_dict).items():
         text = getattr(annotation, "__forward_arg__", "")
         # `__required_keys__` misses `Required` and `NotRequired` in a string annotation.
         is_required = "NotRequired[" not in text and (

@@ -52,7 +52,37 @@ def type_text(annotation: Any) -> str:
     text = annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
     text = re.sub(r"ForwardRef\('([^']*)'[^)]*\)| at 0x[0-9a-f]+", lambda m: m[1] or "", text)
     text = _QUALIFIER.sub(lambda match: match[1] or "", text)
-    return re.sub(r"^Optional\[(.*)\]$", r"\1 | None", text)
+    if not re.search(r"\b(Optional|Union|NoneType)\b|\bNone \|", text):
+        return text
+    try:
+        return ast.unparse(_Unions().visit(ast.parse(text, mode="eval")))
+    except SyntaxError:  # Some part has a `repr` that is not code.
+        return re.sub(r"^Optional\[(.*)\]$", r"\1 | None", text)
+
+
+class _Unions(ast.NodeTransformer):
+    """Writes every union as `A | B | None`. Each version of Python prints them another way."""
+
+    def visit(self, node: ast.AST) -> ast.AST:
+        if not isinstance(node, ast.expr) or (parts := _alternatives(node)) == [node]:
+            return self.generic_visit(node)
+        texts = dict.fromkeys(ast.unparse(self.visit(each)) for each in parts)
+        ordered = sorted(texts, key=lambda text: text == "None")
+        return ast.Name(" | ".join(ordered))
+
+
+def _alternatives(node: ast.expr) -> list[ast.expr]:
+    match node:
+        case ast.Subscript(ast.Name("Optional"), inner):
+            return [*_alternatives(inner), ast.Constant(None)]
+        case ast.Subscript(ast.Name("Union"), inner):
+            parts = inner.elts if isinstance(inner, ast.Tuple) else [inner]
+            return [each for part in parts for each in _alternatives(part)]
+        case ast.BinOp(left, ast.BitOr(), right):
+            return _alternatives(left) + _alternatives(right)
+        case ast.Name("NoneType"):
+            return [ast.Constant(None)]
+    return [node]
 
 
 def value_text(value: Any) -> str:

@@ -6,11 +6,14 @@ import sys
 import typing
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from docwire.findings import UsageError, did_you_mean
 from docwire.options import descriptions
-from docwire.options.model import Inventory, Member, Removal, Symbol
+from docwire.options.declared import with_declared_options
+from docwire.options.model import Gap, Inventory, Member, Removal, Symbol
+from docwire.options.policy import covers
 from docwire.options.signatures import Signature
 from docwire.options.symbols import Entry, Library, resolve
 from docwire.project.settings import CatalogSettings, Settings
@@ -44,7 +47,17 @@ def take_inventory(
     mentioned = {*catalog.ignore, *catalog.known, *(use for each in removals for use in each.use)}
     mentioned.update(asked, *catalog.areas.values())
     aliases = {name: path for name in sorted(mentioned) if (path := _catalogued(name, library))}
-    return Inventory(symbols, removals, aliases, tuple(library.gaps), library.sources)
+    aliases = library.other_paths | aliases
+    inventory = Inventory(symbols, removals, aliases, tuple(library.gaps), library.sources)
+    inventory = with_declared_options(inventory, library, catalog)
+    return replace(inventory, gaps=(*inventory.gaps, *_empty_packages(inventory, library)))
+
+
+def _empty_packages(inventory: Inventory, library: Library) -> Iterator[Gap]:
+    for name in library.without_parameters:
+        if not any(covers(name, each.module) for each in inventory.framework_options):
+            cause = f"`{name}` has no public class or function with an option"
+            yield Gap(name, cause, "check the name, and what its `__all__` holds")
 
 
 def _symbol(entry: Entry, *, is_named_in_a_type: bool, with_values: bool) -> Symbol:
@@ -90,8 +103,15 @@ def _symbol(entry: Entry, *, is_named_in_a_type: bool, with_values: bool) -> Sym
         likely_receiver=first if by_name and not is_class else "",
         possible_receiver=first if by_name or by_shape else "",
         needs_members=signature.options_only,
-        is_method=signature.is_method,
+        is_method=signature.is_method or _is_static_method(entry),
     )
+
+
+def _is_static_method(entry: Entry) -> bool:
+    owner = entry.path.rpartition(".")[0]
+    with suppress(Exception):
+        return inspect.isclass(resolve(owner)) and not inspect.isclass(entry.signature.symbol)
+    return False
 
 
 def _values(signature: Signature, member: str) -> tuple[str, ...]:

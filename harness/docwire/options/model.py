@@ -3,7 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from types import FrameType
 from typing import NamedTuple
+
+from docwire.analysis import Span
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +42,7 @@ class Symbol:
     needs_members: bool = False
     """Whether the catalog leaves the symbol out if it has no members."""
     is_method: bool = False
+    """Whether the symbol is a function in a class, be it an instance, class or static method."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +75,11 @@ class Inventory:
     """Maps each name that the user or a removed name mentions to its path in the catalog."""
     gaps: tuple[Gap, ...]
     sources: dict[str, Path]
-    """The folder or file of each of the library's top-level packages."""
+    """The folder or file of each of the library's packages. See `package_roots`."""
+    framework_options: tuple["FrameworkOption", ...] = ()
+    """The flags, variables and keys among the members."""
+    passed_over: tuple[str, ...] = ()
+    """A sentence on each kind of option that could not be listed."""
 
     def with_paths(self, convert: Callable[[str], str]) -> "Inventory":
         """Return the inventory with each text that may hold a file's path converted."""
@@ -95,3 +103,34 @@ class Target(NamedTuple):
     def whole(self) -> "Target":
         """The same target without its value, which is the member as a whole."""
         return Target(self.symbol, self.member)
+
+
+class FrameworkOption(NamedTuple):
+    """A flag, a variable or a key, with what a trial needs to know it by."""
+
+    symbol: str
+    member: Member
+    framework: str
+    module: str
+    """The module that declares it."""
+    spellings: tuple[str, ...]
+    sites: tuple[Span, ...]
+    """The lines of the `sites` of its declarations. A worker gives them their full paths."""
+
+    @property
+    def target(self) -> Target:
+        """The option, as what a verdict is about."""
+        return Target(self.symbol, self.member.name)
+
+    @property
+    def package(self) -> str:
+        """The top-level package that declares it."""
+        return self.module.partition(".")[0]
+
+    def is_on_line(self, path: str, line: int) -> bool:
+        """Whether a line of a file belongs to one of the sites."""
+        return any(x.path == path and x.first <= line <= x.last for x in self.sites)
+
+    def is_at(self, frame: FrameType) -> bool:
+        """Whether a frame is executing one of the sites."""
+        return self.is_on_line(frame.f_code.co_filename, frame.f_lineno)

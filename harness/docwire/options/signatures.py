@@ -5,9 +5,10 @@ import inspect
 from collections.abc import Callable
 from enum import Enum
 from inspect import Parameter
+from types import FunctionType
 from typing import Any
 
-from docwire.options import annotations
+from docwire.options import annotations, policy
 
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
@@ -19,13 +20,15 @@ class Signature:
         """Read a symbol's parameters.
 
         With `options_only`, required positional parameters are not members, but the keys of a
-        `TypedDict` and the keywords of `__init_subclass__` are.
+        `TypedDict` and the keywords of a `class` statement are.
         """
         self.symbol = symbol
         self.is_method = is_method
         self.options_only = options_only
         self.module = _defining_module(symbol)
-        parameters = _parameters(symbol)[is_method:]
+        parameters = self.parameters = _parameters(symbol)[is_method:]
+        if options_only and inspect.isclass(symbol) and _has_foreign_parameters(symbol):
+            parameters = []
         rest = next((each for each in parameters if each.kind is Parameter.VAR_KEYWORD), None)
         self.is_open = rest is not None
         self.named = {each.name: each for each in parameters if each.kind not in _VARIADIC}
@@ -33,6 +36,10 @@ class Signature:
             each.name for each in self.named.values() if each.kind is not Parameter.KEYWORD_ONLY
         ]
         self.class_keywords: set[str] = set()
+        self.metaclass_hooks: list[FunctionType] = []
+        """The methods of the metaclass that take some of the `class_keywords`."""
+        self.overloads: tuple[FunctionType, ...] = ()
+        """Other functions that a call of the symbol may run instead."""
         self.declaration: Any = None
         """The `TypedDict` that declares the symbol's keywords, if there is one."""
         self._factories = _default_factories(symbol)
@@ -47,10 +54,16 @@ class Signature:
             self._add_declared_keys(rest)
             self._add_class_keywords()
         self.members = {
-            name: each
-            for name, each in self.named.items()
-            if not options_only or each.kind is each.KEYWORD_ONLY or each.default is not each.empty
+            name: each for name, each in self.named.items() if not options_only or _is_option(each)
         }
+
+    @property
+    def returns(self) -> Any:
+        """The annotation of a function's result."""
+        try:
+            return annotations.signature(self.symbol).return_annotation
+        except (ValueError, TypeError):
+            return None
 
     def _add_declared_keys(self, rest: Parameter | None) -> None:
         if annotations.is_typed_dict(self.symbol):
@@ -63,8 +76,16 @@ class Signature:
                 self.named.setdefault(key.name, key)
 
     def _add_class_keywords(self) -> None:
-        hook = vars(self.symbol).get("__init_subclass__") if inspect.isclass(self.symbol) else None
-        for each in _parameters(hook.__func__)[1:] if isinstance(hook, classmethod) else ():
+        if not inspect.isclass(self.symbol):
+            return
+        hook = vars(self.symbol).get("__init_subclass__")
+        parameters = _parameters(hook.__func__)[1:] if isinstance(hook, classmethod) else []
+        for function in _metaclass_methods(self.symbol):
+            own = [x for x in _parameters(function) if x.kind in _VARIADIC or _is_option(x)]
+            parameters += own
+            if own:
+                self.metaclass_hooks.append(function)
+        for each in parameters:
             declaration = annotations.unpacked(each.annotation, self.module)
             for keyword in annotations.declared_keys(declaration) if declaration else [each]:
                 if keyword.kind not in _VARIADIC:
@@ -137,6 +158,36 @@ def model_fields(symbol: Any) -> dict[str, Any]:
     return dict(getattr(symbol, "model_fields", {})) if is_model else {}
 
 
+def _is_option(parameter: Parameter) -> bool:
+    is_optional = parameter.default is not parameter.empty
+    is_keyword = parameter.kind is parameter.KEYWORD_ONLY
+    return policy.is_public(parameter.name) and (is_optional or is_keyword)
+
+
+def _is_foreign(part: Any, symbol: type) -> bool:
+    return str(part.__module__).partition(".")[0] != symbol.__module__.partition(".")[0]
+
+
+def _has_foreign_parameters(symbol: Any) -> bool:
+    """Whether it is Python or another package that decides what a class is called with."""
+    if issubclass(symbol, type):
+        return True
+    owner = next(base for base in symbol.__mro__ if "__init__" in vars(base))
+    is_inherited = inspect.isfunction(symbol.__init__) and _is_foreign(owner, symbol)
+    has_own_new = inspect.isfunction(symbol.__new__) and not _is_foreign(symbol.__new__, symbol)
+    return is_inherited and not has_own_new and not model_fields(symbol)
+
+
+def _metaclass_methods(symbol: type) -> list[FunctionType]:
+    """Return what takes the keywords of a `class` statement, if a class brings in a metaclass."""
+    metaclass = type(symbol)
+    if any(type(base) is metaclass and base.__name__[0] != "_" for base in symbol.__mro__[1:]):
+        return []
+    methods = (getattr(metaclass, name) for name in ("__prepare__", "__new__", "__init__"))
+    functions = (getattr(each, "__func__", each) for each in methods)
+    return [x for x in functions if inspect.isfunction(x) and not _is_foreign(x, symbol)]
+
+
 def _defining_module(symbol: Any) -> str:
     """Return a symbol's module. A function's globals are preferred, as `__module__` can be set."""
     namespace = (
@@ -150,13 +201,13 @@ def _parameters(symbol: Any) -> list[Parameter]:
         # A metaclass's or `__new__`'s (*args, **kwargs) would hide the real parameters.
         initializer = symbol.__init__
         if inspect.isfunction(initializer):
-            parameters = list(inspect.signature(initializer).parameters.values())[1:]
+            parameters = list(annotations.signature(initializer).parameters.values())[1:]
             if any(each.kind not in _VARIADIC for each in parameters):
                 return parameters
         elif initializer is object.__init__ and symbol.__new__ is object.__new__:
             return []
     try:
-        return list(inspect.signature(symbol).parameters.values())
+        return list(annotations.signature(symbol).parameters.values())
     except (ValueError, TypeError):  # Some C callables publish no signature.
         return [Parameter("args", _VARIADIC[0]), Parameter("kwargs", _VARIADIC[1])]
 

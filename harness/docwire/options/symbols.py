@@ -3,18 +3,23 @@
 import functools
 import importlib
 import inspect
+import re
 import sys
 import typing
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from types import FunctionType, MethodType, ModuleType
+from types import MethodType, ModuleType
 from typing import Any, NamedTuple
 
 from docwire.findings import UsageError
-from docwire.options import public_api
+from docwire.options import policy, public_api
 from docwire.options.model import Gap
+from docwire.options.public_api import Export, ImportedApi
+from docwire.options.results import only_returned
 from docwire.options.signatures import Signature
+from docwire.options.wrappers import undecorated
+from docwire.project.modules import module_file, package_roots
 from docwire.project.settings import CatalogSettings, Settings
 
 
@@ -36,18 +41,25 @@ class Library:
     ) -> None:
         self.gaps: list[Gap] = []
         self.settings = settings
-        self._catalog = catalog
-        self._importer = importer
+        self.other_paths: dict[str, str] = {}
+        """The catalog's path for each longer path of a symbol."""
+        self.without_parameters: list[str] = []
+        """The entries of `packages` in which no class or function has an option."""
+        self.catalog = catalog
+        self._api = ImportedApi(importer, exports_only=catalog.exports_only)
         self._entries: dict[int, Entry] = {}
         # A deprecated name warns when it is looked up, and the project may make that an error.
         with warnings.catch_warnings(action="ignore"):
-            for name in catalog.symbols:
-                self._add_named(name)
-            for name in catalog.subclasses_of:
-                for subclass in _subclasses(self._class(name, "subclasses-of", object)):
-                    self._add(_public_path(subclass), subclass)
-            for name in catalog.packages:
-                self._add_package(name)
+            # Every public name must be known before any symbol is given its shortest.
+            named = [path for name in catalog.symbols for path in self._named(name)]
+            subclasses = [each for name in catalog.subclasses_of for each in self._below(name)]
+            packages = {name: self._package(name) for name in catalog.packages}
+            for path in named:
+                self._add(self._export(path))
+            for subclass in subclasses:
+                self._add_subclass(subclass)
+            for name, symbols in packages.items():
+                self._add_package(name, symbols)
         self._by_path = {entry.path: entry for entry in self._entries.values()}
         self.refusals = tuple(
             self._class(name, "refusals", BaseException) for name in catalog.refusals
@@ -60,15 +72,34 @@ class Library:
 
     @functools.cached_property
     def sources(self) -> dict[str, Path]:
-        """The folder or file of each top-level package that makes up the library."""
-        names = [entry.path for entry in self._entries.values()]
+        """The folder or file of each package that makes up the library. See `package_roots`."""
+        names = [*self.catalog.packages, *(entry.path for entry in self._entries.values())]
         names += [entry.signature.module for entry in self._entries.values()]
-        sources = {}
-        for package in sorted({name.partition(".")[0] for name in names}):
+        sources: dict[str, Path] = {}
+        for package in sorted({self._outermost_package(name) for name in names if name}):
             namespace = vars(sys.modules[package]) if package in sys.modules else {}
-            if place := next(iter(namespace.get("__path__", ())), namespace.get("__file__")):
-                sources[package] = Path(place)
+            places = namespace.get("__path__") or [namespace.get("__file__")]
+            if all(places):
+                sources |= package_roots(package, map(Path, places))
         return sources
+
+    def _outermost_package(self, path: str) -> str:
+        """Pass over a namespace such as `google`, most of which is other people's code."""
+        names = list(policy.enclosing(path))[::-1]
+        is_own = (x for x in names if module_file(x) or x in self.catalog.packages)
+        return next(is_own, names[0])
+
+    def twins(self) -> dict[str, str]:
+        """Return the other name under which each of some modules has been imported once more."""
+        files = {name: module_file(name) for name in list(sys.modules)}
+        own = {x.signature.module for x in self._entries.values()}
+        names = {files[name]: name for name in own if files.get(name)}
+        twins = ((names.get(file), name) for name, file in files.items() if name not in own)
+        return {
+            name: other
+            for name, other in twins
+            if name and sys.modules[name] is not sys.modules[other]
+        }
 
     def entry(self, value: object) -> Entry | None:
         """Return the catalog's entry for an object, or None if the object is not catalogued."""
@@ -94,12 +125,13 @@ class Library:
         is_configured = name in self.settings.text  # Otherwise it came from the command line.
         return UsageError(f"{self.settings.locate(name)}: {cause}" if is_configured else cause)
 
-    def _is_ignored(self, path: str) -> bool:
-        return any(f"{path}.".startswith(f"{name}.") for name in self._catalog.ignore)
+    def is_ignored(self, path: str) -> bool:
+        """Whether the setting `ignore` covers a path."""
+        return any(policy.covers(name, path) for name in self.catalog.ignore)
 
     def _reporter(self, configured: str) -> public_api.Report:
         def report(path: str, cause: str) -> None:
-            if not self._is_ignored(path):
+            if not self.is_ignored(path):
                 fix = f'correct it, or add "{path}" to `ignore`'
                 self.gaps.append(Gap(configured, f"`{path}` was left out: {cause}", fix))
 
@@ -110,54 +142,88 @@ class Library:
         if not (inspect.isclass(found) and issubclass(found, base)):
             kind = "a class" if base is object else "an exception class"
             raise self._error(name, f"`{name}` in `{key}` is not {kind}")
-        if base is object:
-            # Import the whole package, to find subclasses in modules that nothing else imports.
-            package = sys.modules[found.__module__.partition(".")[0]]
-            list(
-                public_api.submodules(package, lambda _: True, self._reporter(name), self._importer)
-            )
         return found
 
-    def _add_named(self, name: str) -> None:
+    def _learn_around(self, name: str) -> None:
+        """Learn the names of the packages around a path, which may offer a shorter one."""
+        around = (each for each in policy.enclosing(name) if each in sys.modules)
+        public = (each for each in around if "._" not in each and not self.is_ignored(each))
+        self._api.learn([sys.modules[each] for each in public], lambda *_: None)
+
+    def _named(self, name: str) -> list[str]:
+        """Return the paths of the symbols that an entry of `symbols` means."""
         found = self.resolve(name, "symbols")
+        self._learn_around(name)
         if isinstance(found, ModuleType):
-            exports = public_api.exported(found, self._reporter(name))
-            symbols = [each for each in exports if public_api.is_symbol(each[1])]
-            for export, value in symbols:
-                self._add(f"{name}.{export}", value)
-            if not symbols:
+            exports = self._api.exported(found, self._reporter(name))
+            paths = [f"{name}.{each}" for each, value in exports if public_api.is_symbol(value)]
+            if not paths:
                 fix = "give it an `__all__`, or name it in `packages`, which takes in submodules"
                 self.gaps.append(Gap(name, f"`{name}` exports no class or function", fix))
-        elif callable(found):
-            owner = resolve(name.rpartition(".")[0])
-            static = inspect.getattr_static(owner, name.rpartition(".")[2], None)
-            is_method = inspect.isclass(owner) and isinstance(static, FunctionType)
-            self._add(name, found, is_method=is_method)
-        else:
+            return paths
+        if not callable(found):
             raise self._error(name, f"`{name}` in `symbols` is neither callable nor a module")
+        return [name]
 
-    def _add_package(self, name: str) -> None:
-        package = self.resolve(name, "packages")
+    def _below(self, name: str) -> list[type]:
+        """Return the subclasses for an entry of `subclasses-of`."""
+        base, report = self._class(name, "subclasses-of", object), self._reporter(name)
+        top = self._outermost_package(base.__module__)
+        # Import the whole package, to find subclasses in modules that nothing else imports.
+        modules = list(self._api.submodules(sys.modules[top], lambda _: True, report))
+        self._api.learn((x for x in modules if self._is_wanted(x.__name__, top)), lambda *_: None)
+        subclasses = list(_subclasses(base))
+        for subclass in subclasses:
+            self._learn_around(subclass.__module__)
+        return subclasses
+
+    def _package(self, name: str) -> list[Any]:
+        """Return the classes and functions that an entry of `packages` offers."""
+        package, report = self.resolve(name, "packages"), self._reporter(name)
         if not isinstance(package, ModuleType):
             raise self._error(name, f"`{name}` is not a module; name it in `symbols` instead")
-        entries = [
-            self._add(path, value, is_method=is_method, options_only=True)
-            for path, value, is_method in public_api.public_api(
-                package, self._is_ignored, self._reporter(name), self._importer
-            )
-        ]
-        if not any(entry.signature.members or entry.signature.is_open for entry in entries):
-            cause = f"`{name}` has no public class or function with an option"
-            self.gaps.append(Gap(name, cause, "check the name, and what its `__all__` holds"))
+        self._learn_around(name.rpartition(".")[0])
+        modules = self._api.submodules(package, lambda x: self._is_wanted(x, name), report)
+        return self._api.learn(modules, report)
 
-    def _add(
-        self, path: str, symbol: Any, *, is_method: bool = False, options_only: bool = False
-    ) -> Entry:
+    def _is_wanted(self, module: str, package: str) -> bool:
+        return policy.is_public_module(module, package) and not self.is_ignored(module)
+
+    def _export(self, path: str) -> Export:
+        """Return the symbol at any path, under its shortest public one."""
+        holder, name = re.split(r"[.:](?=[^.:]*$)", path) if re.search("[.:]", path) else ("", path)
+        owner, value = resolve(holder) if holder else None, resolve(path)
+        path = path.replace(":", ".")
+        export = Export(path, undecorated(value, name))
+        if inspect.isclass(owner):
+            inside = f"{self._export(holder).path}.{name}"
+            export = public_api.method(owner, name, inside) or export._replace(path=inside)
+        shortest = next(iter(self._api.paths_of(export.value)), export.path)
+        self.other_paths |= {path: shortest} if path != shortest else {}
+        return export._replace(path=shortest)
+
+    def _add_subclass(self, subclass: type) -> None:
+        outermost = resolve(f"{subclass.__module__}:{subclass.__qualname__.partition('.')[0]}")
+        if self._api.paths_of(outermost) or not self.catalog.exports_only:
+            self._add(self._export(f"{subclass.__module__}:{subclass.__qualname__}"))
+
+    def _add_package(self, name: str, symbols: list[Any]) -> None:
+        entries = [self._add(x, options_only=True) for x in self._api.with_members(symbols)]
+        for signature in only_returned([entry.signature for entry in entries]):
+            if signature.options_only:
+                signature.members.clear()
+        if not any(entry.signature.members or entry.signature.is_open for entry in entries):
+            self.without_parameters.append(name)
+
+    def _add(self, export: Export, *, options_only: bool = False) -> Entry:
+        path, symbol, has_receiver, overloads = export
         if type(symbol) is MethodType:
-            symbol, is_method = symbol.__func__, True
+            symbol, has_receiver = symbol.__func__, True
         if id(symbol) not in self._entries:
-            signature = Signature(symbol, is_method=is_method, options_only=options_only)
+            signature = Signature(symbol, is_method=has_receiver, options_only=options_only)
+            signature.overloads = overloads
             self._entries[id(symbol)] = Entry(path, signature)
+            self.other_paths |= dict.fromkeys(self._api.paths_of(symbol)[1:], path)
         return self._entries[id(symbol)]
 
 
@@ -184,15 +250,3 @@ def _subclasses(base: type) -> Iterator[type]:
         if bound is subclass and names[-1][0] != "_" and not inspect.isabstract(subclass):
             yield subclass
         yield from _subclasses(subclass)
-
-
-def _public_path(subclass: type) -> str:
-    """Return a class's path in the nearest enclosing package that has it in `__all__`."""
-    name, package = subclass.__name__, subclass.__module__
-    while package:
-        module = sys.modules[package]
-        exported = name in getattr(module, "__all__", ()) and getattr(module, name) is subclass
-        if exported and hasattr(module, "__path__"):
-            return f"{package}.{name}"
-        package = package.rpartition(".")[0]
-    return f"{subclass.__module__}.{subclass.__qualname__}"

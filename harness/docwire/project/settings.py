@@ -25,7 +25,9 @@ class CatalogSettings:
     symbols: tuple[str, ...] = ()
     subclasses_of: tuple[str, ...] = ()
     packages: tuple[str, ...] = ()
+    exports_only: bool = False
     tests: tuple[str, ...] = ()
+    deselect: tuple[str, ...] = ()
     values: bool = False
     areas: Mapping[str, list[str]] = field(default_factory=dict)
     ignore: tuple[str, ...] = ()
@@ -121,7 +123,9 @@ _CATALOG_KEYS = {
     "symbols": _TEXTS,
     "subclasses-of": _TEXTS,
     "packages": _TEXTS,
+    "exports-only": _FLAG,
     "tests": _TEXTS,
+    "deselect": _TEXTS,
     "values": _FLAG,
     "areas": _table_of(_TEXTS),
     "ignore": _TEXTS,

@@ -7,7 +7,7 @@ that the option promises nothing. A test returns whether it applies, or the word
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from docwire.audit.doubts import data, interfaces, omissions, remarks
+from docwire.audit.doubts import data, declared, interfaces, omissions, remarks
 from docwire.audit.library import Library
 from docwire.audit.model import Confidence, Loss
 from docwire.audit.rules import RULES
@@ -24,6 +24,8 @@ class Doubt(NamedTuple):
 
 
 _UNREAD = ("never-read", "lost-in-callee")
+_DECLARED = ("declared",)
+"""Stands for `never-read` on a flag, a variable or a key, to which no other doubt applies."""
 _STORED = ("only-stored",)
 _UNUSED = (*_UNREAD, *_STORED)
 _CALLS = ("not-forwarded",)
@@ -44,6 +46,8 @@ DOUBTS = (
           "the function does nothing with any of its input", hides=True),
     Doubt("said-unused", (*_UNUSED, "wrong-value"), remarks.says_unused,
           "the author says that it does nothing", hides=True),
+    Doubt("said-idle", _DECLARED, declared.is_said_to_be_idle,
+          "its help says that it does nothing", hides=True),
     Doubt("one-value", _UNUSED, remarks.has_one_value,
           "its annotation allows only one value", hides=True),
     Doubt("record", _STORED, data.is_in_record,
@@ -73,6 +77,8 @@ DOUBTS = (
     Doubt("replaced", _UNREAD, remarks.is_replaced,
           "the function works the value out for itself"),
 
+    Doubt("read-elsewhere", _DECLARED, declared.may_be_read_elsewhere,
+          "other code may read it"),
     Doubt("unseen-reader", _STORED, data.unseen_reader,
           "something may read the attribute unseen"),
     Doubt("data", _STORED, data.is_data,
@@ -106,6 +112,7 @@ def judge(
 ) -> tuple[Confidence, tuple[tuple[str, str], ...]]:
     """Return the confidence in a loss, with the name and the sentence of each doubt."""
     found = []
+    rule = _DECLARED[0] if loss.option.declaration else rule
     for doubt in DOUBTS:
         if rule in doubt.rules and (evidence := doubt.test(library, loss)):
             sentence = doubt.sentence if evidence is True else f"{doubt.sentence}: {evidence}"

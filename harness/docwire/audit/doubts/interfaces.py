@@ -102,6 +102,8 @@ def shares_signature(library: Library, loss: Loss) -> bool:
         return _is_made_uniformly(library, function, name)
     if any(function.name in each.bindings for each in classes.family(owner) - {owner}):
         return True
+    if function.name == "__call__":  # Every callable class has one, so that shows no protocol.
+        return not description(loss.option)
     if function.name in _FILE_METHODS or function.name.startswith("__"):
         return True
     if any(

@@ -1,6 +1,7 @@
 """The rules of the audit. Each is a module whose `find` yields the losses that it sees."""
 
 from collections.abc import Callable, Iterable
+from itertools import chain
 
 from docwire.audit.library import Library
 from docwire.audit.model import Loss
@@ -14,6 +15,7 @@ from docwire.audit.rules import (
     omitted_argument,
     only_stored,
     overwritten,
+    unread_declared,
     wrong_value,
 )
 
@@ -21,7 +23,7 @@ RULES: dict[str, Callable[[Library], Iterable[Loss]]] = {
     "misspelt": misspelt.find,
     "wrong-value": wrong_value.find,
     "overwritten": overwritten.find,
-    "never-read": never_read.find,
+    "never-read": lambda library: chain(unread_declared.find(library), never_read.find(library)),
     "only-stored": only_stored.find,
     "lost-in-callee": lost_in_callee.find,
     "lost-in-copy": lost_in_copy.find,

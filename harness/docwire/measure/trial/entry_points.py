@@ -129,13 +129,17 @@ class EntryPoints:
             watched = self.watch(function)
             watched.always.append(EntryPoint(entry, role, behind=outer))
             outer = watched
+        for function in entry.signature.overloads:
+            self.watch(function).always.append(EntryPoint(entry, role))
         return outer is not None
 
     def _add_class(self, entry: Entry, kind: Any) -> bool:
         if is_typed_dict(kind):
             type(kind).__call__ = shims.build_dict
+        for function in entry.signature.metaclass_hooks:
+            self.watch(function).always.append(EntryPoint(entry, Role.CLASS_HOOK))
         if entry.signature.class_keywords:
-            hook = kind.__init_subclass__.__func__
+            hook = getattr(kind.__init_subclass__, "__func__", None)
             self._add_owned(hook, kind, EntryPoint(entry, Role.CLASS_HOOK, is_inherited=True))
         # A `__new__` that takes just anything cannot say what a subclass's arguments mean.
         has_own_parameters = inspect.isfunction(kind.__new__) and (

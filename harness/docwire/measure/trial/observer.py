@@ -9,6 +9,7 @@ from typing import Any
 
 from docwire.measure.observations import Observation, Place, RejectionKey, Result
 from docwire.measure.trial.interception import Call, Probe
+from docwire.measure.trial.lookups import Lookups
 from docwire.measure.trial.origins import Origin, Origins
 from docwire.measure.trial.results import describe
 from docwire.options.annotations import is_typed_dict
@@ -27,6 +28,8 @@ class Observer(Probe):
     def __init__(self, library: Library, origins: Origins) -> None:
         self.contract = ""
         """The contract or test that is running. It is empty while one runs that is no evidence."""
+        self.lookups = Lookups(lambda: self.contract)
+        """Is asked about flags, variables and keys, which no call of a symbol sets."""
         self._rejections = library.refusals
         self._origins = origins
         self._exits: Counter[tuple[str, int, str]] = Counter()

@@ -1,13 +1,19 @@
 """Tell whose code a frame runs: the library's, its user's, or someone else's."""
 
-import os
 import sys
 from collections.abc import Callable, Container, Mapping
 from enum import Enum
 from pathlib import Path
 
-from docwire.options.public_api import is_test_module
-from docwire.project.modules import MACHINERY, is_installed, is_standard, module_file
+from docwire.options.policy import enclosing
+from docwire.project.modules import (
+    MACHINERY,
+    is_installed,
+    is_standard,
+    is_test_module,
+    module_file,
+    path_in_library,
+)
 
 _SHIMS = "docwire.measure.trial.shims"
 
@@ -50,17 +56,12 @@ class Origins(dict[object, Origin]):
     def library_path(self, filename: str) -> str:
         """Return a file's path from the folder that holds its package; nothing for other files."""
         if filename not in self._paths:
-            inside = (
-                filename.removeprefix(f"{source.parent}{os.sep}")
-                for source in self._sources.values()
-                if f"{filename}{os.sep}".startswith(f"{source}{os.sep}")
-            )
-            self._paths[filename] = next(inside, "")
+            self._paths[filename] = path_in_library(filename, self._sources)
         return self._paths[filename]
 
     def _classify(self, module: str) -> Origin:
         package = module.partition(".")[0]
-        if package in self._sources:
+        if any(name in self._sources for name in enclosing(module)):
             return Origin.USER if is_test_module(module) else Origin.LIBRARY
         if package in MACHINERY:
             return Origin.MACHINERY

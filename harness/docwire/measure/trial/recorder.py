@@ -54,6 +54,8 @@ class Recorder(Observer):
             if call.given[member].value:
                 self.contract = contract
                 self._set(call, member)
+        self._uses |= self.lookups.seen.uses
+        self._reasons |= dict.fromkeys(self.lookups.seen.defaults, Reason.DEFAULT_VALUE)
         return {target: use.labels for target, use in list(self._uses.items())}
 
     def finish(self, observation: Observation, seconds: float, memory: int) -> Recording:

@@ -6,7 +6,9 @@ from typing import Any
 
 from docwire.measure.observations import Lines
 from docwire.measure.trial.entry_points import EntryPoints
+from docwire.measure.trial.framework_hooks import FrameworkHooks
 from docwire.measure.trial.interception import Interceptor
+from docwire.measure.trial.lookups import merged_lines
 from docwire.measure.trial.masks import Masks
 from docwire.measure.trial.observer import Observer
 from docwire.measure.trial.origins import Origin, Origins
@@ -23,6 +25,7 @@ class InstrumentedLibrary:
         self.ran = ran
         self.library = library
         self.origins = Origins(library.sources)
+        self.frameworks = FrameworkHooks(library.sources, self.origins)
         self.points = EntryPoints(library, self.origins)
         self.points.follow_subclasses()
         for _, signature in library.entries:
@@ -45,15 +48,17 @@ class Trial:
         self.tracer = new_tracer(instrumented.origins, self._listener, instrumented.ran)
 
     def __enter__(self) -> None:
+        self._instrumented.frameworks.begin(self.observer.lookups)
         self.tracer.start()
 
     def __exit__(self, *_: object) -> None:
         self.tracer.stop()
+        self._instrumented.frameworks.end()
 
     @property
     def lines(self) -> Lines:
-        """The library's lines that have been executed."""
-        return self.tracer.lines
+        """The library's lines that have been executed, also in child processes."""
+        return merged_lines(self.tracer.lines, self.observer.lookups.seen.lines)
 
     def page_hooks(self, at: Callable[[str], None]) -> PageHooks:
         """Return what rewritten contracts call. `at` is told of each top-level statement."""

@@ -73,6 +73,7 @@ def _run(channel: execnet.Channel, folder: str, plan: WorkerPlan) -> UsageError:
 def _arguments(project: Project, plan: WorkerPlan, workspace: Workspace) -> Iterator[str]:
     if plan.tests:  # These are collected as a plain `pytest` would, with the project's options.
         yield from (os.path.join(".", os.path.relpath(project.root / x)) for x in plan.tests)
+        yield from (f"--deselect={x.removeprefix('./')}" for x in plan.catalog.deselect)
     else:
         yield from page_arguments(project, plan.pages)
     if metadata.entry_points(group="pytest11", name="pytest_cov"):

@@ -36,6 +36,7 @@ from docwire.options.symbols import Library
 from docwire.plugin import DRIVER, private
 from docwire.plugin.activation import CONTEXT
 from docwire.plugin.assignment import Assignment
+from docwire.project.freezing import freeze
 
 _LONGEST_ANALYSIS = 600.0
 _LONGEST_IMPORT = 120.0
@@ -136,6 +137,10 @@ class TrialServer:
             case requests.Preload(modules):
                 self._preload(sorted(modules))
                 return None
+            case requests.WatchFrameworks(options):
+                with self._importing():
+                    self._library.frameworks.install(options)
+                return None
             case requests.DescribeLibrary(asked):
                 library, settings = self._library.library, self._library.library.settings
                 found = self._examine(
@@ -147,7 +152,11 @@ class TrialServer:
             case requests.FindOptionsSetOnImport():
                 return self._examine(lambda: options_set_on_import(self._library))
             case requests.ListTests():
-                return TestSuite(tuple(self._launcher.modules), tuple(self._uncollected))
+                return TestSuite(
+                    tuple(self._launcher.modules),
+                    tuple(self._uncollected),
+                    self._library.library.twins(),
+                )
             case requests.MapTestsToOptions():
                 return self._launcher.map_tests_to_options(request)
             case requests.ScreenTests():
@@ -168,7 +177,7 @@ class TrialServer:
         )
         inspect.getblock(["pass"])  # This compiles the tokenizer's patterns for all the forks.
         gc.collect()
-        gc.freeze()
+        freeze()
         return self._workspace.limits.shortfall
 
     def _preload(self, modules: Iterable[str]) -> None:
@@ -178,7 +187,7 @@ class TrialServer:
                 with suppress(Exception, SystemExit):
                     importlib.import_module(name)
             self._library.points.follow_subclasses()
-            gc.freeze()
+            freeze()
 
     @contextmanager
     def _importing(self) -> Iterator[None]:

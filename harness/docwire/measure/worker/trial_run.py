@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import pytest
@@ -27,6 +28,7 @@ from docwire.measure.observations import (
 )
 from docwire.measure.reasons import Obstacle, Reason
 from docwire.measure.requests import KnockOut
+from docwire.measure.trial.framework_hooks import LookupKnockout
 from docwire.measure.trial.instrument import HOOKS, Instrumenter
 from docwire.measure.trial.knockouts import KnockoutObserver
 from docwire.measure.trial.observer import causes_of
@@ -138,9 +140,10 @@ class TrialRun:
 
     def _trial(self, knockout: Knockout, baseline: Baseline) -> Trial:
         library, origins = self._library.library, self._library.origins
-        observer = KnockoutObserver(
-            library, origins, knockout, baseline, lambda: self._move(has_knocked=True)
-        )
+        on_knock = partial(self._move, has_knocked=True)
+        if knockout.target.whole in self._library.frameworks.options:
+            return Trial(self._library, LookupKnockout(library, origins, knockout, on_knock))
+        observer = KnockoutObserver(library, origins, knockout, baseline, on_knock)
         needs_masks = bool(baseline.stored_copies) or knockout.mutation is Mutation.LEAVE_OFF
         return Trial(self._library, observer, observer.masks if needs_masks else None)
 
