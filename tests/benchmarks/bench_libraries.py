@@ -20,6 +20,7 @@ RELEASES = {
     "cachetools": ["cachetools==8.0.5"],
     "marshmallow": ["marshmallow==4.4.0", "simplejson", "tzdata"],
     "click": ["click==8.5.1"],
+    "yamllint": ["yamllint==1.38.0"],
 }
 
 

@@ -10,6 +10,7 @@ from docwire.pages.faults import DOCUMENTED_FORM
 from docwire.pages.model import Contract, Page, PassedOver
 from docwire.pages.passed_over import passed_over_line
 from docwire.pages.reader import read_page
+from docwire.project.freezing import freeze
 from docwire.project.layout import Project
 from docwire.sessions.outcomes import Run, State
 
@@ -32,7 +33,7 @@ class Documents:
         try:
             return cls(project, [read_page(project, path) for path in paths if path != generated])
         finally:
-            gc.freeze()
+            freeze()
             gc.enable()
 
     @property

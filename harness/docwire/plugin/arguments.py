@@ -1,13 +1,18 @@
 """The arguments with which the command starts pytest."""
 
 import os
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+import pytest
+
+from docwire.plugin import private
 from docwire.plugin.pytest_file import settings_arguments
 from docwire.project.layout import Project
 
+_NEEDED_PLUGINS = {"", "capture", "docwire", "terminal", "xdist", "xdist.plugin"}
 _MOST_JOBS = 8
 """Every worker reads every page, so more workers than this are seldom faster."""
 
@@ -45,10 +50,29 @@ def page_arguments(project: Project, pages: Sequence[str]) -> list[str]:
 
 def common_arguments(project: Project, scratch: str) -> list[str]:
     """Return the arguments of every session."""
+    settings = settings_arguments(project.root, scratch)
     return [
         f"--rootdir={project.root}",
+        *_plugin_arguments(project, settings[1] if settings else None),
         *("-p", "docwire", "-p", "xdist", "--no-header"),
-        *settings_arguments(project.root, scratch),
+        *settings,
         # We are a plugin too, and were imported before pytest could rewrite our asserts.
         *("-W", "ignore::pytest.PytestAssertRewriteWarning"),
     ]
+
+
+def _plugin_arguments(project: Project, file: str | None) -> list[str]:
+    """Return the `-p` options of `addopts`, without which a project's plugins may not work."""
+    try:
+        words = private.configured_addopts(project.root, file)
+    except (pytest.UsageError, pytest.fail.Exception, ValueError, TypeError):
+        return []  # pytest reports what is wrong with its settings.
+    names = [
+        following if word == "-p" else word[2:]
+        for word, following in pairwise([*words, ""])
+        if word.startswith("-p")
+    ]
+    kept = [name for name in names if name.strip().removeprefix("no:") not in _NEEDED_PLUGINS]
+    if any(not name.startswith("no:") for name in kept):
+        sys.path.append(str(project.root))  # The plugin may be a module of the project.
+    return [f"-p{name}" for name in kept]

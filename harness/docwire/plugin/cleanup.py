@@ -1,7 +1,6 @@
 """What a process that runs contracts sets up before them and clears away after them."""
 
 import faulthandler
-import gc
 import os
 import secrets
 import threading
@@ -16,6 +15,7 @@ from docwire.contracts.listening import Listener
 from docwire.contracts.watchdog import Watchdog
 from docwire.plugin import private
 from docwire.plugin.items import ContractItem
+from docwire.project.freezing import freeze
 
 
 def crash_note(scratch: str, worker: str) -> Path:
@@ -41,7 +41,7 @@ class ProcessCleanup:
         if config.getoption("usepdb") or config.getoption("trace"):
             context.longest = None
         if all(isinstance(item, ContractItem) for item in session.items):
-            gc.freeze()  # The items live to the end, so the collector need not examine them.
+            freeze()  # The items live to the end, so the collector need not examine them.
         if context.scratch and (worker := private.worker_input(config).get("workerid")):
             note = crash_note(context.scratch, worker)
             dump_to = os.open(note, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)

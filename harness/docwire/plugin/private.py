@@ -1,8 +1,10 @@
 """Every use of pytest and of xdist that is outside their public API."""
 
 import inspect
+import shlex
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pytest
@@ -13,6 +15,8 @@ from docwire.findings import printable
 if TYPE_CHECKING:
     import asyncio
     import doctest
+
+_SCOPES = ("function", "class", "module", "package", "session")
 
 
 def short_repr(value: object) -> str:
@@ -59,16 +63,33 @@ def variants(
 
 def pytest_asyncio_runner(function: pytest.Function) -> "asyncio.Runner | None":
     """Return the runner on whose loop pytest-asyncio has set up a function's async fixtures."""
-    in_use = (each.func for each in function._request._fixture_defs.values())
-    if not any(inspect.iscoroutinefunction(f) or inspect.isasyncgenfunction(f) for f in in_use):
-        return None
     manager = function.session._fixturemanager
-    for scope in ("function", "class", "module", "package", "session"):
+    if not manager.getfixturedefs("_session_scoped_runner", function):
+        return None
+    default = function.config.getini("asyncio_default_fixture_loop_scope")
+    scopes = {
+        getattr(each.func, "_loop_scope", None) or (default if default in _SCOPES else each.scope)
+        for each in function._request._fixture_defs.values()
+        if inspect.iscoroutinefunction(each.func) or inspect.isasyncgenfunction(each.func)
+    }
+    # A fixture of another block may keep a narrower loop open, which is not this block's.
+    for scope in (each for each in _SCOPES if each in scopes):
         for definition in manager.getfixturedefs(f"_{scope}_scoped_runner", function) or ():
             if definition.cached_result:
                 runner: asyncio.Runner | None = definition.cached_result[0]
                 return runner
     return None
+
+
+def configured_addopts(root: Path, file: str | None) -> list[str]:
+    """Return the `addopts` in a settings file, or else in the one that pytest would choose."""
+    from _pytest.config.findpaths import determine_setup
+
+    settings = determine_setup(
+        inifile=file, override_ini=None, args=[str(root)], rootdir_cmd_arg=None, invocation_dir=root
+    )[2]
+    written: Any = settings["addopts"].value if "addopts" in settings else []
+    return shlex.split(written) if isinstance(written, str) else list(map(str, written))
 
 
 def doctest_settings(config: pytest.Config) -> tuple["doctest.OutputChecker", int]:
