@@ -44,7 +44,7 @@ def test_the_page_gives_reasons_for_what_is_left_out_and_is_headed_by_public_nam
     assert left_out.strip().split("\n\n")[2:] == [
         "**Internal: import from `shop`, not &#60;here&#62;.**",
         "`shop.tills`, `shop.tools`.",
-        "Of what is defined there, these are measured: [`open`](#open), [`pay`](#pay).",
+        "Of what is defined there, these are measured: [`Till.open`](#tillopen), [`pay`](#pay).",
         "**Only for # logs.**",
         "`shop.pay.note`.",
         "**No reason is given.**",
