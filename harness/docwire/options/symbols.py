@@ -13,9 +13,9 @@ from types import MethodType, ModuleType
 from typing import Any, NamedTuple
 
 from docwire.findings import UsageError
-from docwire.options import policy, public_api
+from docwire.options import imported_api, policy
+from docwire.options.imported_api import Export, ImportedApi
 from docwire.options.model import Gap
-from docwire.options.public_api import Export, ImportedApi
 from docwire.options.results import only_returned
 from docwire.options.signatures import Signature
 from docwire.options.wrappers import undecorated
@@ -37,7 +37,7 @@ class Library:
         self,
         settings: Settings,
         catalog: CatalogSettings,
-        importer: public_api.Importer = importlib.import_module,
+        importer: imported_api.Importer = importlib.import_module,
     ) -> None:
         self.gaps: list[Gap] = []
         self.settings = settings
@@ -129,7 +129,7 @@ class Library:
         """Whether the setting `ignore` covers a path."""
         return any(policy.covers(name, path) for name in self.catalog.ignore)
 
-    def _reporter(self, configured: str) -> public_api.Report:
+    def _reporter(self, configured: str) -> imported_api.Report:
         def report(path: str, cause: str) -> None:
             if not self.is_ignored(path):
                 fix = f'correct it, or add "{path}" to `ignore`'
@@ -156,7 +156,7 @@ class Library:
         self._learn_around(name)
         if isinstance(found, ModuleType):
             exports = self._api.exported(found, self._reporter(name))
-            paths = [f"{name}.{each}" for each, value in exports if public_api.is_symbol(value)]
+            paths = [f"{name}.{each}" for each, value in exports if imported_api.is_symbol(value)]
             if not paths:
                 fix = "give it an `__all__`, or name it in `packages`, which takes in submodules"
                 self.gaps.append(Gap(name, f"`{name}` exports no class or function", fix))
@@ -197,7 +197,7 @@ class Library:
         export = Export(path, undecorated(value, name))
         if inspect.isclass(owner):
             inside = f"{self._export(holder).path}.{name}"
-            export = public_api.method(owner, name, inside) or export._replace(path=inside)
+            export = imported_api.method(owner, name, inside) or export._replace(path=inside)
         shortest = next(iter(self._api.paths_of(export.value)), export.path)
         self.other_paths |= {path: shortest} if path != shortest else {}
         return export._replace(path=shortest)
