@@ -431,3 +431,14 @@ def test_no_process_or_folder_outlives_the_run(sample, tmp_path_factory, ending)
     while any(map(is_running, started)) and time.monotonic() < deadline:
         time.sleep(0.05)
     assert (list(filter(is_running, started)), os.listdir(temporary)) == ([], [])
+
+
+def test_the_reports_of_the_real_test_run_are_left_alone(sample):
+    sample.write("pytest.ini", "[pytest]\nlog_file = tests.log\naddopts = --junitxml=tests.xml\n")
+    sample.write("lib.py", "def f(x=0, y=0):\n    return x + y\n")
+    sample.write("tests/test_lib.py", "import lib\ndef test_it():\n    assert lib.f(x=1)\n")
+    sample.contract("page", "import lib\nassert lib.f(y=1)")
+    reports = [sample.write(name, "precious") for name in ("tests.log", "tests.xml")]
+
+    assert sample.verdicts(*MEASURE)["lib.f"] == "wired"
+    assert {each.read_text() for each in reports} == {"precious"}

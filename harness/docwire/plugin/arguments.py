@@ -45,7 +45,8 @@ def page_arguments(project: Project, pages: Sequence[str]) -> list[str]:
     paths = project.tops(pages) or [project.root]
     # The project's own options are for its own tests, and might deselect contracts.
     os.environ.pop("PYTEST_ADDOPTS", None)
-    return [*(os.path.join(".", os.path.relpath(path)) for path in paths), "-o", "addopts="]
+    named = (os.path.join(".", os.path.relpath(path)) for path in paths)
+    return [*named, "-o", "addopts=", "-o", "log_file="]  # That log belongs to the tests' run.
 
 
 def common_arguments(project: Project, scratch: str) -> list[str]:
