@@ -110,6 +110,8 @@ class Pool:
         try:
             for proxy in self._options.gateways("--px"):
                 group.makegateway(proxy)
+                # The workers behind a proxy can be stopped only while that is still running.
+                self._undo.callback(group.terminate, _SECONDS_TO_EXIT)
             gateways = [group.makegateway(spec) for spec in self._specs]
         except (OSError, ValueError, EOFError, KeyError, execnet.HostNotFound) as error:
             raise UsageError(f"a measuring worker cannot be started: {error}") from None
@@ -132,7 +134,7 @@ class _Worker:
         self._channel = gateway.remote_exec(_BOOTSTRAP)
         is_local = gateway.spec.popen and not gateway.spec.via
         path = sys.path if is_local and not gateway.spec.python else None
-        self._channel.send(pickle.dumps((path, folder if is_local else "", pickle.dumps(plan))))
+        self._channel.send(pickle.dumps((path, folder, pickle.dumps(plan))))
 
     def ask(self, request: Request[Answer]) -> Reply[Answer]:
         try:

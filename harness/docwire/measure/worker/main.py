@@ -28,11 +28,12 @@ _OWN_ARGUMENTS = ("-q", "--assert=plain", "--capture=fd", "--maxfail=0")
 
 
 def serve(channel: execnet.Channel, folder: str, plan: WorkerPlan) -> NoReturn:
-    """Answer requests until the command hangs up. On another machine, `folder` is empty."""
+    """Answer requests until the command hangs up. Work in `folder`, which is yet to be made."""
     with suppress(PermissionError):
         os.setsid()  # Outlive a closed terminal, so that the trials' processes can still be found.
     lasting = ExitStack()  # It is never closed: the reaper cleans up when this process has gone.
-    folder = folder or os.path.join(lasting.enter_context(scratch_folder()), "0")
+    if not os.path.isdir(os.path.dirname(folder)):  # The command is on another machine.
+        folder = os.path.join(lasting.enter_context(scratch_folder()), "0")
     try:
         failure = _run(channel, folder, plan)
     except UsageError as error:
