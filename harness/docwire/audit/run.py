@@ -131,7 +131,7 @@ class Audit:
         return Location(self._shown(path), getattr(node, "lineno", 1))
 
     def _losses(self) -> Iterable[tuple[str, Loss]]:
-        """Keep one loss for each value and place, and prefer the option that is declared there."""
+        """Keep one loss for each value and place, and the option that speaks best for it."""
         causes: dict[tuple[ast.AST, str], tuple[str, Loss]] = {}
         explained: set[tuple[Scope, str]] = set()
         for rule, find in RULES.items():
@@ -142,10 +142,12 @@ class Audit:
             for loss in losses:
                 cause = loss.node, _plain(loss.name)
                 earlier_rule, earlier = causes.setdefault(cause, (rule, loss))
-                if earlier_rule == rule and _is_at_home(loss) and not _is_at_home(earlier):
+                if earlier is not loss and earlier_rule == rule and _rank(loss) > _rank(earlier):
                     causes[cause] = rule, loss
             if rule in EXPLAINING_RULES:
                 explained.update((each.scope, each.name) for each in losses)
+            elif rule == "never-read":  # An option with no use is not also lost on some path.
+                explained.update((each.option.scope, each.option.name) for each in losses)
         return causes.values()
 
     @cached_property
@@ -266,5 +268,6 @@ def _plain(name: str) -> str:
     return name.rpartition(".")[2].lstrip("_")
 
 
-def _is_at_home(loss: Loss) -> bool:
-    return loss.option.scope is loss.scope
+def _rank(loss: Loss) -> tuple[bool, bool]:
+    """Prefer an option that is documented, and then one that is declared where it is lost."""
+    return bool(description(loss.option)), loss.option.scope is loss.scope

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from docwire.audit.library import Library
 from docwire.audit.model import Loss, Omission
 from docwire.audit.omissions import is_namesake
+from docwire.audit.rules.falsy_lost import SEED
 from docwire.audit.uses import is_accounted_for, uses_on_path
 
 _NO_OTHER_USE = "and has no other use on that path"
 _TWIN = "though another call passes it"
 _RECURSION = "so it applies only at the top level"
+_SEED = "so that call is not reproducible"
 _ODD_ONE_OUT = "which gets the settings beside it"
 
 
@@ -20,8 +22,7 @@ def find(library: Library) -> Iterator[Loss]:
         for omission in library.omissions.within(function):
             if sign := _sign(library, omission):
                 option = library.option_behind(function, omission.value)
-                is_clear = option.is_public or _is_a_clear_case(omission, sign)
-                if is_clear and option not in library.dead_ends:
+                if option.is_public or _is_a_clear_case(omission, sign):
                     what = f"is left out of the call to `{omission.callee}` at {{where}}, {sign}"
                     call, fix = omission.call, omission.fix
                     yield Loss(option, function, omission.value, call, what, fix, omission)
@@ -36,6 +37,8 @@ def _sign(library: Library, omission: Omission) -> str:
     if uses_on_path(library, omission):
         if is_odd_one_out and is_given:
             return _ODD_ONE_OUT
+        if is_given and SEED.fullmatch(omission.keyword):
+            return _SEED
         callee = omission.signature and omission.signature.scope
         return (
             _RECURSION if callee is omission.function and is_given and not omission.others else ""
