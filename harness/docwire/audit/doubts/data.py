@@ -24,6 +24,7 @@ _LABEL = re.compile(
 _RECORD = re.compile(r".*(Data|Event|Info|Metadata|Record|Response|Result|Stats|Status)")
 _SETTINGS = re.compile(r".*(Config|Configuration|Options|Settings)")
 _EXCEPTION = re.compile(r".*(Error|Exception|Warning)")
+_ACTING = {"__aenter__", "__anext__", "__await__", "__call__", "__enter__", "__next__"}
 _COMMON = (Unknown.MODEL, Unknown.OBJECT_ESCAPES)
 """These are true of most objects in most packages, so they are no reason for doubt."""
 
@@ -73,9 +74,10 @@ def is_data(library: Library, loss: Loss) -> bool:
 
 
 def _has_behaviour(library: Library, cls: Scope) -> bool:
-    """Tell whether a class, or a subclass, has a public method."""
+    """Tell whether a class, or a subclass, has a public method or a special one that acts."""
     members = (each for one in library.code.classes.descendants(cls) for each in one.children)
-    return any(e.is_function and not e.is_property and not e.name.startswith("_") for e in members)
+    names = (each.name for each in members if each.is_function and not each.is_property)
+    return any(not name.startswith("_") or name in _ACTING for name in names)
 
 
 def _is_taken_as_settings(library: Library, cls: Scope) -> bool:
