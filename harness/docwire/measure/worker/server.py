@@ -28,6 +28,7 @@ from docwire.measure.requests import Answer, Reply, Request, WorkerPlan
 from docwire.measure.trial.trial import InstrumentedLibrary
 from docwire.measure.worker.flows import follow_options
 from docwire.measure.worker.forks import Ending, ForkLimits, Send
+from docwire.measure.worker.hypothesis_tests import prepare_hypothesis_tests
 from docwire.measure.worker.import_time import options_set_on_import
 from docwire.measure.worker.inputs import WorkerInputs
 from docwire.measure.worker.launcher import TrialLauncher
@@ -172,6 +173,7 @@ class TrialServer:
         with self._importing():
             library = Library(context.project.settings, self._catalog, self._import_submodule)
             self._library = InstrumentedLibrary(library, self._inputs.ran)
+            prepare_hypothesis_tests(self._collected)
         self._launcher = TrialLauncher(
             self._library, self._config, self._collected, self._workspace, self._inputs
         )
