@@ -193,6 +193,8 @@ def test_each_option_has_its_verdict(project):
         tool.$TOOL_PREFIX tool.$TOOL_SUFFIX typed.greet.--loud
     """
     assert found == unproven | dict.fromkeys(proven.split(), "asserted")
+    proof = symbols["tool.__main__.main"]["members"]["--times"]
+    assert proof["statement"] == "TOOL_MARK=! python -m tool -lt2 | cat"
     values = symbols["tool.plain.main"]["members"]["--glue"]["values"]
     assert {name: each["detail"] for name, each in values.items()} == {
         "+": "asserted",

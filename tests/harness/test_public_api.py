@@ -1,7 +1,9 @@
 """The audit's walker and the catalog's list the same options, and agree with griffe on names."""
 
 import json
+import pathlib
 import textwrap
+import typing
 
 import griffe
 import pytest
@@ -10,6 +12,7 @@ from docwire.audit import audit
 from docwire.audit.packages import select
 from docwire.audit.run import Audit
 from docwire.options import policy
+from docwire.options.descriptions import type_text
 
 DEAD = "def bake(n, heat=180):\n    return n\n"
 FILES = {
@@ -289,3 +292,69 @@ def test_what_is_passed_over_is_named(sample):
 )
 def test_a_name_covers_what_lies_inside_it(name, covers):
     assert policy.covers(name, "shop.Letter.case=title") is covers
+
+
+@pytest.mark.parametrize(
+    ("annotation", "text"),
+    [
+        ("typing.Union[int, str]", "int | str"),
+        ("typing.Union[None, int, pathlib.Path]", "int | Path | None"),
+        ("None | int", "int | None"),
+        ("dict[str, typing.Optional[typing.List[int]]]", "dict[str, List[int] | None]"),
+        ("typing.Optional['Later']", "Later | None"),
+        ("typing.Literal['Union[a, b]', None]", "Literal['Union[a, b]', None]"),
+    ],
+)
+def test_a_type_reads_the_same_on_every_python(annotation, text):
+    assert type_text(eval(annotation, {"typing": typing, "pathlib": pathlib})) == text
+
+
+def test_tests_prove_options_behind_descriptors_and_metaclasses_or_say_why_not(sample):
+    source = """
+        import functools
+
+        class Shelved(type):
+            def __new__(mcs, name, bases, namespace, shelf="low"):
+                return super().__new__(mcs, name, bases, {**namespace, "place": f"{shelf}!"})
+
+            def __init__(cls, name, bases, namespace, **keywords): ...
+
+        class Jar(metaclass=Shelved):
+            @functools.singledispatchmethod
+            def label(self, item, loud=False):
+                return repr(item)
+
+            @label.register
+            def _(self, item: str, loud=False):
+                return item.upper() if loud else item
+    """
+    tests = """
+        from shop import Jar
+        from src.oven import bake
+
+        def test_it():
+            class Jam(Jar, shelf="top"): ...
+            assert (Jam.place, Jam().label("a", loud=True), bake(1, heat=2)) == ("top!", "A", 3)
+    """
+    sample.write("src/shop.py", textwrap.dedent(source))
+    sample.write("src/oven.py", "def bake(n, heat=180):\n    return n + heat\n")
+    sample.write("tests/test_shop.py", textwrap.dedent(tests))
+    sample.write("pytest.ini", "[pytest]\npythonpath = . src")
+    claims = sample.claims("--package", "shop", "--package", "oven", "--tests", "tests")
+    assert (
+        claims["shop.Jar.shelf"]["verdict"] == claims["shop.Jar.label.loud"]["verdict"] == "proven"
+    )
+    assert "imported_twice" in claims["oven.bake.heat"].values()
+
+
+def test_contracts_run_with_the_plugins_that_addopts_names(sample):
+    sample.write("pytest.ini", "[pytest]\naddopts = -k nothing -p helper -pno:tmpdir -p no:xdist")
+    sample.write("helper.py", "import pytest\n@pytest.fixture\ndef answer(): return 42")
+    code = """
+        import gc
+        assert answer == 42 and not pytestconfig.pluginmanager.has_plugin("tmpdir")
+        assert gc.get_referrers(gc.get_referrers)
+    """
+    sample.contract("page", code, 'fixtures="answer pytestconfig"')
+    done = sample.docwire("check")
+    assert done.code == 0, done.output

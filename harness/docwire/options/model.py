@@ -115,7 +115,7 @@ class FrameworkOption(NamedTuple):
     """The module that declares it."""
     spellings: tuple[str, ...]
     sites: tuple[Span, ...]
-    """The lines of the `sites` of its declarations. A worker gives them their full paths."""
+    """The lines of the `sites` of its declarations, with paths as `path_in_library` gives."""
 
     @property
     def target(self) -> Target:
@@ -129,7 +129,7 @@ class FrameworkOption(NamedTuple):
 
     def is_on_line(self, path: str, line: int) -> bool:
         """Whether a line of a file belongs to one of the sites."""
-        return any(x.path == path and x.first <= line <= x.last for x in self.sites)
+        return any(x.first <= line <= x.last and path.endswith(f"/{x.path}") for x in self.sites)
 
     def is_at(self, frame: FrameType) -> bool:
         """Whether a frame is executing one of the sites."""

@@ -28,7 +28,8 @@ class Signature:
         self.module = _defining_module(symbol)
         parameters = self.parameters = _parameters(symbol)[is_method:]
         if options_only and inspect.isclass(symbol) and _has_foreign_parameters(symbol):
-            parameters = []
+            is_open = not inspect.isfunction(symbol.__init__)  # As `dict` takes any keyword.
+            parameters = [each for each in parameters if is_open and each.kind in _VARIADIC]
         rest = next((each for each in parameters if each.kind is Parameter.VAR_KEYWORD), None)
         self.is_open = rest is not None
         self.named = {each.name: each for each in parameters if each.kind not in _VARIADIC}
@@ -172,10 +173,12 @@ def _has_foreign_parameters(symbol: Any) -> bool:
     """Whether it is Python or another package that decides what a class is called with."""
     if issubclass(symbol, type):
         return True
-    owner = next(base for base in symbol.__mro__ if "__init__" in vars(base))
-    is_inherited = inspect.isfunction(symbol.__init__) and _is_foreign(owner, symbol)
-    has_own_new = inspect.isfunction(symbol.__new__) and not _is_foreign(symbol.__new__, symbol)
-    return is_inherited and not has_own_new and not model_fields(symbol)
+    owners = (
+        next(base for base in kind.__mro__ if name in vars(base))
+        for kind, name in ((symbol, "__init__"), (symbol, "__new__"), (type(symbol), "__call__"))
+    )
+    is_declared = model_fields(symbol) or hasattr(symbol, "__signature__")
+    return not is_declared and all(_is_foreign(each, symbol) for each in owners)
 
 
 def _metaclass_methods(symbol: type) -> list[FunctionType]:

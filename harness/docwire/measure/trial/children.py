@@ -10,6 +10,7 @@ import fcntl
 import io
 import os
 import pickle
+import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -22,6 +23,7 @@ from docwire.measure.trial.origins import Origin, Origins
 from docwire.measure.trial.tracing import Listener, hide_tracers, new_tracer
 from docwire.options import frameworks
 from docwire.options.model import FrameworkOption
+from docwire.project.modules import module_file
 
 _VARIABLE = "DOCWIRE_TRIAL"
 _SITE = str(Path(__file__).with_name("child_site"))
@@ -84,13 +86,17 @@ def follow() -> None:
 
     def finish() -> None:
         tracer.stop()
+        for name in sources.keys() & sys.modules.keys():  # It may have another copy of the library.
+            if file := module_file(name):
+                sources[name] = Path(file).parent if sources[name].is_dir() else Path(file)
         lookups.seen.lines = tracer.lines
         report()
 
     # Each change is reported at once, since a program may end in `exec` or `_exit`.
     lookups = Lookups(lambda: plan.contract, plan.knockout, report)
     frameworks.intercept(plan.options, lookups.choose)
-    origins = Origins(plan.sources)
+    sources = dict(plan.sources)
+    origins = Origins(sources, ("docwire.measure", "docwire.options"))
     origins["__main__"] = Origin.LIBRARY  # As in `python -m`. Only the library's lines are kept.
     hide_tracers()
     tracer = new_tracer(origins, Listener(), None)

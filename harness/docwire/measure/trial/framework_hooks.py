@@ -18,7 +18,6 @@ from docwire.options.frameworks.model import Action, Lookup
 from docwire.options.frameworks.patching import wrap
 from docwire.options.model import FrameworkOption, Target
 from docwire.options.symbols import Library
-from docwire.project.modules import library_file
 
 
 class FrameworkHooks:
@@ -32,10 +31,8 @@ class FrameworkHooks:
 
     def install(self, options: Sequence[FrameworkOption]) -> None:
         """Patch the frameworks. A worker does this once, before it forks."""
-        for option in options:
-            sites = (x._replace(path=library_file(x.path, self._sources)) for x in option.sites)
-            self.options[option.target] = option._replace(sites=tuple(sites))
-        frameworks.intercept([*self.options.values()], self._choose)
+        self.options = {each.target: each for each in options}
+        frameworks.intercept(options, self._choose)
         wrap(subprocess.Popen, "__init__", self._start_process)
 
     def begin(self, lookups: Lookups) -> None:

@@ -1,11 +1,11 @@
 """Tell whose code a frame runs: the library's, its user's, or someone else's."""
 
 import sys
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Mapping, Sequence
 from enum import Enum
 from pathlib import Path
 
-from docwire.options.policy import enclosing
+from docwire.options.policy import covers, enclosing
 from docwire.project.modules import (
     MACHINERY,
     is_installed,
@@ -32,14 +32,14 @@ class Origin(Enum):
 class Origins(dict[object, Origin]):
     """The origin of each module, by name. Generated code goes by the module it was made for."""
 
-    def __init__(self, sources: Mapping[str, Path]) -> None:
-        """Take the folder or file of each of the library's top-level packages."""
+    def __init__(self, sources: Mapping[str, Path], ours: Sequence[str] = ("docwire",)) -> None:
+        """Take the library's packages, and the modules that run the trial, which are never its."""
         super().__init__({"__main__": Origin.USER, _SHIMS: Origin.FOREIGN})
         self.on_change: Callable[[], None] | None = None
         """Called when a module that was of no interest comes to be followed."""
         self.examined: Container[str] = sys.modules
         """Only these modules can be `INSTALLED`. One imported later may subclass a symbol."""
-        self._sources = sources
+        self._sources, self._ours = sources, ours
         self._paths: dict[str, str] = {}
 
     def __missing__(self, module: object) -> Origin:
@@ -61,6 +61,8 @@ class Origins(dict[object, Origin]):
 
     def _classify(self, module: str) -> Origin:
         package = module.partition(".")[0]
+        if any(covers(name, module) for name in self._ours):
+            return Origin.MACHINERY
         if any(name in self._sources for name in enclosing(module)):
             return Origin.USER if is_test_module(module) else Origin.LIBRARY
         if package in MACHINERY:

@@ -8,10 +8,11 @@ import pytest
 
 from docwire.contracts.limits import Stopped, TimedOut
 from docwire.contracts.output import OutputMismatchError
-from docwire.findings import FindingError
+from docwire.findings import FindingError, Location
 from docwire.measure.observations import CRASH, FAILED, HANG, OUTPUT
 from docwire.measure.trial.origins import Origin, Origins
 from docwire.measure.trial.statements import Statements, statement_in
+from docwire.pages.model import Contract
 from docwire.plugin.items import ContractItem
 
 
@@ -35,12 +36,20 @@ def failing_statement(
     if error is None:
         return ""
     frames = _own_frames(error, origins)
+    if isinstance(item, ContractItem) and not item.contract.runner.is_python:
+        return _command_at(item.contract, item.explain(error).where)
     if isinstance(item, ContractItem):
         places = (item.run.place(frame.f_code.co_filename, line) for frame, line in frames[::-1])
         where = None if isinstance(error, FindingError) else next(filter(None, places), None)
         return statements.at(where or item.explain(error).where)
     own = [each for each in frames if Path(each[0].f_code.co_filename) == item.path] or frames
     return statement_in(*own[-1]) if own else ""
+
+
+def _command_at(contract: Contract, where: Location) -> str:
+    """Return a script's line or, for a comment that shows output, the command above it."""
+    above = (line.text.strip() for line in contract.code if line.where <= where)
+    return next((text for text in reversed([*above]) if text and text[0] != "#"), "")
 
 
 def _own_frames(error: BaseException, origins: Origins) -> list[tuple[FrameType, int]]:

@@ -176,5 +176,5 @@ def _option(
         if option.is_on_line(code.co_filename, code.co_firstlineno):
             return option
     # A decorator without `functools.wraps` hides the function, though not its file.
-    near = [x for x in named if any(site.path == code.co_filename for site in x.sites)]
+    near = [x for x in named if any(code.co_filename.endswith(site.path) for site in x.sites)]
     return near[0] if len(near) == 1 and "<locals>" in code.co_qualname else None
