@@ -3,8 +3,9 @@
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 
-from docwire.cache.model import Inputs, ObservedInputs
+from docwire.cache.model import Inputs, Key, Kind, ObservedInputs
 from docwire.cache.watcher import InputWatcher
 from docwire.measure.confinement.workspace import Workspace
 from docwire.measure.trial.origins import Origins
@@ -23,11 +24,16 @@ class WorkerInputs:
         # This notes the functions that run before any trial, whose work every trial inherits.
         self._tracer = new_tracer(Origins({}), Listener(), self.ran)
         self._answer = ObservedInputs(Inputs(), {})
+        self._scratch: set[Key] = set()
 
     def start(self, workspace: Workspace, *, counts_collection: bool) -> None:
         """Begin to watch. With `counts_collection`, which tests there are is an input too."""
         if self._watcher:
             self._watcher.ignore(workspace.temporary)
+            self._watcher.ignore("/proc")  # The worker lists it to weigh its forks.
+            # Resolving a path in the copy looks at each folder above it, and those do not last.
+            above = Path(workspace.copy.folder).parents
+            self._scratch = {Key(Kind.EXISTENCE, str(folder)) for folder in above}
             self._watcher.see_through_copy(workspace.copy.folder, self._began)
             self._watcher.counts_machinery = counts_collection
             self._watcher.start()
@@ -87,4 +93,5 @@ class WorkerInputs:
     def take(self) -> ObservedInputs | None:
         """Return the inputs of the answer that has just been worked out."""
         answer, self._answer = self._answer, ObservedInputs(Inputs(), {})
+        answer.inputs.keys -= self._scratch
         return answer if self._watcher else None
