@@ -227,7 +227,7 @@ def test_a_part_of_the_site_leaves_the_catalog_out(published, arguments):
     assert "The catalog was left out" in published.docwire("check", *arguments).output
 
 
-def test_cutting_the_code_makes_the_catalog_stale_with_a_diff(sample):
+def test_cutting_the_code_is_a_regression_and_shows_a_diff(sample):
     lay_out(sample).docwire("update")
     sample.replace("shop.py", "range(self.times)", "range(3)")
 
@@ -237,8 +237,9 @@ def test_cutting_the_code_makes_the_catalog_stale_with_a_diff(sample):
     assert "+| `times` | [Ignored by the library](../guide.md#retrying) |" in done.output
     assert "docs/guide.md:5: the member table of `shop.Retry` is stale" in done.output
     assert re.search(
-        r"::error file=docs/reference/status.md,line=\d+::.*%0Arun `docwire update`", done.output
+        r"::error file=docs/reference/status.md,line=\d+::.*%0Amend or accept", done.output
     )
+    assert "regression: `shop.Retry.times` has lost its proof and is now ignored" in done.output
     assert (
         "the removed `shop.Again` sends users to `shop.Retry.times`, which has no effect"
         in done.output

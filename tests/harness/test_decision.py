@@ -10,7 +10,6 @@ from docwire.catalog.reasons import WORDINGS
 from docwire.measure import observations
 from docwire.measure.decision import Experiment, combine, decide
 from docwire.measure.evidence import Citation, Detail, Evidence, Source
-from docwire.measure.from_tests import by_promise
 from docwire.measure.observations import (
     CRASH,
     HANG,
@@ -21,6 +20,7 @@ from docwire.measure.observations import (
     Use,
     WrittenFile,
 )
+from docwire.measure.ranking import by_promise
 from docwire.measure.reasons import Obstacle, Reason
 from docwire.measure.requests import Run
 from docwire.options.model import Target

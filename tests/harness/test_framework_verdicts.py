@@ -182,7 +182,7 @@ def test_each_option_has_its_verdict(project):
         "__main__.main.--loud": "ignored",
         "__main__.main.--prefix": "unset",
         "plain._other.--upper": "unset",  # Another parser's flag of that name is no evidence.
-        "plain.main.--pad": "unset",  # It is only given its default, or in a deselected test.
+        "plain.main.--pad": "acts",  # Only a deselected test sets it, so it is injected.
         "site.Keys.header": "unusable",  # A test only reads it back.
         "site.Keys.made": "unset",  # The library sets it.
         "tool.$TOOL_ECHO": "unusable",

@@ -57,8 +57,8 @@ def make_symbol(rng, name):
         f"assert {rng.choice(READ_BACKS).format(m=m, v=v)}" for m, v in given.items() if is_class
     ]
     lines.append(f"assert result == {1000 + sum(given.get(m, 1) for m in acting)}")
-    if shape == "pydantic":  # Its base class may read any field, so none is known to be ignored.
-        fates = {m: "unchanged" if fate == "ignored" else fate for m, fate in fates.items()}
+    if shape == "pydantic":  # Its base class may read any field, so only the audit says "ignored".
+        fates = {m: "no-effect" if fate == "ignored" else fate for m, fate in fates.items()}
     return source, "\n".join(lines), {f"lib.{name}.{m}": fate for m, fate in fates.items()}
 
 
@@ -79,6 +79,7 @@ def test_verdicts_are_exactly_the_known_ones(sample, seed):
     # A value equal to the default is no evidence, whether or not docwire can see it passed.
     not_tried = {"unusable": "unset"}
     details = {path: each["detail"] for path, each in measured.items() if "detail" in each}
+    details |= {x: measured[x]["verdict"] for x, fate in expected.items() if fate == "no-effect"}
     assert {path: not_tried.get(each, each) for path, each in details.items()} == {
         path: not_tried.get(each, each) for path, each in expected.items()
     }

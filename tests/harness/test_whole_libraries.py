@@ -1,6 +1,7 @@
 """A package's public API, measured from its docs and from the tests that it already has."""
 
 import os
+import re
 import sys
 
 import pytest
@@ -195,7 +196,7 @@ def test_the_catalog_holds_the_public_options_under_their_shortest_paths(claims)
         ("Letter.margin", "asserted", "tests/test_post.py::Prices::test_subclass"),
         ("lines.clip.most", "asserted", "tests/test_post.py::test_clip[23]"),
         ("lines.wrap.width", "unusable", None),
-        ("Letter.scent", "unusable", None),
+        ("Letter.scent", "ignored", None),
     ],
 )
 def test_each_option_has_its_best_evidence(claims, path, detail, evidence):
@@ -234,9 +235,7 @@ def test_with_no_configuration_the_summary_leads_with_dead_options_and_says_what
     done = sample.docwire("status", "--package", "post", "--tests", "tests")
 
     assert done.code == 0
-    assert done.stdout.split("\n\n")[1].startswith(
-        "Ignored by the library (1):\n  post.Letter.scent"
-    )
+    assert re.match(r"Ignored by the library .*\n  post.Letter.scent", done.stdout.split("\n\n")[1])
     assert "could not collect: tests/test_broken.py\n" in done.stdout
     assert "tests/test_post.py::test_fails, tests/test_post.py::test_dies\n" in done.stdout
     assert "`post.broken` was left out: importing it fails with ModuleNotFoundError" in done.output

@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from docwire.catalog.model import Catalog, Claim, Row
+from docwire.measure.evidence import Injection
 
 SCHEMA = 1
 COMMENT = re.compile(r"<!-- verdicts: (\{.*\}) -->")
@@ -44,6 +45,7 @@ def _row(row: Row) -> dict[str, Any]:
 
 
 def _claim(claim: Claim) -> dict[str, Any]:
+    injection = claim.injection
     return _filled(
         verdict=claim.verdict,
         detail=claim.detail,
@@ -53,9 +55,17 @@ def _claim(claim: Claim) -> dict[str, Any]:
         error=claim.error,
         reason=claim.explanation,
         reason_code=claim.reason,
+        injected=injection and injection.value,
+        effect=injection and _effect(injection),
+        findings=claim.listed_findings,
         known=claim.exemption,
         values={label: _claim(each) for label, each in claim.values.items()},
     )
+
+
+def _effect(injection: Injection) -> dict[str, Any]:
+    _, test, change, statement, error = injection
+    return _filled(test=test, change=change, statement=statement, error=error)
 
 
 def _filled(**fields: Any) -> dict[str, Any]:

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
 from docwire.catalog import markup
-from docwire.catalog.advice import describe_failure
+from docwire.catalog.advice import describe_failure, describe_injection
 from docwire.catalog.model import Claim
+from docwire.measure.evidence import Detail
 from docwire.pages.line_ids import LINK_TITLE, line_ids
 from docwire.pages.model import Contract, Page
 from docwire.project.layout import Project
@@ -39,7 +40,8 @@ class Linker:
             return ""
         statement = textwrap.shorten(claim.statement, _LONGEST_STATEMENT, placeholder=" …")
         subject = markup.code(statement) or ("the test" if claim.is_from_test else "the example")
-        sentence = f"Without {name}, {subject} {markup.text(describe_failure(claim))}"
+        failure = markup.text(describe_failure(claim.statement, claim.error))
+        sentence = f"Without {name}, {subject} {failure}"
         holder, _ = self._place(claim)
         if claim.contract and holder and holder.id != claim.contract.id:
             link = self._link("a later example", claim.link, claim.contract.html_id, page)
@@ -79,6 +81,21 @@ class Linker:
         title = f' "{LINK_TITLE}{html_id}"' if is_finer else ""
         fragment = f"#{quote(anchor)}" if anchor else ""
         return f"[{text}]({relative_url(target, page)}{fragment}{title})"
+
+
+def remarks(claim: Claim) -> str:
+    """Return sentences on the value that was injected, and on what the audit has found."""
+    sentences = []
+    if injection := claim.injection:
+        statement = textwrap.shorten(injection.statement, _LONGEST_STATEMENT, placeholder=" …")
+        plain = injection._replace(statement=statement, error=markup.text(injection.error))
+        clause = describe_injection(plain, markup.code)
+        sentences.append(f"{clause[0].upper()}{clause[1:]}.")
+    if claim.detail is Detail.IGNORED and not claim.link:
+        sentences.append("The audit finds no use of it in the source.")
+    if rules := claim.listed_findings:
+        sentences.append(f"The audit reports {', '.join(map(markup.code, rules))}.")
+    return " ".join(sentences)
 
 
 def relative_url(target: str, page: str) -> str:

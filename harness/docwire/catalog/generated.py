@@ -8,7 +8,7 @@ from itertools import zip_longest
 from docwire.catalog import markup
 from docwire.catalog.badge import render_badge
 from docwire.catalog.data import COMMENT, render_comment, render_json
-from docwire.catalog.evidence import Linker
+from docwire.catalog.evidence import Linker, remarks
 from docwire.catalog.model import Catalog, Claim, Row
 from docwire.catalog.page import BANNER, render_page
 from docwire.editing.edits import Edit
@@ -183,9 +183,15 @@ def _table(row: Row, linker: Linker, page: str) -> list[str]:
         ("Option", "Type", "Default", "Description", "Verdict"),
         [(*cells, linker.verdict(claim, page)) for cells, claim in rows],
     )
-    proofs = [
-        f"- <small>{linker.proof(x, page, cells[0])}</small>" for cells, x in rows if x.is_proven
-    ]
+    notes = (
+        note
+        for (name, *_), claim in rows
+        for note in (
+            linker.proof(claim, page, name),
+            remarks(claim) and f"{name}: {remarks(claim)}",
+        )
+    )
+    proofs = [f"- <small>{note}</small>" for note in notes if note]
     return [*table, "", *proofs] if proofs else table
 
 

@@ -9,7 +9,16 @@ from pathlib import Path
 from docwire.analysis import Span
 from docwire.catalog.reasons import explain
 from docwire.findings import Location
-from docwire.measure.evidence import Detail, Measurement, Source, TestReport, Verdict
+from docwire.measure.decision import with_audit
+from docwire.measure.evidence import (
+    AuditFinding,
+    Detail,
+    Injection,
+    Measurement,
+    Source,
+    TestReport,
+    Verdict,
+)
 from docwire.measure.reasons import Reason
 from docwire.options.model import Gap, Member, Removal, Symbol, Target
 from docwire.pages.model import Contract
@@ -57,6 +66,14 @@ class Claim:
     used_at: tuple[Span, ...] = ()
     is_unchecked: bool = False
     """Whether better evidence may lie in a trial that this machine cannot confine."""
+    injection: Injection | None = None
+    """A value that acts when it is passed in a test."""
+    suggestion: Injection | None = None
+    """If tests are evidence and no value acts, a value and a test to begin with."""
+    has_lost_injection: bool = False
+    findings: tuple[AuditFinding, ...] = ()
+    declared_at: Location | None = None
+    """The option's line, or else its symbol's, if the library's source is in the project."""
     exemption: str = ""
     values: Mapping[str, "Claim"] = field(default_factory=dict)
 
@@ -74,6 +91,12 @@ class Claim:
     def is_from_test(self) -> bool:
         """Whether the evidence is one of the project's tests."""
         return bool(self.link) and self.contract is None
+
+    @property
+    def listed_findings(self) -> list[str]:
+        """The rules of the audit's findings, except where the verdict repeats or refutes them."""
+        is_settled = self.detail in (Detail.ASSERTED, Detail.ACTS, Detail.IGNORED)
+        return sorted({x.rule for x in self.findings if not (x.means_unused and is_settled)})
 
     @property
     def label(self) -> str:
@@ -169,7 +192,10 @@ def build_catalog(
     known = {inventory.aliases.get(name, name): why for name, why in settings.known.items()}
 
     def claim(target: Target, values: tuple[str, ...] = ()) -> Claim:
-        evidence = measurement.evidence[target]
+        findings = measurement.audit.findings.get(target.whole, ())
+        evidence = with_audit(measurement.evidence[target], findings)
+        places, tried = measurement.audit.places, evidence.injection
+        place = places.get(target.whole) or places.get(Target(target.symbol))
         contract, weak = contracts.get(evidence.example), contracts.get(evidence.weak_example)
         exemptions = (known.get(str(each), "") for each in (target, target.whole, target.symbol))
         return Claim(
@@ -185,6 +211,11 @@ def build_catalog(
             is_unchecked=evidence.is_unchecked,
             weak_link=weak.link if weak else "",
             used_at=evidence.used_at,
+            injection=tried if tried and tried.change else None,
+            suggestion=tried if tried and not tried.change else None,
+            has_lost_injection=evidence.has_lost_injection,
+            findings=() if target.value else tuple(findings),
+            declared_at=place if place and not Path(place.path).is_absolute() else None,
             exemption=""
             if evidence.detail is Detail.ASSERTED
             else next(filter(None, exemptions), ""),

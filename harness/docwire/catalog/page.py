@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from docwire.catalog import left_out, markup, summary
 from docwire.catalog.data import render_comment
-from docwire.catalog.evidence import Linker
+from docwire.catalog.evidence import Linker, remarks
 from docwire.catalog.model import Catalog, Claim, Row
 from docwire.pages.anchors import heading_anchors
 from docwire.project.settings import CatalogSettings
@@ -89,17 +89,15 @@ def _section(row: Row, title: str, linker: Linker, path: str) -> Iterator[list[s
         named.append((ITSELF, row.itself))
     yield markup.table(
         ("Option", "Verdict", "Evidence"),
-        [
-            (name, linker.verdict(claim, path), linker.proof(claim, path) or _note(claim))
-            for name, claim in named
-        ],
+        [(name, linker.verdict(x, path), _evidence(x, linker, path)) for name, x in named],
     )
 
 
-def _note(claim: Claim) -> str:
+def _evidence(claim: Claim, linker: Linker, path: str) -> str:
     clause = claim.explanation
     reason = clause and f"{markup.text(clause[0].upper() + clause[1:])}."
-    return f"{reason} {claim.exemption and f'Known: {markup.text(claim.exemption)}'}".strip()
+    known = claim.exemption and f"Known: {markup.text(claim.exemption)}"
+    return " ".join(filter(None, (linker.proof(claim, path), reason, remarks(claim), known)))
 
 
 def _removals(catalog: Catalog, links: dict[str, str]) -> list[str]:

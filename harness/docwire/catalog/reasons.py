@@ -24,7 +24,7 @@ WORDINGS = {
     ),
     Reason.REJECTED: Wording(
         "the library rejects the call without it, and validation is not an effect",
-        "assert its effect in a contract that the library accepts without it too",
+        "assert its effect in an example that the library accepts without it too",
     ),
     Reason.ONLY_INVALID_VALUES: Wording(
         "examples only pass values that the library rejects as invalid",

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from docwire.catalog.data import COMMENT
 from docwire.catalog.model import Catalog, Claim
-from docwire.measure.evidence import Citation, Citations, Detail
+from docwire.measure.evidence import Change, Citation, Citations, Detail, Injection
+from docwire.measure.from_injections import StoredInjections
 from docwire.measure.reasons import Reason
 from docwire.pages.blocks import Comment
 from docwire.pages.model import Contract, Page
@@ -29,6 +30,11 @@ class StoredClaim(NamedTuple):
     error: str = ""
     reason: Reason | None = None
     explanation: str = ""
+    injection: Injection | None = None
+    findings: tuple[str, ...] = ()
+    """The rules of the audit's findings."""
+    file: str = ""
+    """The file that stores it."""
 
 
 Stored = Mapping[str, StoredClaim]
@@ -42,27 +48,39 @@ def stored_claims(project: Project, settings: CatalogSettings, pages: Sequence[P
         file = project.root / path
         return file.read_text("utf-8-sig", "replace") if file.is_file() else ""
 
-    comments = (x.text for page in pages for x in page.blocks if isinstance(x, Comment))
-    found = (
-        each for written in (*comments, text(settings.page)) for each in COMMENT.findall(written)
-    )
+    comments = [
+        (x.lines[0].path, x.text) for page in pages for x in page.blocks if isinstance(x, Comment)
+    ]
+    documents = [
+        (file, f'{{"symbols": {each}}}')
+        for file, written in (*comments, (settings.page, text(settings.page)))
+        for each in COMMENT.findall(written)
+    ]
     claims: dict[str, StoredClaim] = {}
-    for document in (*(f'{{"symbols": {each}}}' for each in found), text(settings.data)):
+    for file, document in (*documents, (settings.data, text(settings.data))):
         with suppress(ValueError, LookupError, TypeError, AttributeError):
-            claims.update(_claims(json.loads(document)["symbols"]))
+            found = _claims(json.loads(document)["symbols"])
+            claims.update((path, claim._replace(file=file)) for path, claim in found)
     return claims
 
 
 def citations(stored: Stored, contracts: Iterable[Contract]) -> Citations:
-    """Return the stored proofs, for the measurement to try first."""
+    """Return the stored proofs, and the tests in which an option acts, to be tried first."""
     ids: dict[str, set[str]] = {}
     for contract in contracts:
         ids.setdefault(contract.link, set()).add(contract.id)
     return {
         path: Citation(frozenset(ids.get(claim.link, [claim.link])), claim.statement, claim.error)
         for path, claim in stored.items()
-        if claim.detail is Detail.ASSERTED
+        if claim.detail is Detail.ASSERTED or (claim.detail is Detail.ACTS and "::" in claim.link)
     }
+
+
+def injections(stored: Stored, *, searches: bool) -> StoredInjections:
+    """Return the stored injections. Unless it `searches`, a run looks for no further ones."""
+    acting = {path: claim.injection for path, claim in stored.items() if claim.injection}
+    unproven = {path for path, claim in stored.items() if claim.detail is not Detail.ASSERTED}
+    return StoredInjections(acting, () if searches else unproven - acting.keys())
 
 
 def unchecked_paths(catalog: Catalog, stored: Stored) -> list[str]:
@@ -96,7 +114,9 @@ def with_stored(
             claim.contract if claim.link == old.link else _cited(old, by_link.get(old.link, ()))
         )
         exemption = "" if old.detail is Detail.ASSERTED else claim.exemption
-        return replace(claim, **old._asdict(), contract=contract, exemption=exemption)
+        # The audit's findings hold on any machine, so those are never the stored ones.
+        verdict = {x: y for x, y in old._asdict().items() if x not in ("findings", "file")}
+        return replace(claim, **verdict, contract=contract, exemption=exemption)
 
     return catalog.revised(keep)
 
@@ -109,6 +129,10 @@ def harmless_differences(catalog: Catalog, stored: Stored) -> list[str]:
     """
 
     def is_harmless(new: Claim, old: StoredClaim) -> bool:
+        if new.injection != old.injection:
+            return False
+        if new.injection:  # Whether a knock-out shows a change as well may vary too.
+            return new.link != old.link and new.injection.test in (new.link, old.link)
         if new.reason and new.reason is old.reason:
             return True
         if new.detail is Detail.ACTS:
@@ -154,4 +178,11 @@ def _claim(fields: Mapping[str, Any]) -> StoredClaim:
         str(fields.get("error", "")),
         _REASONS.get(fields.get("reason_code", "")),
         str(fields.get("reason", "")),
+        _injection(str(fields["injected"]), fields["effect"]) if "injected" in fields else None,
+        tuple(map(str, fields.get("findings", ()))),
     )
+
+
+def _injection(value: str, effect: Mapping[str, Any]) -> Injection:
+    test, statement, error = (str(effect.get(key, "")) for key in ("test", "statement", "error"))
+    return Injection(value, test, Change(effect["change"]), statement, error)

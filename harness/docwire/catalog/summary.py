@@ -21,8 +21,9 @@ _STATUSES = {
 }
 _VERDICTS = {
     Detail.ASSERTED: "An example fails without the option, and the library used its value.",
-    Detail.ACTS: "The run changes without the option, but no example checks that.",
-    Detail.IGNORED: "An example sets the option, and the library's source never uses it.",
+    Detail.ACTS: "The run changes without the option, or with an injected value, but no example "
+    "checks that.",
+    Detail.IGNORED: "The library's source never uses the option.",
     Detail.UNCHANGED: "The examples that set the option run just the same without it.",
     Detail.UNSET: "No example sets the option, or none can be used.",
 }

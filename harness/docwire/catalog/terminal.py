@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from docwire.analysis import Span
-from docwire.catalog.advice import describe, describe_failure
+from docwire.catalog.advice import describe, describe_failure, describe_injection
 from docwire.catalog.model import LABELS, Catalog, Claim, Row, Status
 from docwire.catalog.reasons import WORDINGS, explain
 from docwire.measure.evidence import Detail, TestReport
@@ -41,12 +41,15 @@ def in_full(catalog: Catalog, source_line: Callable[[Span], str]) -> Iterator[st
             where = f" ({claim.where})" if claim.where else ""
             yield f"  example: {claim.link}{where}{', which does not name it' * claim.is_indirect}"
         if claim.is_proven:
-            yield f"  without it, this statement {describe_failure(claim)}:"
+            yield f"  without it, this statement {describe_failure(claim.statement, claim.error)}:"
             yield textwrap.indent(claim.statement, "    ")
         else:
             state, fix = describe(claim)
             yield f"  it {state}"
             yield f"  known: {claim.exemption}" if claim.exemption else f"  fix: {fix}"
+        if claim.injection and claim.injection.test != claim.link:
+            yield f"  also, {describe_injection(claim.injection)}"
+        yield from (f"  audit: {each.rule}: {each.message}" for each in claim.findings)
         if claim.weak_link:
             yield f"  but {claim.weak_link} names it, and runs the same without it"
         if claim.used_at:
@@ -66,7 +69,8 @@ def verdict_lines(claims: Iterable[Claim]) -> Iterator[str]:
     for claim in claims:
         if claim.is_proven:
             statement = claim.statement.partition("\n")[0]
-            yield f"  {claim.path} is proven: without it, `{statement}` {describe_failure(claim)}"
+            how = describe_failure(claim.statement, claim.error)
+            yield f"  {claim.path} is proven: without it, `{statement}` {how}"
         else:
             state, fix = describe(claim)
             yield f"  {claim.path} {state}"
@@ -127,7 +131,12 @@ def _worth_a_look(claims: Sequence[Claim]) -> Iterator[str]:
         if listed:
             yield from ("", f"{title} ({len(listed)}):")
             yield from (f"  {claim.path} {describe(claim)[0]}" for claim in listed)
-            yield f"  fix: {describe(listed[0])[1]}"
+            by_kind = {x.injection is None or x.injection.test != x.link: x for x in listed[::-1]}
+            yield from (f"  fix: {_fix(each, len(listed))}" for each in by_kind.values())
+    if lost := [(x, y) for x in claims for y in x.findings if y.rule in x.listed_findings]:
+        yield from ("", f"Found by the audit ({len(lost)}):")
+        for _, finding in lost:
+            yield from (f"  {finding.rule}: {finding.message}", f"    fix: {finding.fix}")
     if weak := [claim for claim in claims if claim.weak_link]:
         yield from ("", f"Works elsewhere, but not in the example that names it ({len(weak)}):")
         for claim in weak:
@@ -145,7 +154,14 @@ def _not_tried(claims: Sequence[Claim]) -> Iterator[str]:
         yield from ("", f"Not tried ({sum(map(len, by_reason.values()))}):")
     for reason, listed in sorted(by_reason.items(), key=lambda each: -len(each[1])):
         yield f"  {len(listed)} because {reason}"
-        yield f"    fix: {describe(listed[0])[1]}"
+        best = max(listed, key=lambda x: bool(x.suggestion and all(x.suggestion[:2])))
+        yield f"    fix: {_fix(best, len(listed))}"
+
+
+def _fix(claim: Claim, among: int) -> str:
+    """Return the fix for one of several claims, as an example if it is that claim's alone."""
+    fix = describe(claim)[1]
+    return f"for example, {fix}" if among > 1 and claim.path.partition("=")[0] in fix else fix
 
 
 def _left_out(tests: TestReport | None) -> Iterator[str]:

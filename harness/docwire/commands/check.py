@@ -5,16 +5,21 @@ from pathlib import Path
 
 from docwire.cache.store import Cache
 from docwire.cache.surroundings import surroundings
-from docwire.catalog.stored import citations, stored_claims
+from docwire.catalog.stored import stored_claims
 from docwire.catalog.terminal import totals
 from docwire.commands.documents import Documents
-from docwire.commands.drift import drift_findings, keeping_unchecked, stale_findings
+from docwire.commands.drift import (
+    drift_findings,
+    keeping_unchecked,
+    question_from,
+    regression_findings,
+    stale_findings,
+)
 from docwire.commands.measuring import measure_catalog
 from docwire.commands.page_verdicts import page_verdicts
 from docwire.commands.report import counted, print_findings, show
 from docwire.contracts.lint import lint
 from docwire.findings import Finding
-from docwire.measure.from_docs import Question
 from docwire.plugin.arguments import PytestOptions
 from docwire.project.layout import Project
 from docwire.sessions.contracts import run_contracts
@@ -36,6 +41,7 @@ def check(project: Project, named: Sequence[Path], options: PytestOptions, *, ch
     run, due = reuse_pages(cache, documents.pages)
     run.add(run_contracts(project, due, options, is_watched=is_kept))
     notes = []
+    regressed: list[Finding] = []
     if cache.is_watched and changed:
         notes.append(f"Ran {counted(len(due), 'changed page') or 'no page: none has changed'}.")
     unrun = [contract for contract in documents.contracts if contract.id not in run.outcomes]
@@ -49,26 +55,31 @@ def check(project: Project, named: Sequence[Path], options: PytestOptions, *, ch
                 notes += page_verdicts(documents, settings, run, options)
         else:
             stored = stored_claims(project, settings, documents.pages)
-            question = Question(citations=citations(stored, documents.contracts))
+            question = question_from(documents, stored, searches=False)
             catalog = measure_catalog(documents, settings, run, options, cache, question)
             catalog, unchecked = keeping_unchecked(documents, catalog, stored)
+            regressed = regression_findings(documents, catalog, stored, run)
             findings += [
-                *stale_findings(documents, catalog, stored, settings, run),
+                *stale_findings(
+                    documents, catalog, stored, settings, run, has_regressed=bool(regressed)
+                ),
                 *drift_findings(documents, catalog, settings),
             ]
             notes += [unchecked, f"Catalog: {totals(catalog)}."]
     if is_kept and not run.is_broken:
         keep_pages(cache, due, run)
         cache.save(project.root / _CACHE_FILE)
-    number = print_findings(project.root, findings, shown=run.failures)
+    number = print_findings(project.root, findings, shown=run.failures, regressions=regressed)
     counts = [
         run.counts(),
+        counted(len(regressed), "regression"),
         counted(number, "finding"),
         "pytest ended with an error" if run.is_broken else "",
     ]
     notes.append(documents.passed_over(run, is_whole_project=not named))
-    show("", *filter(None, notes), f"docwire: {', '.join(filter(None, counts))}")
-    return 1 if number or run.failures or run.is_broken else 0
+    summary = ", ".join(filter(None, counts)) or "no finding"
+    show("", *filter(None, notes), f"docwire: {summary}")
+    return 1 if number or regressed or run.failures or run.is_broken else 0
 
 
 def _open_cache(project: Project, *, reuse: bool) -> Cache:

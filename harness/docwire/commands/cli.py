@@ -64,7 +64,9 @@ def _dispatch(arguments: argparse.Namespace, for_pytest: list[str]) -> int:
     if arguments.command == "check":
         return check.check(project, arguments.paths, options, changed=arguments.changed)
     if arguments.command == "update":
-        return update.update(project, options, add_output=arguments.add_output)
+        return update.update(
+            project, options, add_output=arguments.add_output, accept=arguments.accept
+        )
     return status.status(
         project,
         options,
@@ -107,6 +109,9 @@ def _parser() -> argparse.ArgumentParser:
     update.add_argument(
         "--add-output", action="store_true", help="also write #> lines under prints that have none"
     )
+    update.add_argument(
+        "--accept", action="store_true", help="write the catalog even if options have regressed"
+    )
     status = command("status", "measure and print the catalog", runs_pytest=True)
     status.add_argument(
         "names", nargs="*", metavar="NAME", help="only these modules, symbols or options"
@@ -128,7 +133,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     listing = command("list", "print the contracts without running them")
     listing.add_argument("--all", action="store_true", help="every fence, tagged or not")
-    command("init", "add the configuration and a first contract")
+    command("init", "find the library and its tests, and write the configuration")
     audit.add_arguments(command("audit", "find dead options from the source alone"))
     for each in (check, listing):
         each.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="only these pages")

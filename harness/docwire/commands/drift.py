@@ -6,12 +6,21 @@ from dataclasses import replace
 from docwire.catalog import drift, prose
 from docwire.catalog.generated import compare_generated
 from docwire.catalog.model import Catalog
-from docwire.catalog.stored import Stored, harmless_differences, unchecked_paths, with_stored
+from docwire.catalog.regressions import regressions
+from docwire.catalog.stored import (
+    Stored,
+    citations,
+    harmless_differences,
+    injections,
+    unchecked_paths,
+    with_stored,
+)
 from docwire.catalog.terminal import some
 from docwire.commands.documents import Documents
 from docwire.commands.report import counted
 from docwire.findings import Finding
 from docwire.measure.evidence import Detail
+from docwire.measure.from_docs import Question
 from docwire.pages.model import Contract
 from docwire.project.settings import CatalogSettings
 from docwire.sessions.outcomes import Run, State
@@ -30,8 +39,31 @@ def keeping_unchecked(
     return with_stored(catalog, paths, stored, documents.contracts), note
 
 
+def question_from(documents: Documents, stored: Stored, *, searches: bool) -> Question:
+    """Have the measurement try the stored evidence first."""
+    return Question(
+        citations=citations(stored, documents.contracts),
+        injections=injections(stored, searches=searches),
+    )
+
+
+def regression_findings(
+    documents: Documents, catalog: Catalog, stored: Stored, run: Run
+) -> list[Finding]:
+    """Return the regressions. A proof that this machine lacks the requirements for is none."""
+    lost = proofs_lost_to_skips(documents, catalog, stored, run)
+    excused = {path for each, paths in lost.items() if not each.options.skip for path in paths}
+    return regressions(catalog, stored, excused)
+
+
 def stale_findings(
-    documents: Documents, catalog: Catalog, stored: Stored, settings: CatalogSettings, run: Run
+    documents: Documents,
+    catalog: Catalog,
+    stored: Stored,
+    settings: CatalogSettings,
+    run: Run,
+    *,
+    has_regressed: bool,
 ) -> Iterator[Finding]:
     """Yield the generated files and tables that `docwire update` must write again."""
     project, pages = documents.project, documents.pages
@@ -48,8 +80,13 @@ def stale_findings(
         for contract, proofs in lost.items()
     )
     for finding in staleness.stale.values():
-        fix = "let that contract run or, if the skip is meant, run `docwire update`"
-        yield replace(finding, cause=f"{finding.cause}: {skips}", fix=fix) if skips else finding
+        cause, fix = finding.cause, finding.fix
+        if skips:
+            cause = f"{cause}: {skips}"
+            fix = "let that contract run or, if the skip is meant, run `docwire update --accept`"
+        elif has_regressed:
+            fix = "mend or accept each regression first"
+        yield replace(finding, cause=cause, fix=fix)
 
 
 def drift_findings(

@@ -16,14 +16,21 @@ _LARGEST_SUMMARY = 200_000
 
 
 def print_findings(
-    root: Path, findings: Iterable[Finding], *, shown: Sequence[Finding] = ()
+    root: Path,
+    findings: Iterable[Finding],
+    *,
+    shown: Sequence[Finding] = (),
+    regressions: Sequence[Finding] = (),
 ) -> int:
-    """Print findings and return their number. pytest has printed those in `shown`."""
+    """Print findings and return their number. pytest has printed those in `shown`.
+
+    Regressions matter most, so they are printed last, and are the first to be annotated.
+    """
     ordered = sorted(set(findings))
-    for finding in ordered:
+    for finding in (*ordered, *regressions):
         show(f"\n{finding}")
     if is_github_actions():
-        annotate(root, [*shown, *ordered])
+        annotate(root, [*regressions, *shown, *ordered])
     return len(ordered)
 
 

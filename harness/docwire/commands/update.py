@@ -1,11 +1,17 @@
 """`docwire update`."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
 
 from docwire.catalog.generated import compare_generated, member_tables
-from docwire.catalog.stored import citations, stored_claims
+from docwire.catalog.stored import stored_claims
 from docwire.commands.documents import Documents
-from docwire.commands.drift import keeping_unchecked, proofs_lost_to_skips
+from docwire.commands.drift import (
+    keeping_unchecked,
+    proofs_lost_to_skips,
+    question_from,
+    regression_findings,
+)
 from docwire.commands.measuring import measure_catalog
 from docwire.commands.new_output import find_new_output
 from docwire.commands.report import counted, print_findings, show, stdout_to_stderr
@@ -14,7 +20,7 @@ from docwire.editing.blocks import mirror_edits, output_edits
 from docwire.editing.edits import Edit, apply_edits, remove_drafts
 from docwire.editing.snapshot import FileChangedError, Snapshot
 from docwire.findings import Finding, FindingError, Location, UsageError, shortened
-from docwire.measure.from_docs import Question
+from docwire.pages.lines import read_lines
 from docwire.plugin.arguments import PytestOptions
 from docwire.project.layout import Project
 from docwire.project.settings import PYPROJECT, CatalogSettings
@@ -24,7 +30,9 @@ from docwire.sessions.outcomes import Run
 _ATTEMPTS = 3
 
 
-def update(project: Project, options: PytestOptions, *, add_output: bool = False) -> int:
+def update(
+    project: Project, options: PytestOptions, *, add_output: bool = False, accept: bool = False
+) -> int:
     """Rewrite what is generated, and show the diff. If a file is saved meanwhile, start again."""
     if add_output and not project.settings.check_output:
         where = project.settings.locate("check-output")
@@ -32,7 +40,9 @@ def update(project: Project, options: PytestOptions, *, add_output: bool = False
     written: set[str] = set()
     for _ in range(_ATTEMPTS):
         try:
-            return _update(_Updater(project, options, written), add_output=add_output)
+            return _update(
+                _Updater(project, options, written), add_output=add_output, accept=accept
+            )
         except FileChangedError as error:
             changed = str(error)
             show(f"\n{changed} changed while docwire was running, so it must be read again.")
@@ -42,7 +52,7 @@ def update(project: Project, options: PytestOptions, *, add_output: bool = False
     )
 
 
-def _update(updater: "_Updater", *, add_output: bool) -> int:
+def _update(updater: "_Updater", *, add_output: bool, accept: bool) -> int:
     project = updater.documents.project
     run = updater.fix_blocks(add_output=add_output)
     findings = updater.documents.page_findings()
@@ -57,17 +67,21 @@ def _update(updater: "_Updater", *, add_output: bool) -> int:
             print("\nThe catalog was not written, because not every contract holds.")
             run.is_broken |= unrun
         else:
-            findings += updater.fix_catalog(settings, run)
-    number = print_findings(project.root, findings, shown=run.failures)
+            findings += updater.fix_catalog(settings, run, accept=accept)
+    regressed = updater.regressions
+    number = print_findings(project.root, findings, shown=run.failures, regressions=regressed)
     written = (
         f"updated {counted(len(updater.written), 'file')}"
         if updater.written
+        else "nothing was written"
+        if regressed
         else "nothing to update"
     )
-    counts = ", ".join(filter(None, [written, run.counts(), counted(number, "finding")]))
+    problems = [counted(len(regressed), "regression"), counted(number, "finding")]
+    counts = ", ".join(filter(None, [written, run.counts(), *problems]))
     notes = [*updater.notes, updater.documents.passed_over(run)]
     show("", *filter(None, notes), f"docwire: {counts}")
-    return 1 if number or run.failures or run.is_broken else 0
+    return 1 if number or regressed or run.failures or run.is_broken else 0
 
 
 class _Updater:
@@ -76,6 +90,8 @@ class _Updater:
         self._options = options
         self.written = written
         self.notes: list[str] = []
+        self.regressions: list[Finding] = []
+        self._originals: dict[str, list[str]] = {}
         self._read()
         remove_drafts(project.root, [*self._snapshot.paths, PYPROJECT])
 
@@ -97,9 +113,11 @@ class _Updater:
             has_changed |= self._write_output(list(new.fixes.values()))
         return self._run() if has_changed else run
 
-    def fix_catalog(self, settings: CatalogSettings, run: Run) -> Iterator[Finding]:
+    def fix_catalog(
+        self, settings: CatalogSettings, run: Run, *, accept: bool
+    ) -> Iterator[Finding]:
         stored = stored_claims(self._project, settings, self.documents.pages)
-        question = Question(citations=citations(stored, self.documents.contracts))
+        question = question_from(self.documents, stored, searches=True)
         catalog = measure_catalog(self.documents, settings, run, self._options, None, question)
         catalog, unchecked = keeping_unchecked(self.documents, catalog, stored)
         self.notes.append(unchecked)
@@ -114,7 +132,12 @@ class _Updater:
                     f"as this contract was skipped ({run.outcomes[contract.id].skip_reason})",
                     "update where the requirement is met",
                 )
-        if is_safe:
+        regressions = regression_findings(self.documents, catalog, stored, run)
+        if regressions and not accept:
+            self.regressions = regressions
+            self._undo()
+        elif is_safe:
+            self.notes += (f"Accepted {each.cause}." for each in regressions)
             # A table that has moved could otherwise seem to be up to date.
             tables = (page for page in self.documents.pages if any(member_tables(page)))
             self._snapshot.require_unchanged(page.path for page in tables)
@@ -147,7 +170,28 @@ class _Updater:
         self._recopy_mirrors()  # The comments may have been in a mirrored file.
         return True
 
+    def _undo(self) -> None:
+        """Put back the output and mirrors that were rewritten, as they may show the regression."""
+        edits = [
+            Edit(path, start + 1, stop + 1, tuple(original[first:last]))
+            for path, original in self._originals.items()
+            for kind, start, stop, first, last in SequenceMatcher(
+                None, self._lines(path), original
+            ).get_opcodes()
+            if kind != "equal"
+        ]
+        if undone := apply_edits(self._project.root, edits, self._snapshot).keys():
+            self.written -= undone
+            self.notes.append(f"The changes to {', '.join(undone)} were taken back.")
+
+    def _lines(self, path: str) -> list[str]:
+        return [line.text for line in read_lines(self._project.root, path)]
+
     def _write(self, edits: Iterable[Edit]) -> bool:
+        edits = list(edits)
+        for path in {edit.path for edit in edits} - self._originals.keys():
+            if (self._project.root / path).is_file():
+                self._originals[path] = self._lines(path)
         diffs = apply_edits(self._project.root, edits, self._snapshot)
         if diffs:
             show("", *map(shortened, diffs.values()))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
 
 from docwire.analysis import Span
+from docwire.measure.evidence import Change
 from docwire.measure.observations import Lines, Observation, Place, Result
 from docwire.options.model import Target
 
@@ -44,7 +45,13 @@ def is_within(place: Place, spans: Iterable[Span]) -> bool:
 
 def compare_effects(normal: _Runs, knocked: _Runs, target: Target) -> Comparison:
     """Compare what a user could see: the outcome, output, warnings, results and written files."""
-    return max(_effects(normal, knocked, target))
+    return max(found for _, found in _effects(normal, knocked, target))
+
+
+def changed_effect(normal: Observation, run: Observation, target: Target) -> Change | None:
+    """Return the first of those effects in which one run differs, if there is one."""
+    effects = _effects([normal], [run], target)
+    return next((change for change, found in effects if found is Comparison.DIFFERENT), None)
 
 
 def compare_lines(normal: _Runs, knocked: _Runs, checks: Iterable[Span]) -> Comparison:
@@ -69,24 +76,27 @@ def has_library_acted(normal: _Runs, failed: _Runs, target: Target) -> bool:
     return any(lines != usual.get(path, ())[: len(lines)] for path, lines in own.items())
 
 
-def _effects(normal: _Runs, knocked: _Runs, target: Target) -> Iterator[Comparison]:
+def _effects(normal: _Runs, knocked: _Runs, target: Target) -> Iterator[tuple[Change, Comparison]]:
     def texts(part: Callable[[Observation], str]) -> Comparison:
         return _compare_texts([*map(part, normal)], [*map(part, knocked)])
 
     def values(part: Callable[[Observation], object]) -> Comparison:
         return _compare_values([*map(part, normal)], [*map(part, knocked)])
 
+    yield Change.RESULT, texts(lambda run: "\n".join(each.text for each in _results(run, target)))
+    yield (
+        Change.RESULT,
+        values(lambda run: [x for each in _results(run, target) for x in each.digests]),
+    )
+    yield Change.OUTPUT, texts(lambda run: run.output)
     usual_warnings = frozenset().union(*(run.warnings for run in normal))
     if all(run.failure or run.warnings - usual_warnings for run in knocked):
-        yield Comparison.DIFFERENT
-    yield texts(lambda run: run.output)
-    yield texts(lambda run: "\n".join(each.text for each in _results(run, target)))
-    yield values(lambda run: [each.digests for each in _results(run, target)])
-    yield values(lambda run: sorted(each.name for each in run.files))
-    yield values(lambda run: sorted(each.digest for each in run.files))
+        yield Change.WARNINGS, Comparison.DIFFERENT
+    yield Change.FILES, values(lambda run: sorted(each.name for each in run.files))
+    yield Change.FILES, values(lambda run: sorted(each.digest for each in run.files))
     for run in (*normal, *knocked):
         if run.is_output_cut or not all(each.is_complete for each in _results(run, target)):
-            yield Comparison.NOT_COMPARABLE
+            yield Change.RESULT, Comparison.NOT_COMPARABLE
 
 
 def _results(run: Observation, target: Target) -> tuple[Result, ...]:

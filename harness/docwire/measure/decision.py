@@ -17,7 +17,7 @@ from docwire.measure.comparison import (
     has_library_acted,
     is_within,
 )
-from docwire.measure.evidence import Citation, Detail, Evidence, Source
+from docwire.measure.evidence import AuditFinding, Citation, Detail, Evidence, Source
 from docwire.measure.observations import (
     HANG,
     OUTPUT,
@@ -68,6 +68,8 @@ class Experiment:
     """Whether only a proof would improve on what is known, so no other change is looked for."""
     citation: Citation | None = None
     """The stored proof, if it cites this example."""
+    injected: str = ""
+    """The source text of a value to pass, if the example leaves the option out. See `injection`."""
     runs: Mapping[Run, tuple[Observation, ...]] = field(default_factory=dict)
 
 
@@ -89,6 +91,14 @@ def combine(found: Sequence[Evidence]) -> Evidence:
         best = best._replace(weak_example=next(filter(None, weak), ""))
     is_unchecked = any(x.is_unchecked or x.reason is Reason.NOT_CONFINABLE for x in found)
     return best._replace(is_unchecked=is_unchecked and best.detail is not Detail.ASSERTED)
+
+
+def with_audit(evidence: Evidence, findings: Sequence[AuditFinding]) -> Evidence:
+    """Call an option ignored if the audit finds it unused, unless some trial says otherwise."""
+    if not any(each.means_unused for each in findings):
+        return evidence
+    example = evidence.example if evidence.detail is Detail.UNCHANGED else ""
+    return combine([evidence, Evidence(Detail.IGNORED, example)])
 
 
 def normal_run_obstacle(normal: Observation) -> Obstacle | None:
@@ -120,7 +130,8 @@ class _Decision:
         """Try each knock-out in turn, until one settles the matter."""
         if obstacle := normal_run_obstacle(self._normal):
             return Evidence.unusable(*obstacle)
-        if (citation := self._experiment.citation) and (proof := self._stored_proof(citation)):
+        citation = self._experiment.citation
+        if citation and citation.error and (proof := self._stored_proof(citation)):
             return proof
         found = []
         for knockout in self._knockouts():
@@ -154,6 +165,9 @@ class _Decision:
             mutation = Mutation.LEAVE_OFF if Mutation.LEAVE_OFF in mutations else Mutation.IDLE
             yield Knockout(target, mutation)
             return
+        if value := self._experiment.injected:
+            yield Knockout(target, Mutation.INJECT, value=value)
+            return
         masking = Masking(flow.copies, flow.computed, flow.getters, flow.computers)
         spared = self._validated_calls(self._normal)
         if Mutation.DROP in mutations:
@@ -172,7 +186,9 @@ class _Decision:
             return self._proof(knockout, first.failure, uses)
         if self._experiment.needs_proof:
             return Evidence.unusable(Reason.NOT_NAMED)
-        comparison = self._compare(knockout, first, with_lines=may_be_used)
+        # An injected value nearly always takes another branch, which no test could assert.
+        with_lines = may_be_used and not self._experiment.injected
+        comparison = self._compare(knockout, first, with_lines=with_lines)
         if may_be_used and comparison is not Comparison.DIFFERENT:
             comparison = max(comparison, self._compare_behind_masks(knockout, first))
         if comparison is not Comparison.DIFFERENT:

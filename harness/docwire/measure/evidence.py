@@ -1,11 +1,12 @@
 """What the trials have shown about each option."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum
 from typing import NamedTuple
 
 from docwire.analysis import Span
+from docwire.findings import Location
 from docwire.measure.reasons import Obstacle, Reason
 from docwire.options.model import Inventory, Target
 
@@ -45,7 +46,7 @@ class Source(Enum):
 
 
 class Citation(NamedTuple):
-    """A proof that the stored catalog holds."""
+    """The example that the stored catalog cites. Only for a proof is there an error."""
 
     examples: frozenset[str]
     """The id of its test, or the ids of the contracts in the section that it links to."""
@@ -55,6 +56,46 @@ class Citation(NamedTuple):
 
 Citations = Mapping[str, Citation]
 """Stored proofs, by the dotted path of their target."""
+
+
+class Change(StrEnum):
+    """What an injected value changes in a test."""
+
+    OUTCOME = "outcome"
+    RESULT = "result"
+    OUTPUT = "output"
+    WARNINGS = "warnings"
+    FILES = "files"
+
+
+class Injection(NamedTuple):
+    """A value for an option, and a test that makes the call without it."""
+
+    value: str
+    """Its source text."""
+    test: str
+    change: Change | None = None
+    """With no change, this is only a suggestion, and may lack a value or a test."""
+    statement: str = ""
+    """If the outcome changes, the statement that fails."""
+    error: str = ""
+
+
+class AuditFinding(NamedTuple):
+    """A likely finding of the audit on one option."""
+
+    rule: str
+    means_unused: bool
+    message: str
+    fix: str
+
+
+class SourceAudit(NamedTuple):
+    """What the library's source says, without any trial."""
+
+    findings: Mapping[Target, Sequence[AuditFinding]] = {}
+    places: Mapping[Target, Location] = {}
+    """The line that declares each option and symbol."""
 
 
 class Evidence(NamedTuple):
@@ -76,6 +117,9 @@ class Evidence(NamedTuple):
     """The library's uses of the value that the example executes or, if it executes none, all."""
     is_unchecked: bool = False
     """Whether better evidence may lie in a trial that this machine cannot confine."""
+    injection: Injection | None = None
+    has_lost_injection: bool = False
+    """Whether the stored injection was tried again in its test, and no longer acts."""
 
     @classmethod
     def unusable(cls, reason: Reason, refused: str = "") -> "Evidence":
@@ -110,4 +154,5 @@ class Measurement:
     evidence: Mapping[Target, Evidence]
     refused: Mapping[str, Obstacle]
     """The contracts and tests whose normal run confinement stopped, by their ids."""
+    audit: SourceAudit
     tests: TestReport | None = None

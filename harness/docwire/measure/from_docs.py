@@ -7,8 +7,9 @@ from typing import NamedTuple
 from docwire.measure import scope
 from docwire.measure.decision import normal_run_obstacle
 from docwire.measure.evidence import Citations, Detail, Evidence, Measurement, Source
+from docwire.measure.from_injections import StoredInjections
 from docwire.measure.observations import Example, Mutation, Recording
-from docwire.measure.requests import DescribeLibrary, Record
+from docwire.measure.requests import AuditLibrary, DescribeLibrary, Record
 from docwire.measure.runner import Runner
 from docwire.measure.search import Candidate, Search
 from docwire.options.model import Gap, Inventory, Target
@@ -36,6 +37,7 @@ class Question(NamedTuple):
     sections: Mapping[str, Collection[str]] = {}
     """For each symbol, the contracts in the section that holds its member table."""
     citations: Citations = MappingProxyType({})
+    injections: StoredInjections = StoredInjections()
 
 
 def measure_docs(
@@ -76,7 +78,7 @@ def measure_docs(
         if (obstacle := normal_run_obstacle(recording.observation)) and obstacle.refused
         for contract in sorted(example.contracts)
     }
-    return Measurement(inventory, search.evidence, refused)
+    return Measurement(inventory, search.evidence, refused, runner.ask(AuditLibrary()))
 
 
 class _Contracts:

@@ -4,8 +4,7 @@ A test can prove an option or show that it acts. It never accuses one, since nob
 the test depends on every option that it passes.
 """
 
-from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from docwire.analysis import Flow
@@ -19,14 +18,15 @@ from docwire.measure.evidence import (
     Source,
     TestReport,
 )
+from docwire.measure.from_injections import Injector, StoredInjections
 from docwire.measure.observations import (
-    Baseline,
     Example,
     Knockout,
     Mutation,
     Recording,
     TestSummary,
 )
+from docwire.measure.ranking import by_promise, limits_of
 from docwire.measure.reasons import Obstacle, Reason
 from docwire.measure.requests import ListTests, MapTestsToOptions, Record, ScreenTests
 from docwire.measure.runner import Runner
@@ -40,7 +40,9 @@ _MOST_SUSPECTS = 8
 """So many of the tests that fail in the screening get a full experiment each."""
 
 
-def measure_tests(runner: Runner, earlier: Measurement, citations: Citations) -> Measurement:
+def measure_tests(
+    runner: Runner, earlier: Measurement, citations: Citations, injections: StoredInjections
+) -> Measurement:
     """Run the suite once, and then try the tests of each target that is not proven."""
     runner.watch(earlier.inventory)
     suite = runner.ask(ListTests())
@@ -60,6 +62,9 @@ def measure_tests(runner: Runner, earlier: Measurement, citations: Citations) ->
         if target.symbol in twinned and each.detail is Detail.UNSET:
             evidence[target] = Evidence.unusable(Reason.IMPORTED_TWICE)
     proven = {x for x, each in evidence.items() if x.member and each.detail is Detail.ASSERTED}
+    left = {target: evidence[target] for target in unproven if target not in proven}
+    injector = Injector(runner, earlier.inventory, tests, candidates.search.flows, injections)
+    evidence |= injector.improve(left)
     acting = {target.symbol for target in proven}
     report = TestReport(
         passed=sum(test.passed for test in tests),
@@ -75,33 +80,6 @@ def measure_tests(runner: Runner, earlier: Measurement, citations: Citations) ->
         refused={**earlier.refused, **{test.id: test.refusal for test in tests if test.refusal}},
         tests=report,
     )
-
-
-def by_promise(tests: Sequence[TestSummary], flow: Flow) -> list[TestSummary]:
-    """Order an option's tests, so that many similar ones do not hide the one that proves it.
-
-    The smallest test of each kind comes before the second smallest of any. Two tests are of one
-    kind if they execute the same lines, and otherwise if they reach the same uses of the option.
-    """
-    seen: Counter[Hashable] = Counter()
-
-    def rank(test: TestSummary) -> tuple[bool, int, int]:
-        reached = frozenset(
-            span
-            for span in flow.uses
-            if test.lines.get(span.path, 0) & ((2 << span.last) - (1 << span.first))
-        )
-        path = ("lines", *sorted(test.lines.items()))
-        seen[path] += 1
-        seen[reached] += seen[path] == 1
-        return test.is_long or not reached, seen[path], seen[reached]
-
-    # The sorts are stable, so tests of one size stay in collection order.
-    return sorted(sorted(tests, key=_size), key=rank)
-
-
-def _size(test: TestSummary) -> tuple[bool, int]:
-    return test.is_long, sum(bits.bit_count() for bits in test.lines.values())
 
 
 class _Tests:
@@ -122,7 +100,8 @@ class _Tests:
         for test in (each for each in tests if each.passed or each.refusal):
             for target in self._members.intersection(test.labels):
                 self._setters.setdefault(target, []).append(test)
-        self.search = Search(runner, self._setters)
+        omitted = self._members & frozenset().union(*(test.omitted for test in tests))
+        self.search = Search(runner, omitted.union(self._setters))
         self.untried: dict[Target, int] = {}
 
     def __call__(self, target: Target) -> Iterator[Candidate | Evidence]:
@@ -151,12 +130,9 @@ class _Tests:
     ) -> Sequence[str]:
         use = self._recording(recorded).uses.get(target.whole)
         mutation = Mutation.REPLACE if use and Mutation.DROP not in use.mutations else Mutation.DROP
-        limits = Baseline(
-            seconds=max(test.seconds for test in tests), memory=max(test.memory for test in tests)
-        )
         names = tuple(test.id for test in tests)
         return self._runner.ask(
-            ScreenTests(names, Knockout(target, mutation), _MOST_SUSPECTS, limits)
+            ScreenTests(names, Knockout(target, mutation), _MOST_SUSPECTS, limits_of(tests))
         )
 
     def _candidate(

@@ -55,6 +55,7 @@ class Mutation(Enum):
     REPLACE = "pass another value"
     LEAVE_OFF = "leave the decorator or marker off"
     IDLE = "make the symbol do nothing"
+    INJECT = "pass a value where the example passes none"
 
 
 class Masking(NamedTuple):
@@ -78,11 +79,13 @@ class Knockout(NamedTuple):
     """The calls to leave alone, because they only show that the value is validated."""
     masking: Masking = Masking()
     is_control: bool = False
+    value: str = ""
+    """The source text of the value to inject."""
 
     @property
     def control(self) -> "Knockout":
         """The control of this knock-out."""
-        return self._replace(is_control=True)
+        return self._replace(is_control=True, value="")
 
 
 class StoredCopy(NamedTuple):
@@ -124,6 +127,15 @@ class Failure(NamedTuple):
     statement: str
 
 
+class LibraryError(NamedTuple):
+    """An exception that came out of the library."""
+
+    name: str
+    is_own: bool = False
+    """Whether the library defines its class."""
+    message: str = ""
+
+
 class Result(NamedTuple):
     """What a call returned or yielded, and what it left in its other arguments."""
 
@@ -159,6 +171,8 @@ class Observation:
     """Those of the calls that set each target."""
     raised: Mapping[Target, Mapping[int, tuple[Place, ...]]] = field(default_factory=dict)
     """For each such call that raised, the library's lines in the traceback."""
+    library_errors: tuple[LibraryError, ...] = ()
+    """The first exception of each class that came out of the library, even if it was caught."""
 
     has_knocked: bool = False
     """Whether the run reached a call that the knock-out applies to."""
@@ -222,6 +236,8 @@ class TestSummary(NamedTuple):
     """What confinement refused, if the test failed."""
     labels: Mapping[Target, frozenset[str]] = {}
     """The options that it sets, each with the labels of its values, as in `Use`."""
+    omitted: frozenset[Target] = frozenset()
+    """The options that it leaves out of a call, so that a value could be injected."""
     lines: Mapping[str, int] = {}
     """As `Lines`, but with one bit for each line, since a suite has many tests."""
     is_long: bool = False

@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from docwire.analysis import Flow
 from docwire.cache.model import ObservedInputs
+from docwire.measure.evidence import SourceAudit
 from docwire.measure.observations import (
     Baseline,
     Example,
@@ -88,6 +89,16 @@ class FollowOptions(Request[Mapping[Target, Flow]]):
 
 
 @dataclass(frozen=True)
+class AuditLibrary(Request[SourceAudit]):
+    """Audit the library's source."""
+
+
+@dataclass(frozen=True)
+class ListChoices(Request[Mapping[Target, Mapping[str, str]]]):
+    """Give the source text of each option's literals and enum members, by their labels."""
+
+
+@dataclass(frozen=True)
 class FindOptionsSetOnImport(Request[frozenset[Target]]):
     """Find the options that conftest files and helpers set before any trial begins."""
 
@@ -121,6 +132,8 @@ class Record(Request[Recording]):
     example: Example
     detailed: frozenset[Target] | None = None
     """The targets whose knock-outs to prepare. None means all."""
+    omitted: frozenset[Target] = frozenset()
+    """The targets whose injections to prepare."""
 
     @property
     def topic(self) -> Hashable:

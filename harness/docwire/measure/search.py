@@ -34,9 +34,9 @@ Candidates = Callable[[Target], Iterable[Candidate | Evidence]]
 class Search:
     """Finds the best evidence on targets, among contracts or among tests."""
 
-    def __init__(self, runner: Runner, set_members: Iterable[Target]) -> None:
-        """Take the members that some example sets."""
-        members = tuple(sorted(set_members))
+    def __init__(self, runner: Runner, followed: Iterable[Target]) -> None:
+        """Take the members that some example sets, or that a test could be given."""
+        members = tuple(sorted(followed))
         self.evidence: dict[Target, Evidence] = {}
         self.flows: Mapping[Target, Flow] = runner.ask(FollowOptions(members)) if members else {}
         self._runner = runner

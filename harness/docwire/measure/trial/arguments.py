@@ -82,6 +82,14 @@ class Arguments:
             index = argument.position - self._count
             self._change(self.rest_name, (*self.rest[:index], value, *self.rest[index + 1 :]))
 
+    def accepts(self, name: str) -> bool:
+        """Whether the frame has a place for a keyword."""
+        return name in self._names or bool(self._stars)
+
+    def add(self, name: str, value: Any) -> None:
+        """Pass a keyword that the caller left out."""
+        self.replace(Argument(name, None, None, name in self._names), value)
+
     def remove(self, argument: Argument, member: str, signature: Signature) -> None:
         """Make it as if an argument had not been passed."""
         if argument.is_variable and argument.name in self._defaults:

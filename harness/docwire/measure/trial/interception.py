@@ -47,6 +47,8 @@ class Call:
     """How often the result has been applied as a decorator."""
     defaults: list[str] = field(default_factory=list)
     """The members that the call passes at their default value."""
+    omitted: list[str] = field(default_factory=list)
+    """The members that a call from outside the library could set, and leaves at their default."""
 
     @property
     def holders(self) -> list[Any]:
@@ -59,6 +61,8 @@ class Probe:
 
     symbol = ""
     """The one symbol that matters to the probe, if it is only one."""
+    wants_omitted = False
+    """Whether `Call.omitted` is worth filling in."""
 
     def starting(self, call: Call, arguments: Arguments) -> None:
         """A call has been entered, and its arguments may still be changed."""
@@ -247,6 +251,14 @@ class Interceptor(Listener):
                 call.defaults.append(member)
             elif not (argument.position is not None and _is_decorated(value, caller)):
                 call.given[member] = argument
+        if is_outside and self._probe.wants_omitted:
+            call.omitted = [
+                member
+                for member in signature.members
+                if member not in call.given
+                and (role is Role.CLASS_HOOK) == (member in signature.class_keywords)
+                and arguments.accepts(member)
+            ]
         for member in [*call.given, ""] if is_outside else call.given:
             target = Target(entry.path, member)
             call.visits[member] = self._visits[target]

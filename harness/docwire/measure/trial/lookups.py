@@ -1,9 +1,10 @@
-"""Record and knock out flags, variables and keys, where their frameworks look them up."""
+"""Record, knock out and inject flags, variables and keys, where their frameworks look them up."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from docwire.measure.injected_values import value_of
 from docwire.measure.observations import Knockout, Lines, Mutation, Use
 from docwire.measure.trial.replacements import is_default, replacements
 from docwire.options.frameworks.model import Action, Lookup
@@ -17,6 +18,8 @@ class Seen:
     uses: dict[Target, Use] = field(default_factory=dict)
     defaults: set[Target] = field(default_factory=set)
     """The flags that were given their default value."""
+    omitted: set[Target] = field(default_factory=set)
+    """The options that were looked up, and left at their default."""
     has_knocked: bool = False
     lines: Lines = field(default_factory=dict)
     """The library's lines that child processes executed."""
@@ -28,6 +31,7 @@ class Seen:
             most = max(old.replacements, new.replacements)
             self.uses[target] = replace(old, labels=old.labels | new.labels, replacements=most)
         self.defaults |= other.defaults
+        self.omitted |= other.omitted
         self.has_knocked |= other.has_knocked
         self.lines = merged_lines(self.lines, other.lines)
 
@@ -56,12 +60,13 @@ class Lookups:
     def choose(self, lookup: Lookup) -> Any:
         """Note a lookup, and return what its framework is to do. See `Choose`."""
         target, contract, knockout = lookup.option.target, self.contract(), self.knockout
-        if not (contract and lookup.is_given):
+        if not contract:
             return Action.KEEP
-        if _is_default(lookup):
-            if target.member.startswith("-"):  # A key is looked up whether or not it was set.
-                self.note(Seen(defaults={target}))
-            return Action.KEEP
+        if not lookup.is_given or _is_default(lookup):
+            # A key is looked up whether or not it was set.
+            is_spelt_out = lookup.is_given and target.member.startswith("-")
+            self.note(Seen(defaults={target} if is_spelt_out else set(), omitted={target}))
+            return self._inject(target)
         member = lookup.option.member
         label = str(lookup.value) if str(lookup.value) in member.values else ""
         others = replacements(lookup.value, member.values) if member.default is None else []
@@ -76,6 +81,7 @@ class Lookups:
         is_replacing = knockout.mutation is Mutation.REPLACE
         if (
             knockout.target.whole != target
+            or knockout.mutation is Mutation.INJECT
             or knockout.target.value not in ("", label)
             or (is_replacing and knockout.replacement >= len(others))
         ):
@@ -87,10 +93,21 @@ class Lookups:
 
     def note(self, seen: Seen) -> None:
         """Add to what has been seen."""
-        before = dict(self.seen.uses), len(self.seen.defaults), self.seen.has_knocked
+        before = self._state()
         self.seen.add(seen)
-        if before != (self.seen.uses, len(self.seen.defaults), self.seen.has_knocked):
+        if before != self._state():
             self.on_change()
+
+    def _state(self) -> object:
+        seen = self.seen
+        return dict(seen.uses), len(seen.defaults), len(seen.omitted), seen.has_knocked
+
+    def _inject(self, target: Target) -> Any:
+        knockout = self.knockout
+        if not (knockout and knockout.mutation is Mutation.INJECT and knockout.target == target):
+            return Action.KEEP
+        self.note(Seen(has_knocked=True))
+        return Action.KEEP if knockout.is_control else value_of(knockout.value, {})
 
 
 def _is_default(lookup: Lookup) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
 from typing import Any
 
-from docwire.measure.observations import Observation, Place, RejectionKey, Result
+from docwire.measure.observations import LibraryError, Observation, Place, RejectionKey, Result
 from docwire.measure.trial.interception import Call, Probe
 from docwire.measure.trial.lookups import Lookups
 from docwire.measure.trial.origins import Origin, Origins
@@ -34,6 +34,7 @@ class Observer(Probe):
         self._origins = origins
         self._exits: Counter[tuple[str, int, str]] = Counter()
         self._results: dict[Target, list[Result]] = {}
+        self._errors: dict[type, LibraryError] = {}
         self._raised: dict[Target, dict[int, tuple[Place, ...]]] = {}
 
     def observation(self, steady: Callable[[str], str]) -> Observation:
@@ -42,7 +43,9 @@ class Observer(Probe):
             target: tuple(each._replace(text=steady(each.text)) for each in own)
             for target, own in list(self._results.items())
         }
-        return Observation(results=results, raised=dict(self._raised))
+        return Observation(
+            results=results, raised=dict(self._raised), library_errors=tuple(self._errors.values())
+        )
 
     def calling(self, entry: Entry, written: Sequence[str], function: Any) -> Any:
         """A contract calls a symbol with the `written` parameters. Return what it should call."""
@@ -61,6 +64,10 @@ class Observer(Probe):
 
     def left_library(self, frame: FrameType, error: BaseException | None) -> None:
         """See `Probe`."""
+        if error is not None and (kind := type(error)) not in self._errors:
+            is_own = self._origins[kind.__module__] is Origin.LIBRARY
+            message = describe(error.args, self._origins).text
+            self._errors[kind] = LibraryError(kind.__name__, is_own, message)
         if not self._rejections:
             return
         callers = (each for each in traceback.walk_stack(frame.f_back) if self._is_users(each[0]))
@@ -98,7 +105,8 @@ class Observer(Probe):
         # With no such line, a function has failed in C, but a class has rejected a field.
         if places or inspect.isclass(call.entry.signature.symbol):
             target = Target(call.entry.path, member)
-            self._raised.setdefault(target, {})[call.visits[member]] = places
+            visit = call.visits[member if member in call.given else ""]
+            self._raised.setdefault(target, {})[visit] = places
 
     def _is_users(self, frame: FrameType) -> bool:
         return self._origins[frame.f_globals.get("__name__")] is Origin.USER

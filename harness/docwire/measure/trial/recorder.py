@@ -32,10 +32,17 @@ class Recorder(Observer):
     """Fills a `Recording`."""
 
     def __init__(
-        self, library: Library, origins: Origins, detailed: frozenset[Target] | None
+        self,
+        library: Library,
+        origins: Origins,
+        detailed: frozenset[Target] | None,
+        injectable: frozenset[Target] = frozenset(),
     ) -> None:
-        """Prepare knock-outs only of the `detailed` targets, or with None for all."""
+        """Prepare knock-outs of the `detailed` targets (None means all), and some injections."""
         super().__init__(library, origins)
+        self._omitted: set[tuple[str, str]] = set()
+        self.wants_omitted = detailed is not None
+        self._injectable = injectable
         self._uses: dict[Target, Use] = {}
         self._reasons: dict[Target, Reason] = {}
         self._stored_copies: dict[Target, dict[Visit, list[StoredCopy]]] = {}
@@ -57,6 +64,10 @@ class Recorder(Observer):
         self._uses |= self.lookups.seen.uses
         self._reasons |= dict.fromkeys(self.lookups.seen.defaults, Reason.DEFAULT_VALUE)
         return {target: use.labels for target, use in list(self._uses.items())}
+
+    def omitted(self) -> frozenset[Target]:
+        """Return the options that some call or lookup has left at their default."""
+        return frozenset(Target(*each) for each in list(self._omitted)) | self.lookups.seen.omitted
 
     def finish(self, observation: Observation, seconds: float, memory: int) -> Recording:
         """Return the recording, once the example has ended."""
@@ -81,6 +92,7 @@ class Recorder(Observer):
         self._entered.add(path)
         if not self.contract:
             return
+        self._omitted.update((path, member) for member in call.omitted)
         defaults = list(call.defaults)
         for member, argument in call.given.items():
             if is_default(argument.value, signature.default(member)):
@@ -179,7 +191,9 @@ class Recorder(Observer):
 
     def _wanted_members(self, call: Call) -> list[str]:
         path, detailed = call.entry.path, self._detailed
-        return [x for x in call.given if detailed is None or Target(path, x) in detailed]
+        given = [x for x in call.given if detailed is None or Target(path, x) in detailed]
+        omitted = call.omitted if self._injectable else ()
+        return given + [x for x in omitted if Target(path, x) in self._injectable]
 
     def _detailed_members(self, call: Call) -> list[str]:
         return [member for member in call.given if self._is_detailed(call, member)]

@@ -73,7 +73,7 @@ class TrialLauncher:
         items = self._items(request.example)
         limits = ForkLimits(_LONGEST_WAIT_FOR_LOST_THREAD) if has_other_threads() else _UNLIMITED
         files = WrittenFiles(self._workspace)
-        heard = list(self._fork(items, lambda run: run.record(request.detailed), limits, files))
+        heard = list(self._fork(items, lambda run: run.record(request), limits, files))
         recordings = [each for each in heard if isinstance(each, Recording) and items]
         recording = recordings[0] if recordings else Recording(_cut_short(heard))
         return replace(recording, observation=_completed(recording.observation, files))

@@ -23,6 +23,7 @@ from docwire.contracts.watchdog import Watchdog
 from docwire.findings import UsageError
 from docwire.measure import requests
 from docwire.measure.confinement.workspace import Workspace
+from docwire.measure.injected_values import choice_texts
 from docwire.measure.observations import TestSuite
 from docwire.measure.requests import Answer, Reply, Request, WorkerPlan
 from docwire.measure.trial.trial import InstrumentedLibrary
@@ -32,7 +33,9 @@ from docwire.measure.worker.hypothesis_tests import prepare_hypothesis_tests
 from docwire.measure.worker.import_time import options_set_on_import
 from docwire.measure.worker.inputs import WorkerInputs
 from docwire.measure.worker.launcher import TrialLauncher
+from docwire.measure.worker.source_audit import audit_library
 from docwire.options.inventory import take_inventory
+from docwire.options.model import Target
 from docwire.options.symbols import Library
 from docwire.plugin import DRIVER, private
 from docwire.plugin.activation import CONTEXT
@@ -150,6 +153,16 @@ class TrialServer:
                 return found.with_paths(self._workspace.copy.real)
             case requests.FollowOptions(targets):
                 return self._examine(lambda: follow_options(self._library, targets))
+            case requests.AuditLibrary():
+                root, real = self._config.stash[CONTEXT].project.root, self._workspace.copy.real
+                return self._examine(lambda: audit_library(self._library.library, root, real))
+            case requests.ListChoices():
+                return {
+                    Target(path, member): choice_texts(choices)
+                    for path, signature in self._library.library.entries
+                    for member in signature.members
+                    if (choices := signature.choices(member))
+                }
             case requests.FindOptionsSetOnImport():
                 return self._examine(lambda: options_set_on_import(self._library))
             case requests.ListTests():

@@ -27,8 +27,9 @@ from docwire.measure.observations import (
     TestSummary,
 )
 from docwire.measure.reasons import Obstacle, Reason
-from docwire.measure.requests import KnockOut
+from docwire.measure.requests import KnockOut, Record
 from docwire.measure.trial.framework_hooks import LookupKnockout
+from docwire.measure.trial.injections import InjectionObserver
 from docwire.measure.trial.instrument import HOOKS, Instrumenter
 from docwire.measure.trial.knockouts import KnockoutObserver
 from docwire.measure.trial.observer import causes_of
@@ -39,7 +40,6 @@ from docwire.measure.worker.failures import error_name, failing_statement
 from docwire.measure.worker.forks import Send, peak_memory
 from docwire.measure.worker.reports import ReportListener
 from docwire.measure.worker.written_files import WrittenFiles, steady
-from docwire.options.model import Target
 from docwire.plugin import private
 from docwire.plugin.activation import CONTEXT
 from docwire.plugin.items import ContractItem
@@ -83,9 +83,10 @@ class TrialRun:
         private.discard_captured_output(config)  # A fork that was killed may have left some.
         workspace.guard.on_refusal = self._refused
 
-    def record(self, detailed: frozenset[Target] | None) -> None:
+    def record(self, request: Record) -> None:
         """Run the example unchanged, and send the recording."""
-        recorder = Recorder(self._library.library, self._library.origins, detailed)
+        library, origins = self._library.library, self._library.origins
+        recorder = Recorder(library, origins, request.detailed, request.omitted)
         began = time.monotonic()
         observation = self._run(self._items, Trial(self._library, recorder))
         self.send(recorder.finish(observation, time.monotonic() - began, peak_memory()))
@@ -120,6 +121,7 @@ class TrialRun:
                 was_skipped=listener.was_skipped,
                 refusal=refusals[-1] if refusals else None,
                 labels=recorder.labels(),
+                omitted=recorder.omitted(),
                 lines={path: sum(1 << n for n in each) for path, each in trial.lines.items()},
                 is_long=trial.is_long,
                 seconds=time.monotonic() - began,
@@ -143,7 +145,8 @@ class TrialRun:
         on_knock = partial(self._move, has_knocked=True)
         if knockout.target.whole in self._library.frameworks.options:
             return Trial(self._library, LookupKnockout(library, origins, knockout, on_knock))
-        observer = KnockoutObserver(library, origins, knockout, baseline, on_knock)
+        kind = InjectionObserver if knockout.mutation is Mutation.INJECT else KnockoutObserver
+        observer = kind(library, origins, knockout, baseline, on_knock)
         needs_masks = bool(baseline.stored_copies) or knockout.mutation is Mutation.LEAVE_OFF
         return Trial(self._library, observer, observer.masks if needs_masks else None)
 
