@@ -51,6 +51,7 @@ nav:
       - docwire/contracts.md
       - docwire/catalog.md
       - docwire/measurement.md
+      - docwire/regressions.md
       - docwire/ci.md
       - docwire/reference.md
       - docwire/moving.md
