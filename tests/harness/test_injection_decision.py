@@ -126,6 +126,13 @@ CASES = {
         DECLARED,
         raising("ValueError") | {"raised": {TARGET: {0: (("lib.py", 2),)}}},
     ),
+    "a choice is not supported": (NoEffect.REJECTED, DECLARED, raising("NotImplementedError")),
+    "it conflicts with another option": (
+        NoEffect.REJECTED,
+        DECLARED,
+        raising("ValueError", message="size or width")
+        | {"raised": {TARGET: {0: (("lib.py", 3),)}}},
+    ),
     "it hangs": (NoEffect.REJECTED, DECLARED, {"failure": FAILURE._replace(error=HANG)}),
 }
 

@@ -17,7 +17,7 @@ from docwire.measure.reasons import Reason
 from docwire.measure.requests import Run
 from docwire.options.model import Target
 
-_MISUSE = {"TypeError", "AttributeError"}
+_MISUSE = {"TypeError", "AttributeError", "NotImplementedError"}
 """These errors mean that a value does not fit, even if the option's type allows it."""
 
 
@@ -85,12 +85,12 @@ def _is_rejected(experiment: Experiment, value: InjectedValue, run: Observation)
     if run.failure and run.failure.error in (HANG, CRASH):
         return True
     usual = {each.name for each in normal.library_errors}
-    new_errors = [each for each in run.library_errors if each.name not in usual]
-    if value.is_declared:
-        return any(each.name in _MISUSE for each in new_errors)
-    has_call_raised = run.raised.get(experiment.target) != normal.raised.get(experiment.target)
-    if any(has_call_raised or _blames(each, experiment.target, value) for each in new_errors):
+    new_errors = (each for each in run.library_errors if each.name not in usual)
+    is_at_once = run.raised.get(experiment.target) != normal.raised.get(experiment.target)
+    if any(_rejects(each, experiment.target, value, is_at_once=is_at_once) for each in new_errors):
         return True
+    if value.is_declared:
+        return False
     # A framework may stop the call before it reaches the library, as click does.
     is_stopped = executed(flow.uses, normal.lines) and not executed(flow.uses, run.lines)
     # No error in a child process is seen, and a made-up word is likely to cause one.
@@ -103,10 +103,15 @@ def _is_rejected(experiment: Experiment, value: InjectedValue, run: Observation)
     return bool(is_stopped or may_have_raised or has_warned)
 
 
-def _blames(error: LibraryError, target: Target, value: InjectedValue) -> bool:
-    """Whether an error of a later call may be about the value, and not about that call's input."""
-    names = (target.member.lstrip("-$"), *re.findall(r"\w+", value.text))
-    return not error.is_own or any(name in error.message for name in names)
+def _rejects(
+    error: LibraryError, target: Target, value: InjectedValue, *, is_at_once: bool
+) -> bool:
+    """Whether a new error may be about the value. `is_at_once` means that its own call raised."""
+    names = (target.member.lstrip("-$"), *re.findall(r"\w+", value.text)[-1:])
+    is_named = any(name in error.message for name in names)
+    if value.is_declared:
+        return error.name in _MISUSE or (is_at_once and is_named)
+    return is_at_once or is_named or not error.is_own
 
 
 def _injection(experiment: Experiment, run: Observation) -> Injection:
