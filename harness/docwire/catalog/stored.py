@@ -17,6 +17,8 @@ from docwire.project.layout import Project
 from docwire.project.settings import CatalogSettings
 
 _REASONS = {str(each): each for each in Reason}
+_DETAILS_OF_VERDICTS = {"proven": Detail.ASSERTED, "no-effect": Detail.IGNORED}
+"""In schema 1, `detail` is optional."""
 _NO_CHANGE = (Reason.NOT_NAMED, Reason.NOT_COMPARABLE)
 
 
@@ -168,8 +170,7 @@ def _claims(symbols: Mapping[str, Any]) -> Iterator[tuple[str, StoredClaim]]:
 
 
 def _claim(fields: Mapping[str, Any]) -> StoredClaim:
-    # In schema 1, `detail` is optional.
-    default = Detail.ASSERTED if fields.get("verdict") == "proven" else Detail.UNSET
+    default = _DETAILS_OF_VERDICTS.get(fields.get("verdict", ""), Detail.UNSET)
     return StoredClaim(
         Detail(fields.get("detail", default)),
         str(fields.get("evidence", "")),
