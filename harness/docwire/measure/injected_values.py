@@ -44,7 +44,7 @@ class InjectedValue(NamedTuple):
     @classmethod
     def of(cls, text: str, choices: Iterable[str]) -> "InjectedValue":
         """Take the source text of the value, and of each of the option's choices."""
-        return cls(text, text in ("True", "False", DOES_NOTHING, *choices))
+        return cls(text, text in ("True", "False", "None", DOES_NOTHING, *choices))
 
 
 def values_for(member: Member, choices: Iterable[str]) -> list[InjectedValue]:
