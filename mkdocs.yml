@@ -60,6 +60,7 @@ nav:
       - Status catalog: reference/status.md
       - agents/choosing.md
       - agents/service.md
+      - agents/waiting.md
       - agents/async.md
       - agents/local-model.md
       - agents/testing.md
@@ -71,15 +72,19 @@ nav:
           - agents/roles/models.md
           - agents/roles/pipeline.md
           - agents/roles/correctness.md
+          - agents/roles/states.md
           - agents/roles/safety.md
+          - agents/roles/sandbox.md
           - agents/roles/resilience.md
           - agents/roles/observability.md
           - agents/roles/accountability.md
           - agents/roles/events.md
+          - agents/roles/channels.md
           - agents/roles/coordination.md
           - agents/roles/memory.md
           - agents/roles/knowledge.md
           - agents/roles/search.md
+          - agents/roles/graphs.md
       - Planning (Embabel):
           - agents/planning/tutorial.md
           - agents/planning/annotations.md

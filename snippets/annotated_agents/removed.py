@@ -4,21 +4,23 @@ from collections.abc import Mapping
 from typing import Any, NoReturn
 
 _ROLES = "annotated_agents.roles"
-_CHANNELS = "There are no channels here"
 _TABLE: list[tuple[str, list[str], str]] = [
     ("Param", ["tools.ToolParam", "roles.LLMParam"], "A parameter is known by its own name."),
     ("LLM", ["roles.RoleSpec.llm", "roles.AgentSpec.llm"], ""),
     ("RateLimited", ["roles.Resilience.rate_limit"], ""),
-    ("OnConnect OnDisconnect", ["roles.Lifecycle"], f"{_CHANNELS}; this is the nearest."),
-    ("OnMessage", ["roles.EventHandler"], f"{_CHANNELS}; this is the nearest."),
-    ("ChannelSpec", [], f"{_CHANNELS}."),
+    (
+        "OnConnect OnDisconnect OnMessage",
+        ["roles.Channel", "roles.EventHandler"],
+        "A channel emits an event for each.",
+    ),
+    ("ChannelSpec", ["roles.Channel"], ""),
     (
         "FSMState FSMStates FSMTransition FSMTransitions",
-        ["roles.State", "roles.Contract"],
-        "There is no state machine here; guard each transition with a contract.",
+        ["roles.StateMachine", "roles.Transition"],
+        "",
     ),
     ("SystemPrompt", ["roles.RoleSpec.description", "models.LLMSpec.system_prompt"], ""),
-    ("Pipeline PipelineStep", ["workflows.Agent"], "Put the steps in a `sequence`."),
+    ("Pipeline PipelineStep", ["roles.Agent.as_step", "workflows.sequence"], ""),
     ("RequiresPairing", ["roles.Security"], ""),
     (
         "ContextCompaction SlashCommand WorkspaceSpec Property ConfigProperty Trigger Delegate "

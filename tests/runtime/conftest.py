@@ -1,9 +1,11 @@
 import asyncio
 import inspect
 import os
+import runpy
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -79,7 +81,19 @@ def at_once():
     return run
 
 
-@pytest.fixture
-def location():
+@pytest.fixture(scope="session")
+def postgres():
+    if "POSTGRES_BIN" not in os.environ:
+        pytest.skip("`tox -e postgresql` runs this")
+    with runpy.run_path(Path(__file__).with_name("postgres_server.py"))[
+        "PostgresServer"
+    ]() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"] if "POSTGRES_BIN" in os.environ else ["sqlite"])
+def location(request):
     """Where several agents share a store."""
-    return "memory.db"
+    if request.param == "sqlite":
+        return "memory.db"
+    return request.getfixturevalue("postgres").new_database()

@@ -127,7 +127,9 @@ class World:
             self.workers[number] = Worker(self)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(
+    "seed", [*range(5), *(pytest.param(each, marks=pytest.mark.slow) for each in range(5, 30))]
+)
 async def test_no_call_runs_twice_and_none_is_lost_without_a_record(seed, location):
     world = World(seed, location)
     for _ in range(6):
@@ -185,6 +187,7 @@ except ApprovalRequiredError as waiting:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("point", "told"), [("before", "refunded"), ("during", "may or may not"), ("after", "refunded")]
 )

@@ -118,7 +118,9 @@ class Scenario:
             await agent.achat("Pay the orders")
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize(
+    "seed", [*range(15), *(pytest.param(each, marks=pytest.mark.slow) for each in range(15, 60))]
+)
 async def test_each_effect_happens_once_and_is_recorded_when_it_did(seed, eventually):
     scenario, earlier = Scenario(seed), set(threading.enumerate())
 

@@ -5,13 +5,19 @@ Most belong to async forms, which the docs describe only as taking the same argu
 
 import asyncio
 import hashlib
+import io
+import os
+import socket
+import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from annotated_agents import InDoubtError, LimitError, planning, workflows
+from annotated_agents import InDoubtError, LimitError, ToolTimeoutError, planning, workflows
+from annotated_agents.guards.confinement import why_unavailable
 from annotated_agents.retrieval import Document, providers
 from annotated_agents.roles import (
     ActionSpec,
@@ -20,22 +26,31 @@ from annotated_agents.roles import (
     ApprovalRequired,
     ApprovalRequiredError,
     Caller,
+    ConsoleChannel,
     Contract,
+    EventHandler,
     Goal,
     Idempotent,
     Identity,
     Knowledge,
     KnowledgeType,
+    LLMSpec,
     Principal,
     Providers,
     Role,
+    Sandbox,
     Search,
+    Security,
     State,
+    StateMachine,
     Strategy,
     Tool,
+    Transition,
+    WebSocketChannel,
     diagnose_knowledge,
 )
-from annotated_agents.testing import ScriptedLLM, TopicEmbedder, call
+from annotated_agents.testing import ModelServer, ScriptedLLM, TopicEmbedder, call
+from annotated_agents.tools import KnowledgeTools
 
 ANN = Caller("ann")
 
@@ -237,3 +252,154 @@ async def test_a_planning_runs_tools_see_its_caller():
     llm = ScriptedLLM(*[call("whoami"), lambda request: request.messages[-1].content] * 2)
     assert planning.run(Asker(), llm=llm, caller=Caller("ann")).output == "ann"
     assert (await planning.arun(Asker(), llm=llm, caller=Caller("bob"))).output == "bob"
+
+
+KINDS = {
+    "sequence": lambda step, **options: workflows.sequence(step, **options),
+    "parallel": lambda step, **options: workflows.parallel(step, **options),
+    "loop": lambda step, **options: workflows.loop(step, max_iterations=1, **options),
+    "conditional": lambda step, **options: workflows.conditional(
+        (lambda scope: True, step), **options
+    ),
+    "supervisor": lambda step, **options: workflows.supervisor(step, max_invocations=1, **options),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+async def test_each_kind_of_workflow_resumes_from_its_store(kind):
+    @workflows.Agent(output_key="paid")
+    @ApprovalRequired
+    def pay() -> bool:
+        return True
+
+    def build():
+        return KINDS[kind](pay, name="shop", store="runs.db", llm=ScriptedLLM(call("pay")))
+
+    with pytest.raises(ApprovalRequiredError) as waiting:
+        build().run(request="Pay", caller=Caller("ann"))
+    build().approvals.approve(approval := waiting.value.approval.id)
+
+    assert (await build().aresume(approval, caller=Caller("ann"))).scope["paid"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_of_workflow_takes_its_model_from_outside(kind):
+    @workflows.Agent
+    @workflows.Prompt("Hello")
+    def greet() -> str: ...
+
+    with ModelServer(*[call("greet")] * (kind == "supervisor"), "Hi.") as server:
+        llm = LLMSpec(provider="openai_compatible", endpoint=server.url, model="small")
+        KINDS[kind](greet, llm=llm, llm_config={kind: {"model": "large"}}).run(request="Greet")
+
+    assert {each.body["model"] for each in server.requests} == {"large"}
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+async def test_a_plan_resumes_from_its_store_with_a_model_from_outside(is_async):
+    @planning.Agent(name="shop")
+    class Shop:
+        @planning.AchievesGoal
+        @planning.Action
+        @ApprovalRequired
+        def greet(self, context: planning.Context) -> str:
+            return context.ai.generate("Hello")
+
+    with pytest.raises(ApprovalRequiredError) as waiting:
+        planning.run(Shop(), store="runs.db")
+    planning.approvals(Shop(), "runs.db").approve(approval := waiting.value.approval.id)
+    with ModelServer("Hi.") as server:
+        llm = LLMSpec(provider="openai_compatible", endpoint=server.url, model="small")
+        config = {"shop": {"model": "large"}}
+        if is_async:
+            await planning.arun(
+                Shop(), store="runs.db", resume=approval, llm=llm, llm_config=config
+            )
+        else:
+            planning.run(Shop(), store="runs.db", resume=approval, llm=llm, llm_config=config)
+
+    assert [each.body["model"] for each in server.requests] == ["large"]
+
+
+async def test_an_async_call_changes_the_state_of_its_own_conversation():
+    @StateMachine
+    class Desk(Role):
+        @ActionSpec
+        @Transition(to="closed")
+        def close(self) -> None: ...
+
+    agent = Agent(roles=[Desk()])
+    await agent.aexecute_action("close", conversation="7")
+
+    assert [(each.id, each.states) for each in agent.conversations.of()] == [
+        ("7", {"state": "closed"})
+    ]
+
+
+async def test_the_console_speaks_as_its_sender_in_its_thread():
+    agent, ann = Agent(llm=ScriptedLLM("Hello.")), Caller("ann")
+    await ConsoleChannel(agent, sender=ann, thread="7", lines=io.StringIO("Hi")).run()
+
+    assert [each.content for each in agent.conversations.messages(ann, "7")] == ["Hi", "Hello."]
+
+
+async def test_a_websocket_channel_listens_where_it_is_told():
+    with socket.create_server(("127.0.0.2", 0)) as probe:
+        port = probe.getsockname()[1]
+    async with WebSocketChannel(Agent(), lambda headers: None, host="127.0.0.2", port=port):
+        reader, writer = await asyncio.open_connection("127.0.0.2", port)
+        writer.write(b"GET / HTTP/1.1\r\nHost: shop\r\n\r\n")
+        assert b"401" in await reader.readline()
+        writer.close()
+
+
+async def test_a_channels_events_say_who_wrote_in_which_thread():
+    heard = []
+
+    class Desk(Role):
+        @EventHandler("channel_message")
+        def hear(self, event):
+            heard.append(dict(event.details))
+
+    agent = Agent(llm=ScriptedLLM("Hello."), roles=[Desk()])
+    await ConsoleChannel(agent, sender=Caller("ann"), thread="7", lines=io.StringIO("Hi")).run()
+    await agent.aemit("channel_message", sender="bob", thread="8")
+
+    assert heard == [{"sender": "ann", "thread": "7"}, {"sender": "bob", "thread": "8"}]
+
+
+def test_kits_at_two_locations_share_no_fact():
+    KnowledgeTools("ladybug://kitchen.graph").add_fact("tea", "is", "hot")
+
+    assert KnowledgeTools("ladybug://office.graph").query_facts("tea") == []
+
+
+needs_a_sandbox = pytest.mark.skipif(bool(why_unavailable()), reason="this machine has no sandbox")
+
+
+@needs_a_sandbox
+def test_each_option_of_a_sandbox_opens_or_closes_one_thing(agent_with, monkeypatch):
+    Path("drafts").mkdir()
+    Path("menu").write_text("tea")
+    monkeypatch.setenv("SHOP", "Tea Room")
+
+    def work(self) -> str:
+        socket.socket().close()
+        Path("drafts/offer").write_text(Path("menu").read_text() + os.environ["SHOP"])
+        try:
+            return f"took {len(bytearray(100 * 2**20))} bytes"
+        except MemoryError:
+            return "out of memory"
+
+    limits = Sandbox(read=["menu"], write=["drafts"], network=True, pass_env=["SHOP"], memory_mb=50)
+
+    assert agent_with(work, Security(sandbox=limits)).execute_action("work") == "out of memory"
+
+
+@needs_a_sandbox
+def test_a_sandbox_ends_a_method_that_takes_too_long(agent_with):
+    def wait(self) -> None:
+        time.sleep(0.5)
+
+    with pytest.raises(ToolTimeoutError):
+        agent_with(wait, Security(sandbox=Sandbox(timeout_ms=50))).execute_action("wait")

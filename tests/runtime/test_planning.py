@@ -278,7 +278,7 @@ def test_a_faulty_declaration_is_refused(monkeypatch, methods, message):
         )
 
 
-def test_a_missing_tool_group_is_an_error_only_if_a_tool_is_required():
+def test_a_tool_is_offered_once_and_a_required_one_must_be_in_its_group():
     @Tool
     def clock(): ...
 
@@ -295,7 +295,7 @@ def test_a_missing_tool_group_is_an_error_only_if_a_tool_is_required():
             )
 
     llm = ScriptedLLM("done")
-    run(Asker(), [], llm=llm, tool_groups={"time": [clock]})
+    run(Asker(), [], llm=llm, tool_groups={"time": [clock], "web": [clock]})
 
     assert [tool.name for tool in llm.requests[0].tools] == ["clock"]
     with pytest.raises(ToolGroupError, match="`web` lacks fetch"):

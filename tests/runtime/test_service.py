@@ -48,7 +48,7 @@ def done():
 
 
 @pytest.fixture
-def restart(done, clock):
+def restart(done, clock, location):
     class Shop(Role):
         @ActionSpec
         def log(self, text: str) -> str:
@@ -63,7 +63,7 @@ def restart(done, clock):
             return f"refunded {amount}"
 
     def build(*replies, **options):
-        memory = MemorySpec(path="memory.db")
+        memory = MemorySpec(path=location)
         return Agent(
             llm=ScriptedLLM(*replies), roles=[Shop()], memory=memory, clock=clock, **options
         )
@@ -190,8 +190,7 @@ async def test_parallel_calls_overlap_and_keep_their_order(is_async):
     )
 
 
-@pytest.mark.parametrize("path", ["", "memory.db"])
-async def test_no_id_reaches_another_conversation(path):
+async def test_no_id_reaches_another_conversation(location):
     keys = [
         ("a", ""),
         ("Agent", "a"),
@@ -203,7 +202,7 @@ async def test_no_id_reaches_another_conversation(path):
     ]
     keys += [("\ud800", ""), ("\ud801", ""), ("a", "\ud800"), ("A", ""), ("1", ""), ("1.0", "")]
     llm = ScriptedLLM(*[lambda request: str(len(request.messages))] * 99)
-    agent = Agent(llm=llm, memory=MemorySpec(path=path))
+    agent = Agent(llm=llm, memory=MemorySpec(path=location))
 
     async def lengths():
         return [
@@ -292,6 +291,7 @@ def load(name):
         db.executescript((STORED / name).read_text())
 
 
+@pytest.mark.parametrize("location", ["memory.db"])
 def test_format_1_is_migrated_once_however_many_agents_open_it(restart, at_once):
     load("memory-format-1.sql")
     assert all(isinstance(each, Agent) for each in at_once(restart, 8))
@@ -300,6 +300,7 @@ def test_format_1_is_migrated_once_however_many_agents_open_it(restart, at_once)
     assert restart(results).chat("Another", conversation="other") == ""
 
 
+@pytest.mark.parametrize("location", ["memory.db"])
 def test_format_2_opens_whole(restart, done):
     load("memory-format-2.sql")
     shop = restart()

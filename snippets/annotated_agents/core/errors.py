@@ -30,6 +30,13 @@ class AccessDeniedError(RefusalError):
     """The caller, or the agent itself, is not allowed to make this call."""
 
 
+class PauseError(RefusalError):
+    """A call cannot go on until a person has decided. The guards raise a subclass."""
+
+    request_id = ""
+    """The id of the stored call that waits."""
+
+
 class InDoubtError(RefusalError):
     """The same call was made before and may have taken effect, so it is not made again."""
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from annotated_agents.core.errors import AccessDeniedError, ArgumentError, RefusalError
+from annotated_agents.core.errors import AccessDeniedError, ArgumentError, PauseError
 from annotated_agents.core.execution import invoke
 from annotated_agents.guards.approvals import Approval, approval_of
 from annotated_agents.guards.guard import Guard
@@ -19,7 +19,7 @@ from annotated_agents.pipeline.order import Stage
 from annotated_agents.store.calls import StoredCall
 
 
-class ApprovalRequiredError(RefusalError):
+class ApprovalRequiredError(PauseError):
     """A call waits for a person. Once it is approved, resume it or make the call again.
 
     Args:
@@ -31,7 +31,7 @@ class ApprovalRequiredError(RefusalError):
 
     def __init__(self, approval: Approval) -> None:
         super().__init__(f"`{approval.action}` waits for a person's approval: {approval.reason}")
-        self.approval = approval
+        self.approval, self.request_id = approval, approval.id
 
 
 class SpentError(ArgumentError):

@@ -160,7 +160,7 @@ def _end(
             store.calls.release(claim.id, claim.holder)
         elif claim.id:
             report = [report_of(action, call, result, error), error is not None]
-            store.calls.end(claim.id, claim.holder, {**_outcome(call), "report": report})
+            store.calls.end(claim.id, claim.holder, {**_outcome(call), "report": report}, result)
     except StoreError as fault:  # The row stays in doubt, and the caller still gets the result.
         _log.error("the end of `%s` could not be recorded: %s", call.action, fault)
     finally:

@@ -1,4 +1,4 @@
-"""`@Security`: who may call an action, and what is kept out of its records."""
+"""`@Security`: who may call an action, what it can reach, and what is kept out of its records."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Any
 
 from annotated_agents.core.errors import AccessDeniedError
 from annotated_agents.guards.guard import Guard
+from annotated_agents.guards.sandbox import Sandbox
 from annotated_agents.pipeline.action import Action
 from annotated_agents.pipeline.annotation import Place
 from annotated_agents.pipeline.call import Call, Handler
@@ -28,6 +29,8 @@ class Security(Guard):
     """The caller must have all of these permissions."""
     mask_fields: Sequence[str] = ()
     """Further arguments and fields to keep out of records and error text."""
+    sandbox: Sandbox | None = None
+    """Runs the method in a child process, with limits on time, memory, files and network."""
 
     def bind_action(self, action: Action) -> None:
         """Add the stage, and keep the action from a model whose caller would be refused."""
@@ -37,6 +40,8 @@ class Security(Guard):
                 raise AccessDeniedError(f"`{call.action}` is refused: {call.caller.id} {reason}")
             return await proceed(call)
 
+        if self.sandbox:
+            self.sandbox.enclose(action)
         action.mask.add(self.mask_fields)
         action.gates.append(lambda call: not objection(self, call.origin))
         action.wrap(Stage.SECURITY, check)

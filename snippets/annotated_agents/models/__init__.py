@@ -1,5 +1,6 @@
 """The model client that roles, planning and workflows share."""
 
+from annotated_agents.models.configuration import ConfigSource, EnvironmentConfig
 from annotated_agents.models.llm_spec import LLMSpec, Provider
 from annotated_agents.models.messages import (
     LLM,
@@ -14,6 +15,8 @@ from annotated_agents.models.messages import (
 __all__ = [
     "LLM",
     "Attachment",
+    "ConfigSource",
+    "EnvironmentConfig",
     "LLMSpec",
     "Message",
     "Provider",

@@ -1,5 +1,6 @@
 """Turn whatever a user passed as `llm` into a `Model` that the runtime can call."""
 
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -17,9 +18,11 @@ from annotated_agents.core.execution import (
     invoke_abandonable,
     is_async,
     run_sync,
+    shielded,
     spawn,
 )
 from annotated_agents.models.client import Client
+from annotated_agents.models.configuration import Configuration
 from annotated_agents.models.llm_spec import LLMSpec
 from annotated_agents.models.messages import LLM, Listener, Message, Model, Request
 from annotated_agents.models.provider_api import require_complete
@@ -42,6 +45,32 @@ def open_model(
     if not callable(getattr(llm, "complete", None)):
         raise BindingError(f"{site}: `llm` must be an LLMSpec, or have a `complete` method")
     return as_model(llm, tracers)
+
+
+class RunModels:
+    """The models of one planning run or workflow run, each opened when it is first needed."""
+
+    def __init__(self, site: Site) -> None:
+        self._site, self._resources = site, ExitStack()
+        self._opened: dict[tuple[int, int, str], Model | None] = {}
+        self._lock = threading.Lock()
+
+    def get(self, llm: LLM | LLMSpec | None, config: Configuration, step: str = "") -> Model | None:
+        """Return the model for a step. A client of the user's own takes no overrides."""
+        key = (id(llm), id(config), step if config.has_table(step) else "")
+        with self._lock:
+            if key not in self._opened:
+                if llm is None or isinstance(llm, LLMSpec):
+                    llm = config.applied(llm, step)
+                self._opened[key] = (
+                    None if llm is None else open_model(llm, self._site, self._resources)
+                )
+            return self._opened[key]
+
+    async def close(self) -> None:
+        """Close the connections, even if the run has been cancelled."""
+        if any(self._opened.values()):
+            await shielded(partial(invoke, self._resources.close))
 
 
 def as_model(llm: LLM, tracers: TracerProvider | None = None) -> Model:

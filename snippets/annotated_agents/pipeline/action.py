@@ -56,8 +56,12 @@ class Action:
     """The body occupies a thread, and so cannot be stopped once it has begun."""
     supplied: Mapping[str, Any] = field(default_factory=dict)
     """The type of each parameter whose value the runtime supplies."""
+    delegate: Callable[[Mapping[str, Any]], Any] | None = None
+    """Calls the method somewhere else, such as in a sandbox, and blocks until it has ended."""
     is_guarded: bool = False
     """A direct call of its method, during a call or a run, must go through the stages."""
+    is_journaled: bool = True
+    """A run that is resumed does not call it again. A workflow's agents see to that themselves."""
     is_hidden: bool = False
     """The model is never told of it."""
     is_idempotent: bool = False
@@ -72,6 +76,8 @@ class Action:
     shape: Shape | None = None
     """The shape to ask for, if a model performs the action."""
     mask: Mask = field(init=False)
+    lacks: Callable[[], str] = str
+    """Returns what a built-in tool needs and does not have. It is not offered meanwhile."""
     gates: list[Callable[[Call], bool]] = field(default_factory=list)
     """It is offered to the model only while all of these hold. A stage does the refusing."""
     input_checks: list[Callable[[Mapping[str, Any]], dict[str, Any]]] = field(default_factory=list)
@@ -102,14 +108,14 @@ class Action:
 
         def begin() -> Any:
             call.progress.arguments = call.arguments
-            return self.method(**arguments)
+            return self.delegate(arguments) if self.delegate else self.method(**arguments)
 
         async def begin_async() -> Any:
             return await begin()
 
         admission = Admission(self) if self.is_guarded else None
         try:
-            result = await invoke(begin_async if self._is_async else begin)
+            result = await invoke(begin_async if self._is_async and not self.delegate else begin)
             # A generator does its work as it is read, which must happen inside the stages.
             result = await listed(result) if is_listed else result
         finally:

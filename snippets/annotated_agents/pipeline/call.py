@@ -30,6 +30,8 @@ class Progress:
     """The latest attempt was stopped, or got no reply, so it may have taken effect."""
     has_returned: bool = False
     """The function has returned, so any later error is about its result."""
+    is_from_journal: bool = False
+    """It had ended before its run was resumed, and has not been made again."""
     is_spent: bool = False
     """The one attempt that an approval or a key allows has been made."""
     claim: Any = None
@@ -70,6 +72,8 @@ class Call:
     """What the action's knowledge sources returned."""
     progress: Progress = field(default_factory=Progress)
     """Shared by all the copies of the call."""
+    work: Callable[[Mapping[str, Any]], Awaitable[Any]] | None = None
+    """For a guarded step of a workflow or a plan, what does the step with some arguments."""
 
     @property
     def caller(self) -> Caller:
@@ -87,6 +91,7 @@ class Call:
             self.is_validated,
             self.passages,
             self.progress,
+            self.work,
         )
 
     def outcome(self, error: BaseException | None) -> Outcome:

@@ -15,6 +15,7 @@ from annotated_agents.core.hints import loose_signature
 from annotated_agents.pipeline.action import Action
 from annotated_agents.pipeline.admission import Admission, admission_of
 from annotated_agents.pipeline.call import Call
+from annotated_agents.pipeline.journal import journaled
 from annotated_agents.pipeline.origin import Origin, acting_from, origins
 
 _WRAPPER = "__guard_wrapper__"
@@ -62,6 +63,14 @@ def wrappers_of(action: Action) -> dict[tuple[Any, int], Action]:
                 found[function, owner] = action
             function = getattr(function, "__wrapped__", None)
     return found
+
+
+def pickling_of(value: Any) -> tuple[Any, ...] | None:
+    """Return how to pickle a wrapper: as its function, to be wrapped again. Else return None."""
+    if not (inspect.isfunction(value) and _is_wrapper(value)):
+        return None
+    attributes = {name: each for name, each in vars(value).items() if name != _WRAPPER}
+    return wrapped, (attributes["__wrapped__"], value.__name__), attributes
 
 
 def _is_wrapper(function: Any) -> bool:
@@ -160,4 +169,6 @@ async def _through_guards(
     names = list(given)[1:] if inspect.ismethod(action.method) else given
     own = {name: given[name] for name in names if name not in action.supplied}
     with acting_from(origin):
-        return await action.run(Call(action.name, dict(action.parameters.by_alias(own)), origin))
+        return await journaled(
+            action.run, Call(action.name, dict(action.parameters.by_alias(own)), origin)
+        )

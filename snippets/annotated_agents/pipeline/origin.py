@@ -61,9 +61,11 @@ class Host:
     meters: MeterProvider | None = None
     instruments: dict[str, Any] = field(default_factory=dict)
     """The counters and histograms that have been created, by name."""
+    is_run: bool = False
 
     def __post_init__(self) -> None:
-        self.store = Store(self.name, self.clock)
+        # A workflow or a plan may have the name of an agent that uses the same database.
+        self.store = Store(f"{self.name} (runs)" if self.is_run else self.name, self.clock)
 
     @cached_property
     def itself(self) -> Caller:

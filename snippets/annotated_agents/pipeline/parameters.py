@@ -65,7 +65,7 @@ class Parameters:
         self.aliases: dict[str, str] = {}
         """The name by which each parameter is passed, by its Python name."""
         self._site = site
-        self._unlisted = unlisted
+        self.unlisted = unlisted
         self._names: dict[str, str] = {}
         fields: dict[str, Any] = {}
         for parameter in parameters:
@@ -90,7 +90,7 @@ class Parameters:
             raise BindingError(f"{self._site}: {problem}") from None
         del schema["title"]
         for name, alias in self.aliases.items():
-            if name in self._unlisted:
+            if name in self.unlisted:
                 del schema["properties"][alias]
             elif is_secret_name(name) or "key" in name.lower():
                 schema["properties"][alias].pop("default", None)
@@ -124,7 +124,7 @@ class Parameters:
             raise self._site.error(mark, f"gives two parameters the name `{alias}`", "name")
         self.aliases[name] = alias
         options: dict[str, Any] = {"description": mark.description} if mark.description else {}
-        if name in self._unlisted:
+        if name in self.unlisted:
             options |= {"default": _LEFT_OUT, "default_factory": None, "validate_default": False}
         elif default is not parameter.empty:
             options["default"] = default

@@ -6,7 +6,8 @@ from annotated_agents.planning.context import Context, PromptRunner, ToolGroupEr
 from annotated_agents.planning.declarations import AchievesGoal, Action, Agent, Condition
 from annotated_agents.planning.diagram import draw
 from annotated_agents.planning.process import Result
-from annotated_agents.planning.running import arun, run
+from annotated_agents.planning.running import approvals, arun, run
+from annotated_agents.planning.tool_groups import CoreToolGroups
 
 __all__ = [
     "AchievesGoal",
@@ -15,10 +16,12 @@ __all__ = [
     "Budget",
     "Condition",
     "Context",
+    "CoreToolGroups",
     "PromptRunner",
     "Result",
     "Step",
     "ToolGroupError",
+    "approvals",
     "arun",
     "draw",
     "plan",

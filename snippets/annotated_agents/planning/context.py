@@ -1,13 +1,12 @@
 """What an action can reach beside its inputs: the blackboard, flags and a model."""
 
 import copy
-import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from annotated_agents.core.annotation import function_of, suggestion
-from annotated_agents.core.errors import AgentError, ArgumentError
+from annotated_agents.core.errors import AgentError, ArgumentError, BindingError
 from annotated_agents.core.execution import run_async, run_sync
 from annotated_agents.models.messages import Listener, Message, Model, Request
 from annotated_agents.models.shapes import shape_of
@@ -15,25 +14,25 @@ from annotated_agents.pipeline.action import Action
 from annotated_agents.pipeline.direct_calls import wrappers_of
 from annotated_agents.pipeline.origin import origins
 from annotated_agents.planning.blackboard import Blackboard
+from annotated_agents.planning.tool_groups import CORE_GROUPS
 from annotated_agents.tools.loop import MAX_TURNS, ToolLoop
 from annotated_agents.tools.tool import tools_of
 from annotated_agents.tools.toolbox import Toolbox
 
-_log = logging.getLogger("annotated_agents")
 _Value = TypeVar("_Value")
 
 
 class ToolGroupError(AgentError):
-    """A tool that a prompt requires is not in its group."""
+    """A tool group is unknown, can offer nothing, or lacks a tool that a prompt requires."""
 
 
 @dataclass(frozen=True)
 class PromptSettings:
     """What a run was given for its prompts."""
 
-    model: Model | None = None
+    model_for: Callable[[str], Model | None] = lambda _step: None
     system: str = ""
-    groups: dict[str, Sequence[Action]] = field(default_factory=dict)
+    groups: Mapping[str, Sequence[object]] = field(default_factory=dict)
     max_turns: int = MAX_TURNS
     listener: Listener | None = None
     _bound: dict[Any, tuple[object, list[Action]]] = field(default_factory=dict)
@@ -54,8 +53,8 @@ class PromptSettings:
 class PromptRunner:
     """Asks the run's model, as `Context.ai`. Each `with_` method returns a new runner."""
 
-    def __init__(self, settings: PromptSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: PromptSettings, step: str = "") -> None:
+        self._settings, self._step = settings, step
         self._tools: tuple[Action, ...] = ()
         self._from_groups: tuple[Action, ...] = ()
 
@@ -66,18 +65,23 @@ class PromptRunner:
         return runner
 
     def with_tool_group(self, role: str, *, required: Sequence[str] = ()) -> "PromptRunner":
-        """Return a runner that also offers one of the run's `tool_groups`.
+        """Return a runner that also offers one of the run's `tool_groups`, or a core group.
 
         Args:
-            role: The name of the group. A missing group is only logged.
+            role: The name of the group. An unknown one raises `ToolGroupError`.
             required: The names of tools that the group must have, or `ToolGroupError` is raised.
         """
-        groups = self._settings.groups
-        group = groups.get(role, ())
-        if lacking := sorted(set(required) - {each.name for each in group}):
-            raise ToolGroupError(f"the tool group `{role}` lacks {', '.join(lacking)}")
+        groups = {**CORE_GROUPS, **self._settings.groups}
+        if role not in groups:
+            raise ToolGroupError(f"there is no tool group `{role}`{suggestion(role, groups)}")
+        try:
+            group = self._settings.tools(groups[role])
+        except BindingError as error:
+            raise ToolGroupError(f"the tool group `{role}` cannot be used: {error}") from None
         if not group:
-            _log.warning("there is no tool group `%s`%s", role, suggestion(role, groups))
+            raise ToolGroupError(f"the tool group `{role}` is empty")
+        if lacking := sorted(set(required) - {each.name for each in group if not each.lacks()}):
+            raise ToolGroupError(f"the tool group `{role}` lacks {', '.join(lacking)}")
         runner = copy.copy(self)
         runner._from_groups += tuple(group)
         return runner
@@ -100,13 +104,13 @@ class PromptRunner:
 
     async def _create(self, prompt: str, kind: type[_Value]) -> _Value:
         settings = self._settings
-        if settings.model is None:
+        if (model := settings.model_for(self._step)) is None:
             raise AgentError("an action asks for a model; pass `llm` to `run`")
         by_name: dict[str, Action] = {}
         for tool in (*self._tools, *self._from_groups):
             by_name.setdefault(tool.name, tool)
         loop = ToolLoop(
-            model=settings.model,
+            model=model,
             toolbox=Toolbox(by_name[name] for name in sorted(by_name)),
             shape=shape_of(kind, "create"),
             max_turns=settings.max_turns,

@@ -5,15 +5,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from annotated_agents.core.annotation import Site, annotated_methods, check_attached
+from annotated_agents.core.annotation import Site, annotated_methods
 from annotated_agents.core.errors import BindingError
 from annotated_agents.core.goap import Step
 from annotated_agents.core.hints import alternatives, signature_of, type_name
+from annotated_agents.pipeline.annotation import ActionAnnotation
 from annotated_agents.pipeline.parameters import default_of, is_required, refuse_markers
 from annotated_agents.planning.blackboard import Blackboard
 from annotated_agents.planning.context import Context
 from annotated_agents.planning.declarations import AchievesGoal, Action, Agent, Condition
 from annotated_agents.planning.subtypes import may_be
+from annotated_agents.tools.steps import StepGuards, check_step
 
 _NONE = type(None)
 
@@ -42,6 +44,7 @@ class Method:
         self.makes = _need(signature.return_annotation)
         self.required: list[Need] = []
         self._parameters = list(signature.parameters.values())
+        self.guards: StepGuards | None = None
         for each in self._parameters:
             if each.annotation is Any:
                 raise BindingError(
@@ -55,6 +58,11 @@ class Method:
     def kinds(self) -> list[Any]:
         """The types of its parameters, whether they are required or not."""
         return [kind for each in self._parameters for kind in _need(each.annotation).kinds]
+
+    def guard(self) -> None:
+        """Apply the guards that it has as an action."""
+        own = [each for each in self._parameters if each.annotation is not Context]
+        self.guards = StepGuards(self.name, self.site, self.function, own)
 
     def arguments(self, context: Context, blackboard: Blackboard) -> dict[str, Any]:
         """Return the newest value for each parameter."""
@@ -75,7 +83,7 @@ class Domain:
         self.site = site = Site(agent)
         if inspect.isclass(agent) or (spec := site.only(Agent)) is None:
             raise BindingError(f"{site}: pass an instance of a class that has @Agent")
-        check_attached(site, (Agent,), "a planning agent")
+        check_step(site, (Agent,), "a planning agent")
         self.name, self.description = spec.name or str(site), spec.description
         self.actions: dict[str, tuple[Action, Method]] = {}
         self.conditions: dict[str, tuple[Condition, Method]] = {}
@@ -148,10 +156,12 @@ class Domain:
         return f"a value of type {need}" if need else f"the condition `{fact}`"
 
     def _add(self, site: Site, function: Callable[..., Any]) -> tuple[str, str] | None:
-        check_attached(site, (Action, AchievesGoal, Condition), "a planning agent's method")
+        check_step(site, (Action, AchievesGoal, Condition), "a planning agent's method")
         action, goal = site.only(Action), site.only(AchievesGoal)
         if goal and not action:
             raise site.error(goal, "needs @Action beside it")
+        if not action and (guard := site.only(ActionAnnotation)):
+            raise site.error(guard, "does nothing on a method that is not an action")
         method = Method(function, site)
         if condition := site.only(Condition):
             name = condition.name or site.method
@@ -166,6 +176,7 @@ class Domain:
                     goal or action,
                     "needs a return type, by which the planner connects it to other actions",
                 )
+            method.guard()
             self.actions[site.method] = action, method
         return (site.method, goal.description) if goal else None
 

@@ -1,19 +1,24 @@
 """Plan, run one step, and plan again."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import partial
+from typing import Any, Literal, TypeVar
 
+from annotated_agents.core.errors import PauseError
 from annotated_agents.core.execution import invoke, invoke_abandonable, run_sync
 from annotated_agents.core.goap import Step, plan
 from annotated_agents.models.messages import Usage
+from annotated_agents.pipeline.journal import once
 from annotated_agents.pipeline.mask import Mask
 from annotated_agents.planning.budget import BudgetSpentError, Spending
 from annotated_agents.planning.context import Context, PromptRunner, PromptSettings
 from annotated_agents.planning.domain import Domain, Method, ran
 
 _log = logging.getLogger("annotated_agents")
+
+_Value = TypeVar("_Value")
 
 Status = Literal["completed", "stuck", "terminated"]
 
@@ -52,6 +57,7 @@ class Process:
             self._blackboard.add(each)
         domain.check_reachable(self._blackboard)
         flags = dict.fromkeys(domain.flags, False)
+        self._prompts, self._flags = prompts, flags
         self._context = Context(PromptRunner(prompts), flags, self._blackboard)
         self._steps: list[str] = []
         self._lines: list[str] = []
@@ -65,13 +71,16 @@ class Process:
         try:
             while len(self._steps) < max_steps:
                 if (steps := await self.plan()) is None and on_stuck:
-                    await invoke(on_stuck, self._context)
+                    await self._once("on_stuck", partial(self._unstick, on_stuck))
                     steps = await self.plan()
                 if steps is None:
                     return self._end("stuck", f"is stuck short of {self._goal}: {self.lacking()}")
                 self._note(f"plan: {' -> '.join(step.name for step in steps)}")
                 _, method = domain.actions[steps[0].name]
-                self._blackboard.add(output := await self._call(method), method.makes.kinds)
+                self._blackboard.add(
+                    output := await self._once(method.name, partial(self._call, method)),
+                    method.makes.kinds,
+                )
                 self._steps.append(method.name)
                 if method.name == domain.goal and output is not None:
                     return self._end("completed", f"reached {self._goal}", output)
@@ -131,14 +140,40 @@ class Process:
     def _goal(self) -> str:
         return f"its goal ({self._domain.goal_description or self._domain.goal})"
 
+    async def _once(self, label: str, work: Callable[[], Awaitable[_Value]]) -> _Value:
+        """Do some work or, if it ended before a pause, do to the context what it did then."""
+        values, count = self._blackboard.values, len(self._blackboard.values)
+
+        async def noted() -> tuple[_Value, list[Any], dict[str, bool]]:
+            return await work(), values[count:], dict(self._flags)
+
+        result, added, flags = await once(label, noted)
+        for each in added[len(values) - count :]:
+            self._blackboard.add(each)
+        self._flags.update(flags)
+        return result
+
     async def _call(self, method: Method) -> Any:
-        return await invoke(method.function, **method.arguments(self._context, self._blackboard))
+        context = Context(PromptRunner(self._prompts, method.name), self._flags, self._blackboard)
+        arguments = method.arguments(context, self._blackboard)
+        own = {name: each for name, each in arguments.items() if each is not context}
+
+        def work(checked: Mapping[str, Any]) -> Awaitable[Any]:
+            return invoke(method.function, **{**arguments, **checked})
+
+        return await (method.guards.run(own, work) if method.guards else work(own))
+
+    async def _holds(self, condition: Method) -> bool:
+        return bool(await self._call(condition))
+
+    async def _unstick(self, on_stuck: Callable[[Context], Any]) -> None:
+        await invoke(on_stuck, self._context)
 
     async def _evaluate(self, name: str) -> bool:
         _, method = self._domain.conditions[name]
         try:
-            value = bool(await self._call(method))
-        except BudgetSpentError:
+            value = await self._once(f"condition {name}", partial(self._holds, method))
+        except (BudgetSpentError, PauseError):
             raise
         except Exception as error:
             value, self._faults[name] = (

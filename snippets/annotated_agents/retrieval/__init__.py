@@ -1,6 +1,6 @@
 """Documents, indexes and search, and the protocols by which an application adds its own."""
 
-from annotated_agents.retrieval.graph import GraphStore
+from annotated_agents.retrieval.graph import GraphStore, SearchableGraph
 from annotated_agents.retrieval.indexes import Index
 from annotated_agents.retrieval.loaders import Source
 from annotated_agents.retrieval.minilm import MiniLM
@@ -15,5 +15,6 @@ __all__ = [
     "MiniLM",
     "Passage",
     "Providers",
+    "SearchableGraph",
     "Source",
 ]

@@ -1,13 +1,19 @@
-"""Documents that point to one another."""
+"""Graphs: documents that point to one another, and databases that are asked at each search."""
 
 import posixpath
 import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath
-from typing import Protocol
+from typing import Any, Protocol, runtime_checkable
 from urllib.parse import unquote
 
+from annotated_agents.core.secrets import without_url_secrets
+from annotated_agents.core.values import as_text
+from annotated_agents.retrieval.indexes import telling_words
+from annotated_agents.retrieval.loaders import Source
 from annotated_agents.retrieval.passages import Document
+from annotated_agents.store.cypher import open_cypher
+from annotated_agents.store.facts import Facts
 
 _MARKDOWN_LINK = re.compile(r"\]\(<?([^)#\s>]+)")
 _WIKI_LINK = re.compile(r"\[\[([^\]\[|#]+)")
@@ -21,6 +27,39 @@ class GraphStore(Protocol):
 
     def links(self, source: str) -> Iterable[str]:
         """Return the sources of the documents that one document links to."""
+
+
+@runtime_checkable
+class SearchableGraph(Protocol):
+    """A graph that does its own searching, so that nothing is read from it beforehand."""
+
+    def search(self, query: str, top_k: int, /) -> Iterable[Document]:
+        """Return at most `top_k` documents for a query, best first."""
+
+
+class CypherGraph:
+    """The facts of `KnowledgeTools`, or else the rows of the source's own query."""
+
+    def __init__(self, source: Source) -> None:
+        self._database, self._query = open_cypher(source.location), source.query
+        self.kind = self._database.kind
+        self._name = without_url_secrets(source.location).partition("://")[2].rpartition("/")[2]
+        self.search("graph", 1)  # A database that is missing, or a wrong query, fails now.
+
+    def search(self, query: str, top_k: int, /) -> list[Document]:
+        """Return the documents for a query, which reaches the database only as parameters."""
+        if not (words := telling_words(query)):
+            return []
+        if not self._query:
+            facts = Facts(self._database).search(words, top_k)
+            return [Document(each.subject, str(each)) for each in facts]
+        rows = self._database.read(self._query, {"query": query, "words": words, "top_k": top_k})
+        return [self._document(row) for row in rows[:top_k]]
+
+    def _document(self, row: dict[str, Any]) -> Document:
+        source = row.pop("source", None) or self._name
+        lines = (f"{name}: {as_text(each)}" for name, each in row.items() if each is not None)
+        return Document(str(source), "\n".join(lines))
 
 
 class LinkGraph:

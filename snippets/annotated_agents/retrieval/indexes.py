@@ -7,12 +7,14 @@ import unicodedata
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 Embedder = Callable[[Sequence[str]], Any]
 """Returns one vector for each text."""
+
+_Item = TypeVar("_Item")
 
 MAX_QUERY_WORDS = 200
 _FUSION_OFFSET = 60
@@ -57,12 +59,10 @@ class KeywordIndex:
 
     def search(self, query: str, top_k: int) -> list[int]:
         """Return the texts that have any of the query's words, best first."""
-        words = list(dict.fromkeys(re.findall(r"[^\W_]+", _normal(query).lower())))
-        telling = [word for word in words if word not in _COMMON_WORDS] or words
-        if not telling:
+        if not (words := telling_words(query)):
             return []
         # Each word is quoted, so that none is read as FTS5's own syntax.
-        match = " OR ".join(f'"{word}"' for word in telling[:MAX_QUERY_WORDS])
+        match = " OR ".join(f'"{word}"' for word in words)
         select = "SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY rank LIMIT ?"
         with self._lock:
             return [row[0] for row in self._db.execute(select, (match, top_k))]
@@ -107,9 +107,15 @@ class VectorIndex:
         return vectors
 
 
-def fused(rankings: Iterable[Sequence[int]]) -> list[int]:
+def telling_words(query: str) -> list[str]:
+    """Return the words of a query, without the common ones unless it has no other."""
+    words = list(dict.fromkeys(re.findall(r"[^\W_]+", _normal(query).lower())))
+    return ([word for word in words if word not in _COMMON_WORDS] or words)[:MAX_QUERY_WORDS]
+
+
+def fused(rankings: Iterable[Sequence[_Item]]) -> list[_Item]:
     """Merge rankings by reciprocal rank, since their scores are not on one scale."""
-    scores: defaultdict[int, float] = defaultdict(float)
+    scores: defaultdict[_Item, float] = defaultdict(float)
     for ranking in rankings:
         for rank, each in enumerate(ranking, 1):
             scores[each] += 1 / (_FUSION_OFFSET + rank)

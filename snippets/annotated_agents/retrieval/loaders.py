@@ -43,6 +43,11 @@ def load_files(source: Source) -> Iterator[Document]:
             source.skipped.append(f"{path}: {getattr(error, 'strerror', None) or error}")
 
 
+def load_nothing(_source: Source) -> list[Document]:
+    """Begin a source whose documents are added while the agent runs."""
+    return []
+
+
 def load_url(source: Source) -> Iterator[Document]:
     """Fetch one page."""
     if not is_url(source.location):

@@ -10,7 +10,7 @@ from annotated_agents.core.annotation import suggestion
 from annotated_agents.core.errors import BindingError
 from annotated_agents.models.messages import Model
 from annotated_agents.retrieval import model_tasks
-from annotated_agents.retrieval.graph import GraphStore
+from annotated_agents.retrieval.graph import GraphStore, SearchableGraph
 from annotated_agents.retrieval.indexes import Embedder, Index, KeywordIndex, VectorIndex
 from annotated_agents.retrieval.loaders import Loader, Source, load_files, load_sqlite, load_url
 from annotated_agents.retrieval.minilm import MiniLM
@@ -32,8 +32,8 @@ class Providers:
 
     embedder: Embedder | None = None
     """Turns texts into vectors; by default `MiniLM`."""
-    graph: Callable[[Source], GraphStore] | None = None
-    """Opens a graph; by default, that of the links between a source's documents."""
+    graph: Callable[[Source], GraphStore | SearchableGraph] | None = None
+    """Opens a graph; by default a Cypher database, or the links between a source's documents."""
     loaders: Mapping[str, Loader] = field(default_factory=dict)
     """Functions that read a source, by `file`, `url`, or the scheme of a database's location."""
     rerankers: Mapping[str, Callable[[str, Sequence[str]], Sequence[float]]] = field(

@@ -18,6 +18,7 @@ from annotated_agents.guards.guardrails import (
 from annotated_agents.guards.idempotent import Idempotent
 from annotated_agents.guards.rate_limit import RateLimit
 from annotated_agents.guards.resilience import Resilience
+from annotated_agents.guards.sandbox import Sandbox, SandboxError
 from annotated_agents.guards.security import Security
 from annotated_agents.guards.telemetry import Metered, Traced
 from annotated_agents.models import LLMSpec, Provider
@@ -39,6 +40,9 @@ from annotated_agents.roles.actions.output_format import OutputFormatSpec
 from annotated_agents.roles.actions.web_service import HttpMethod, WebService
 from annotated_agents.roles.agent import Agent
 from annotated_agents.roles.binding.role import Role
+from annotated_agents.roles.channels.channel import Channel, Connection, Reply
+from annotated_agents.roles.channels.console import ConsoleChannel
+from annotated_agents.roles.channels.websocket import WebSocketChannel
 from annotated_agents.roles.chat import Answer
 from annotated_agents.roles.coordination.consensus import Consensus
 from annotated_agents.roles.coordination.coordination import Coordination
@@ -54,6 +58,7 @@ from annotated_agents.roles.correctness.evaluation import (
 from annotated_agents.roles.correctness.goal import Goal, GoalError
 from annotated_agents.roles.correctness.norms import Norm, NormError, Norms, NormType
 from annotated_agents.roles.correctness.state import InvariantCheck, State
+from annotated_agents.roles.correctness.state_machine import StateError, StateMachine, Transition
 from annotated_agents.roles.knowledge.base import KnowledgeBase
 from annotated_agents.roles.knowledge.diagnostics import diagnose_knowledge
 from annotated_agents.roles.knowledge.knowledge import Knowledge, KnowledgeType, KnowledgeUse
@@ -61,10 +66,12 @@ from annotated_agents.roles.knowledge.search import Search, SearchError, SearchF
 from annotated_agents.roles.lifecycle.events import Event, EventEmitter, EventHandler
 from annotated_agents.roles.lifecycle.hooks import AgentState, Lifecycle
 from annotated_agents.roles.memory.memory import Memory, MemorySpec, VectorMemory
+from annotated_agents.roles.memory.reading import Conversation
 from annotated_agents.roles.specs.action_spec import ActionResult, ActionSpec, ActionType
 from annotated_agents.roles.specs.agent_spec import AgentSpec
 from annotated_agents.roles.specs.communication import Communication, CommunicationStyle
 from annotated_agents.roles.specs.role_spec import RoleSpec
+from annotated_agents.roles.streaming import StreamEvent
 from annotated_agents.tools import BuiltInTool, Tool, ToolExample, ToolParam
 
 __all__ = [
@@ -84,12 +91,16 @@ __all__ = [
     "AuthorityScope",
     "BuiltInTool",
     "Caller",
+    "Channel",
     "CircuitBreaker",
     "Communication",
     "CommunicationStyle",
+    "Connection",
     "Consensus",
+    "ConsoleChannel",
     "Contract",
     "ContractError",
+    "Conversation",
     "Coordination",
     "DIDSpec",
     "Directory",
@@ -136,23 +147,31 @@ __all__ = [
     "QualityGate",
     "QualityGateError",
     "RateLimit",
+    "Reply",
     "Resilience",
     "Retry",
     "Role",
     "RoleSpec",
+    "Sandbox",
+    "SandboxError",
     "Search",
     "SearchError",
     "SearchFailure",
     "Security",
     "State",
+    "StateError",
+    "StateMachine",
     "Strategy",
+    "StreamEvent",
     "Tool",
     "ToolExample",
     "ToolParam",
     "Traced",
+    "Transition",
     "UnavailableError",
     "VectorMemory",
     "WebService",
+    "WebSocketChannel",
     "diagnose_knowledge",
 ]
 

@@ -1,9 +1,9 @@
 """`Agent`: the public face of the roles family, with a plain and an async form of each call."""
 
 import asyncio
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 from opentelemetry.metrics import MeterProvider
@@ -14,7 +14,7 @@ from annotated_agents.core.clock import Clock, SystemClock
 from annotated_agents.core.execution import Runner
 from annotated_agents.core.hints import check_arguments
 from annotated_agents.guards.approvals import Approvals
-from annotated_agents.models.configuration import LLMConfig
+from annotated_agents.models.configuration import Configuration, LLMConfig
 from annotated_agents.models.llm_spec import LLMSpec
 from annotated_agents.models.messages import LLM, ToolCall
 from annotated_agents.pipeline.action import Action
@@ -38,18 +38,22 @@ from annotated_agents.roles.coordination.coordination import Coordinator
 from annotated_agents.roles.coordination.groups import Directory, Memberships
 from annotated_agents.roles.coordination.negotiation import Deal
 from annotated_agents.roles.correctness.evaluation import Scores
+from annotated_agents.roles.correctness.state_machine import StateMachines
 from annotated_agents.roles.knowledge.base import KnowledgeBase, Sources
 from annotated_agents.roles.knowledge.knowledge import Knowledge
 from annotated_agents.roles.lifecycle.events import EventBus
 from annotated_agents.roles.lifecycle.hooks import AgentState, LifecycleManager
 from annotated_agents.roles.memory.conversations import Conversations
 from annotated_agents.roles.memory.memory import MemorySpec
+from annotated_agents.roles.memory.reading import ConversationReader
 from annotated_agents.roles.model_tools import ModelTools
 from annotated_agents.roles.service import Service
 from annotated_agents.roles.specs.agent_spec import AgentSpec
+from annotated_agents.roles.steps import action_step, chat_step
+from annotated_agents.roles.streaming import StreamEvent, events_of
 from annotated_agents.tools.loop import MAX_TURNS
 from annotated_agents.tools.policy import Policy, ToolCallFilter
-from annotated_agents.tools.tool import tools_of
+from annotated_agents.tools.tool import instantiated, tools_of
 
 
 class Agent:
@@ -61,7 +65,7 @@ class Agent:
     Args:
         name: The agent's name in records, groups, memory and `llm_config`; by default its class's.
         llm: The model, as an `LLMSpec` or a client. An agent without one can still run actions.
-        llm_config: Overrides of the agent's `LLMSpec`, as a mapping or the path of a TOML file.
+        llm_config: Overrides of the agent's `LLMSpec`, as a mapping, a TOML file or other sources.
         roles: The roles whose actions the agent can perform.
         tools: Tool functions, objects that have tools, and built-in kits.
         max_turns: The most model calls for one question.
@@ -116,15 +120,15 @@ class Agent:
             roles = spec.make_roles(site)
         self._principal, self._scope, self._sink = principal, scope, liability_sink
         self._runner = Runner()
+        tools = list(map(instantiated, tools))  # A kit may create the graph that a source reads.
         host, resources = (
             Host(self.name, clock or SystemClock(), tracer_provider, meter_provider),
             ExitStack(),
         )
         models = AgentModels(
             site,
-            self.name,
             llm,
-            llm_config or {},
+            Configuration(llm_config, self.name),
             max_context_tokens,
             resources,
             host.clock,
@@ -197,6 +201,16 @@ class Agent:
             self._service.serve(caller, self._service.ask, question, conversation, on_text)
         )
 
+    def astream(
+        self, question: str, *, caller: Caller | None = None, conversation: str = ""
+    ) -> AsyncGenerator[StreamEvent, None]:
+        """Do what `achat` does, and yield the text, the tool calls and the answer or the pause.
+
+        Closing the iterator before its end cancels the turn.
+        """
+        ask = partial(self._service.serve, caller, self._service.ask, question, conversation)
+        return events_of(lambda on_text, observer: self._runner.run_async(ask(on_text, observer)))
+
     def resume(
         self, approval_id: str, *, caller: Caller | None = None, on_text: OnText | None = None
     ) -> Answer:
@@ -227,7 +241,12 @@ class Agent:
         )
 
     def execute_action(
-        self, name: str, arguments: Mapping[str, Any] | None = None, *, caller: Caller | None = None
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        caller: Caller | None = None,
+        conversation: str | None = None,
     ) -> Any:
         """Run an action through all of its guards, and return its result or raise its error.
 
@@ -236,17 +255,23 @@ class Agent:
             arguments: The arguments, under the names that the model would use.
             caller: On whose behalf the call is made; by default the agent's own,
                 or within another call that call's caller.
+            conversation: The conversation whose states and approvals apply to the call.
         """
         return self._runner.run_sync(
-            self._service.serve(caller, self._service.execute, name, arguments)
+            self._service.serve(caller, self._service.execute, name, arguments, conversation)
         )
 
     async def aexecute_action(
-        self, name: str, arguments: Mapping[str, Any] | None = None, *, caller: Caller | None = None
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        caller: Caller | None = None,
+        conversation: str | None = None,
     ) -> Any:
         """Do what `execute_action` does, without blocking the event loop."""
         return await self._runner.run_async(
-            self._service.serve(caller, self._service.execute, name, arguments)
+            self._service.serve(caller, self._service.execute, name, arguments, conversation)
         )
 
     def pursue(self, goal: str = "", *, caller: Caller | None = None) -> list[str]:
@@ -304,6 +329,17 @@ class Agent:
         self._service.tools.add(self._accountable(bound))
         self._service.guard_direct_calls(bound)
 
+    def as_step(self, action: str = "", *, input_key: str = "question") -> Callable[..., Any]:
+        """Return an action, or else the whole agent, as a function for `workflows.Agent`.
+
+        Args:
+            action: The name of the action, whose arguments the workflow reads from its scope.
+            input_key: For the whole agent, the key of the scope that holds the question.
+        """
+        if action:
+            return action_step(self._service.action(action), self.execute_action)
+        return chat_step(self.name, self._parts.prompt.summary(), input_key, self.chat)
+
     def check_quality(self) -> dict[str, float]:
         """Return each metric's mean score so far, or raise if a `@QualityGate` is not met."""
         return self._parts[Scores].check()
@@ -323,6 +359,12 @@ class Agent:
     def approvals(self) -> Approvals:
         """The calls that wait for a person's decision."""
         return Approvals(self._parts.host.store)
+
+    @property
+    def conversations(self) -> ConversationReader:
+        """The stored conversations, to list and to read."""
+        initial = self._parts[StateMachines].initial
+        return ConversationReader(self._parts[Conversations], initial, self._service.origin_for)
 
     @property
     def knowledge(self) -> KnowledgeBase:

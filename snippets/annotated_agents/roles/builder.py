@@ -29,6 +29,7 @@ from annotated_agents.roles.correctness.evaluation import Scores
 from annotated_agents.roles.correctness.goal import Goals
 from annotated_agents.roles.correctness.norms import Rulebook
 from annotated_agents.roles.correctness.state import RoleStates, refuse_state
+from annotated_agents.roles.correctness.state_machine import StateMachines
 from annotated_agents.roles.knowledge.base import Sources
 from annotated_agents.roles.lifecycle.events import EventBus
 from annotated_agents.roles.lifecycle.hooks import LifecycleManager
@@ -50,8 +51,9 @@ def add_parts(
     """Create the parts that belong to particular annotations."""
     name, states = parts.host.name, RoleStates()
     lifecycle, memberships = LifecycleManager(name, parts.resources), Memberships(name, directory)
+    parts.resources.callback(parts.host.store.database.close)
     parts.add(
-        *(lifecycle, memberships, states, Goals(), Scores(), Keyring()),
+        *(lifecycle, memberships, states, Goals(), Scores(), Keyring(), StateMachines()),
         EventBus(name, parts.actions, runner),
         Coordinator(name, memberships, runner),
         Conversations(parts.host.store, providers),
@@ -73,6 +75,7 @@ def bind(agent: object, roles: Sequence[Role], parts: Parts) -> None:
     parts.prompt.writers.append(parts[Sources].describe)
     for role in roles:
         parts.prompt.add_role(role)
+        parts.models.name_role(role, type(role).__name__)
         parts[RoleStates].add(role, actions_of(role, parts.actions).values(), parts.prompt)
     for annotation, site in placed:
         if isinstance(annotation, RoleAnnotation):

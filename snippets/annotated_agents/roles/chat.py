@@ -17,6 +17,7 @@ from annotated_agents.roles.binding.prompt import SystemPrompt
 from annotated_agents.roles.lifecycle.events import EventBus
 from annotated_agents.roles.memory.conversations import Conversations
 from annotated_agents.roles.model_tools import ModelTools
+from annotated_agents.roles.streaming import Observer
 from annotated_agents.roles.turn import TurnLoop, with_text
 from annotated_agents.store.calls import StoredCall
 from annotated_agents.store.turns import Turn
@@ -51,7 +52,9 @@ class Chat:
     max_turns: int
     is_parallel: bool
 
-    async def ask(self, question: str, conversation: str, on_text: OnText | None) -> Answer:
+    async def ask(
+        self, question: str, conversation: str, on_text: OnText | None, observer: Observer | None
+    ) -> Answer:
         """Answer a new question, once the earlier ones in its conversation have been answered."""
         for check in self.settings.question_checks:
             question = check(question)
@@ -59,7 +62,9 @@ class Chat:
         async with origin.host.store.holding(origin.key) as holder:
             with acting_from(origin):
                 await self.events.publish("run_start", question=question)
-            return await self._run(Turn([Message("user", question)]), origin, holder, on_text)
+            return await self._run(
+                Turn([Message("user", question)]), origin, holder, on_text, observer
+            )
 
     async def resume(self, request: StoredCall, on_text: OnText | None) -> Answer:
         """Go on with the turn that waits for a request, or else carry it out in a new turn."""
@@ -70,7 +75,24 @@ class Chat:
             turn = turn or _turn_for(await resumable(request.id, origin))
             return await self._run(turn, origin, holder, on_text)
 
-    async def _run(self, turn: Turn, origin: Origin, holder: str, on_text: OnText | None) -> Answer:
+    async def finish(self, approval_id: str, on_text: OnText | None) -> Answer:
+        """Return the answer of the turn that waited for a request, and resume it if it has none."""
+        origin = origins.get()
+        request, store = await request_of(approval_id, origin), origin.host.store
+        key = replace(origin, conversation=request.conversation).key
+        for turn in await store.run(store.turns.latest, key, None):
+            if approval_id in turn.approvals and turn.state == "answered":
+                return Answer(turn.messages[-1].content)
+        return await self.resume(request, on_text)
+
+    async def _run(
+        self,
+        turn: Turn,
+        origin: Origin,
+        holder: str,
+        on_text: OnText | None,
+        observer: Observer | None = None,
+    ) -> Answer:
         is_resumed, turn.state = bool(turn.approvals), "running"
         origin = replace(origin, turn=turn.id)
         loop = TurnLoop(
@@ -80,6 +102,7 @@ class Chat:
             tools=self.tools,
             events=self.events,
             checks=self.settings.answer_checks,
+            observer=observer,
             model=self.model,
             shape=self.settings.answer_shape,
             max_turns=self.max_turns,

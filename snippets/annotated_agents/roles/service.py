@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeVar
 
 from annotated_agents.core.annotation import suggestion
@@ -12,6 +13,7 @@ from annotated_agents.models.messages import ToolCall
 from annotated_agents.pipeline.action import Action
 from annotated_agents.pipeline.call import Call
 from annotated_agents.pipeline.direct_calls import wrappers_of
+from annotated_agents.pipeline.journal import journaled, next_slot
 from annotated_agents.pipeline.origin import Caller, Origin, acting_from, new_origin, origins
 from annotated_agents.pipeline.reports import report_of
 from annotated_agents.roles.binding.parts import Parts
@@ -21,7 +23,9 @@ from annotated_agents.roles.lifecycle.events import EventBus
 from annotated_agents.roles.lifecycle.hooks import LifecycleManager
 from annotated_agents.roles.memory.conversations import Conversations
 from annotated_agents.roles.model_tools import ModelTools
+from annotated_agents.roles.streaming import Observer
 from annotated_agents.roles.turn import call_for
+from annotated_agents.store.calls import RUN
 
 _Result = TypeVar("_Result")
 
@@ -65,25 +69,50 @@ class Service:
         finally:
             lifecycle.calls.discard(scope)
 
-    def execute(self, name: str, arguments: Mapping[str, Any] | None = None) -> Awaitable[Any]:
-        """Run an action."""
+    def action(self, name: str) -> Action:
+        """Return the action that has a name."""
         if (action := self.parts.actions.get(name)) is None:
             problem = f"has no action `{name}`{suggestion(name, self.parts.actions)}"
             raise ArgumentError(f"{self.parts.host.name} {problem}")
-        return action.run(Call(name, arguments or {}, origins.get()))
+        return action
 
-    async def ask(self, question: str, conversation: str, on_text: OnText | None) -> Answer:
-        """Answer a question."""
-        if not isinstance(conversation, str):
-            raise ArgumentError(f"`conversation` must be text, not {type(conversation).__name__}")
-        if self.chat is None:
+    def execute(
+        self, name: str, arguments: Mapping[str, Any] | None = None, conversation: str | None = None
+    ) -> Awaitable[Any]:
+        """Run an action."""
+        action, origin = self.action(name), origins.get()
+        if conversation is not None:
+            origin.conversation = _checked(conversation)
+        return journaled(action.run, Call(name, arguments or {}, origin))
+
+    async def ask(
+        self,
+        question: str,
+        conversation: str,
+        on_text: OnText | None,
+        observer: Observer | None = None,
+    ) -> Answer:
+        """Answer a question. In a run that is resumed, go on with the turn that paused the run."""
+        if (chat := self.chat) is None:
             raise AgentError(f"{self.parts.host.name} has no model to chat with; pass `llm`")
-        return await self.chat.ask(question, conversation, on_text)
+        ask = partial(chat.ask, question, _checked(conversation), on_text, observer)
+        if (slot := next_slot(f"chat with {self.parts.host.name}")) is None:
+            return await ask()
+        answers: list[Answer] = []
+
+        async def ask_or_resume(approval: str) -> str:
+            answers.append(await (chat.finish(approval, on_text) if approval else ask()))
+            return str(answers[0])
+
+        text = await slot.apart(ask_or_resume)
+        return answers[0] if answers else Answer(text)
 
     async def resume(self, approval_id: str, on_text: OnText | None) -> Answer:
         """Carry out a request that has been decided, in its conversation if it has one."""
         origin = origins.get()
         row = await request_of(approval_id, origin)
+        if (row.waiting_turn or "").startswith(RUN):
+            raise ArgumentError(f"a workflow or a plan waits for `{row.id}`; resume that instead")
         if self.chat and row.conversation is not None:
             return await self.chat.resume(row, on_text)
         if (row := await resumable(row.id, origin)).state == "rejected":
@@ -110,3 +139,9 @@ class Service:
         """Delete what is stored of a caller."""
         stored, memory = self.origin_for(caller).stored_caller, self.parts[Conversations]
         await memory.store.run(memory.forget, stored, conversation)
+
+
+def _checked(conversation: str) -> str:
+    if not isinstance(conversation, str):
+        raise ArgumentError(f"`conversation` must be text, not {type(conversation).__name__}")
+    return conversation

@@ -16,6 +16,7 @@ from annotated_agents.pipeline.origin import Origin
 from annotated_agents.pipeline.reports import INTERRUPTED
 from annotated_agents.roles.lifecycle.events import EventBus
 from annotated_agents.roles.model_tools import ModelTools
+from annotated_agents.roles.streaming import Observer, StreamEvent
 from annotated_agents.store.calls import ENDED, StoredCall
 from annotated_agents.store.turns import Turn
 from annotated_agents.tools.loop import ToolLoop
@@ -43,6 +44,7 @@ class TurnLoop(ToolLoop):
     tools: ModelTools
     events: EventBus
     checks: Sequence[OutputCheck] = ()
+    observer: Observer | None = None
     _saving: threading.Lock = field(default_factory=threading.Lock)
 
     async def save(self, *, as_latest: bool = False) -> None:
@@ -52,6 +54,9 @@ class TurnLoop(ToolLoop):
     async def execute(self, call: ToolCall) -> Execution:
         """Make a call, unless the stored turn shows that it has been made before."""
         turn = self.turn
+        if self.observer:
+            shown = self.toolbox.mask_of(call.name).data(call.arguments)
+            self.observer(StreamEvent("tool_call", tool_call=replace(call, arguments=shown)))
         if call.id in turn.started:
             told = Message("tool", INTERRUPTED, tool_call_id=call.id, is_error=True)
             return Execution(call, told, error=InDoubtError(INTERRUPTED))
@@ -90,6 +95,10 @@ class TurnLoop(ToolLoop):
                 turn.started.remove(call.id)
         await self.save()
         report_overrun(execution.progress, partial(self._note_late_end, execution.message))
+        if self.observer:
+            shown = replace(call, arguments=execution.mask.data(call.arguments))
+            is_error = execution.error is not None
+            self.observer(StreamEvent("tool_result", tool_call=shown, is_error=is_error))
         await self.events.publish("tool_call", tool=call.name, is_error=execution.error is not None)
 
     async def after_batch(self, batch: Sequence[Execution]) -> None:
@@ -111,7 +120,7 @@ class TurnLoop(ToolLoop):
             if row.state == "rejected":
                 return refused(asked, rejection_of(row))
             if row.state in ENDED:
-                text, is_error = row.report or (INTERRUPTED, True)
+                text, is_error, *_ = row.report or (INTERRUPTED, True)
                 told = Message("tool", text, tool_call_id=asked.id, is_error=is_error)
                 return Execution(asked, told, error=InDoubtError(text) if is_error else None)
             if row.state == "expired" or (row.arguments is None and row.turn):

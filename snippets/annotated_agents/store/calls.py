@@ -25,6 +25,9 @@ StoredCall = sql.Row[Any]
 ENDED = ("rejected", "done", "in_doubt")
 """The states of a call that will never run from now on."""
 
+RUN = "run:"
+"""How the id of a workflow's or a plan's run begins, where it stands for that of a turn."""
+
 _STATES_BY_PREFERENCE = ("approved", "requested", "rejected")
 _FORGET_ARGUMENTS = {"arguments": None, "key": None, "given_key": None}
 _SWEEP_BATCH = 100
@@ -116,17 +119,26 @@ class Calls:
         with self._database.transaction() as db:
             db.execute(calls.update().where(*mine).values(state="in_doubt"))
 
-    def end(self, call_id: str, holder: str, outcome: dict[str, Any]) -> None:
-        """Record how a call has ended. `outcome` has its new columns, with a Python `result`."""
+    def end(self, call_id: str, holder: str, outcome: dict[str, Any], returned: Any) -> None:
+        """Record how a call has ended.
+
+        Args:
+            call_id: The id of the call.
+            holder: The name under which it was claimed.
+            outcome: Its new columns, with `result` still as a Python value.
+            returned: What its caller got, which is kept if a run is waiting for it.
+        """
         with self._database.transaction() as db:
             if (row := self._get(db, call_id)) is None or row.holder not in (holder, None):
                 return
             self._codec.release(call_id)
-            values = {**RELEASED, **_FORGET_ARGUMENTS, **outcome}
+            values: dict[str, Any] = {**RELEASED, **_FORGET_ARGUMENTS, **outcome}
             if "result" in values:
                 values["result"] = self._codec.write(values["result"], call_id)
             if row.waiting_turn is None:
                 values |= {"awaits_resume": False, "report": None}
+            elif row.waiting_turn.startswith(RUN):
+                values["report"] = [*values["report"], self._codec.write(returned, call_id)]
             row = self._update(db, row, values)
             if row.repeat_key is None:
                 self._drop_key(db, row)
@@ -180,6 +192,15 @@ class Calls:
             spent = (calls.c.id.in_(told_of), calls.c.state.in_([*ENDED, "expired"]))
             db.execute(calls.update().where(*spent), {"awaits_resume": False})
 
+    def note_run(self, run: str, call_id: str, *, is_waiting: bool) -> None:
+        """Note that a run waits for a call, or that it has its outcome and waits no more."""
+        with self._database.transaction() as db:
+            self.note_turn(
+                db, run, [call_id] if is_waiting else (), () if is_waiting else [call_id]
+            )
+            if not is_waiting:
+                db.execute(calls.update().where(calls.c.id == call_id), {"report": None})
+
     def get(self, call_id: str) -> StoredCall | None:
         """Return a call, unless it has been forgotten."""
         with self._transaction() as db:
@@ -188,7 +209,11 @@ class Calls:
     def where(self, *conditions: sql.ColumnElement[bool]) -> list[StoredCall]:
         """Return the calls that meet some conditions, oldest first."""
         with self._transaction() as db:
-            return self._select(db, calls.c.agent == self._agent, *conditions)
+            query = calls.select().where(calls.c.agent == self._agent, *conditions)
+            rows = db.execute(query.order_by(calls.c.position)).all()
+            # Only a row that time has changed is locked, so that a list holds up no worker.
+            current = (self._get(db, row.id) if self._next_state(row) else row for row in rows)
+            return [row for row in current if row is not None]
 
     def forget(self, db: sql.Connection, caller: str, conversation: str | None) -> None:
         """Delete a caller's calls, or those of one conversation."""
@@ -235,16 +260,17 @@ class Calls:
 
     def _current(self, db: sql.Connection, row: StoredCall) -> StoredCall:
         """Return a row after recording what time has done to it."""
-        if self._leases.is_held(row):
-            return row
-        if row.holder and row.state in ("started", "in_doubt"):  # Its worker has died.
-            change = {"state": "in_doubt"}
-        elif row.state in ("requested", "approved") and self._is_due(row):
-            change = {"state": "expired"}
-        else:
+        if not (state := self._next_state(row)):
             return row
         self._codec.release(row.id)
-        return self._update(db, row, {**change, **_FORGET_ARGUMENTS, **RELEASED})
+        return self._update(db, row, {"state": state, **_FORGET_ARGUMENTS, **RELEASED})
+
+    def _next_state(self, row: StoredCall) -> str:
+        if self._leases.is_held(row):
+            return ""
+        if row.holder and row.state in ("started", "in_doubt"):  # Its worker has died.
+            return "in_doubt"
+        return "expired" if row.state in ("requested", "approved") and self._is_due(row) else ""
 
     def _is_due(self, row: StoredCall) -> bool:
         return row.expires_at is not None and row.expires_at <= self._clock.now()

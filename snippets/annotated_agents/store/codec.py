@@ -1,7 +1,7 @@
 """Store arguments and results as JSON, and get them back with their types.
 
-Reading imports nothing. It builds only the plain types below, and enums, named tuples, dataclasses
-and pydantic models that the process has already defined.
+Reading imports nothing. It builds only the plain types below, and the enums, errors, named tuples,
+dataclasses and pydantic models that the process has already defined.
 """
 
 import base64
@@ -15,13 +15,15 @@ import pathlib
 import uuid
 import weakref
 import zoneinfo
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
 from typing import Any, ClassVar
 
 import pydantic
 
 from annotated_agents.core.errors import StoreError
+from annotated_agents.models.messages import Message
+from annotated_agents.store.messages import message_from, stored_message
 
 _Pair = tuple[Callable[[Any], Any], Callable[[Any], Any]]
 
@@ -55,6 +57,7 @@ _PLAIN: dict[type, _Pair] = {
         lambda value: [value.days, value.seconds, value.microseconds],
         lambda parts: datetime.timedelta(*parts),
     ),
+    Message: (stored_message, message_from),
     pydantic.SecretStr: (pydantic.SecretStr.get_secret_value, pydantic.SecretStr),
     pydantic.SecretBytes: (pydantic.SecretBytes.get_secret_value, pydantic.SecretBytes),
 }
@@ -67,11 +70,15 @@ class Storable:
     stored_as: ClassVar[type]
 
 
+_RECORDS = (Enum, Exception, Storable, tuple, pydantic.BaseModel)
+_SIMPLE = (str, int, float, type(None))
+
+
 class Codec:
     """A value of any other type is kept as it is, and so only this process can get it back."""
 
-    def __init__(self) -> None:
-        self._classes: weakref.WeakValueDictionary[str, type] = weakref.WeakValueDictionary()
+    def __init__(self, classes: Mapping[str, type] | None = None) -> None:
+        self._classes = weakref.WeakValueDictionary(classes or {})
         self._live: dict[str, dict[str, Any]] = {}
 
     def write(self, value: Any, owner: str) -> dict[str, Any]:
@@ -101,6 +108,9 @@ class Codec:
             return [self._data(each, live) for each in value]
         if kind in _PLAIN:
             return {"type": kind.__name__, "of": self._data(_PLAIN[kind][0](value), live)}
+        if isinstance(value, type):  # A typed key of a workflow is a class.
+            self._classes[name := _name(value)] = value
+            return {"class": name, "itself": True}
         if (parts := _parts_of(value)) is None:
             return _kept(value, live)
         self._classes[name := _name(kind)] = kind
@@ -115,9 +125,14 @@ class Codec:
             return _PLAIN_BY_NAME[data["type"]](self._value(data["of"], live))
         if data.get("kept") in live:
             return live[data["kept"]]
-        if "of" in data and (kind := self._classes.get(data["class"]) or _defined(data["class"])):
+        if "kept" not in data and (
+            kind := self._classes.get(data["class"]) or _defined(data["class"])
+        ):
             self._classes[data["class"]] = kind
-            return _built(kind, self._value(data["of"], live))
+            if "itself" in data:
+                return kind
+            if issubclass(kind, _RECORDS) or dataclasses.is_dataclass(kind):
+                return _built(kind, self._value(data["of"], live))
         raise StoreError(f"a stored value is a {data['class']}, which this process cannot restore")
 
 
@@ -134,6 +149,10 @@ def _parts_of(value: Any) -> Any:
     """Return what a record is made of, or None for any other object."""
     if isinstance(value, Enum):
         return [value.value]
+    if isinstance(value, Exception):
+        simple = {name: each for name, each in vars(value).items() if isinstance(each, _SIMPLE)}
+        has_simple_arguments = all(isinstance(each, _SIMPLE) for each in value.args)
+        return [list(value.args) if has_simple_arguments else [str(value)], simple]
     if isinstance(value, Storable):
         return [value.stored_as(value), dict(vars(value))]
     if isinstance(value, tuple) and hasattr(value, "_make"):
@@ -149,6 +168,11 @@ def _built(kind: Any, parts: Any) -> Any:
     """No validator or `__post_init__` runs, since the parts have been through them once."""
     if issubclass(kind, Enum):
         return kind(parts[0])
+    if issubclass(kind, Exception):
+        error = kind.__new__(kind, *parts[0])
+        error.args = tuple(parts[0])
+        vars(error).update(parts[1])
+        return error
     if issubclass(kind, tuple):
         return tuple.__new__(kind, parts)
     if issubclass(kind, pydantic.BaseModel):
@@ -163,11 +187,8 @@ def _built(kind: Any, parts: Any) -> Any:
 
 
 def _defined(name: str) -> type | None:
-    """Return the newest class of records that has a name, even if a function has defined it."""
-    found = [each for each in _subclasses() if _name(each) == name]
-    bases = (Enum, Storable, tuple, pydantic.BaseModel)
-    records = [each for each in found if issubclass(each, bases) or dataclasses.is_dataclass(each)]
-    return records[-1] if records else None
+    """Return the newest class that has a name, even if a function has defined it."""
+    return next((each for each in reversed(list(_subclasses())) if _name(each) == name), None)
 
 
 def _subclasses() -> Iterator[type]:

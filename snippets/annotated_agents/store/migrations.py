@@ -24,11 +24,11 @@ def prepare(db: sql.Connection, location: str) -> None:
     if version > FORMAT:
         problem = f"it has format {version}, and this release reads up to {FORMAT}"
         raise StoreError(f"{location} cannot be used: {problem}")
-    metadata.create_all(db)
+    metadata.create_all(db, checkfirst=False)
     db.execute(formats.insert().values(version=FORMAT))
-    # Releases that read only an earlier format look here, and then refuse the file.
-    db.exec_driver_sql(f"PRAGMA application_id = {_APPLICATION_ID}")
-    db.exec_driver_sql(f"PRAGMA user_version = {FORMAT}")
+    if db.dialect.name == "sqlite":  # Earlier releases look here, and then refuse the file.
+        db.exec_driver_sql(f"PRAGMA application_id = {_APPLICATION_ID}")
+        db.exec_driver_sql(f"PRAGMA user_version = {FORMAT}")
     if version:
         _move_exchanges(db, _move_approvals(db) if version == 2 else {})
         for table in ("paused_turns", "approvals", "exchanges"):
@@ -36,6 +36,9 @@ def prepare(db: sql.Connection, location: str) -> None:
 
 
 def _version(db: sql.Connection, location: str) -> int:
+    if db.dialect.name != "sqlite":  # A server's database may hold other programs' tables too.
+        is_ours = sql.inspect(db).has_table(formats.name)
+        return int(db.execute(formats.select()).scalar_one()) if is_ours else 0
     owner, version, has_tables = (
         db.exec_driver_sql(f"PRAGMA {name}").scalar_one()
         for name in ("application_id", "user_version", "schema_version")

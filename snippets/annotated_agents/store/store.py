@@ -6,7 +6,7 @@ import threading
 import weakref
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from annotated_agents.core.clock import Clock
 from annotated_agents.core.errors import StoreError
@@ -24,6 +24,7 @@ _log = logging.getLogger("annotated_agents")
 class _Lease:
     conversation: tuple[object, ...]
     holder: str
+    states: dict[str, str] = field(default_factory=dict)
     is_released: bool = False
 
 
@@ -52,20 +53,14 @@ class Store:
         """
         with self._lock:
             queue = self._queues.setdefault(key, CallLock())
-        name = (self.database.location or self, self._agent, key)
         async with queue.hold():
-            for outer in _leases.get():
-                if outer.conversation == name and not outer.is_released:
-                    yield outer.holder
-                    return
-            lease = _Lease(name, self.leases.new_holder())
+            if outer := self._lease(key):
+                yield outer.holder
+                return
+            lease = _Lease(self._name(key), self.leases.new_holder())
             token = _leases.set((*_leases.get(), lease))
-
-            async def acquire() -> bool | None:
-                return await self.run(self.turns.acquire, key, lease.holder) or None
-
             try:
-                await poll(acquire)
+                lease.states = await poll(lambda: self.run(self.turns.acquire, key, lease.holder))
                 try:
                     yield lease.holder
                 finally:
@@ -75,6 +70,11 @@ class Store:
                 _leases.reset(token)
                 self.leases.drop(lease.holder)
 
+    def states_of(self, key: ConversationKey) -> dict[str, str]:
+        """Return the known states of a conversation that the current call holds."""
+        lease = self._lease(key)
+        return lease.states if lease else {}
+
     async def when_idle(self, call_id: str) -> StoredCall | None:
         """Return a stored call once no worker is carrying it out, or None if it is unknown."""
 
@@ -83,6 +83,13 @@ class Store:
             return None if row and row.state != "in_doubt" and self.leases.is_held(row) else [row]
 
         return (await poll(look))[0]
+
+    def _name(self, key: ConversationKey) -> tuple[object, ...]:
+        return self.database.location or self, self._agent, key
+
+    def _lease(self, key: ConversationKey) -> _Lease | None:
+        held = (each for each in _leases.get() if not each.is_released)
+        return next((each for each in held if each.conversation == self._name(key)), None)
 
     async def _release(self, key: ConversationKey, holder: str) -> None:
         try:

@@ -9,11 +9,11 @@ import sqlalchemy as sql
 
 from annotated_agents.core.clock import Clock
 from annotated_agents.core.errors import StoreError
-from annotated_agents.core.values import as_data
-from annotated_agents.models.messages import Attachment, Message, ToolCall, Usage
+from annotated_agents.models.messages import Message
 from annotated_agents.store.calls import Calls
 from annotated_agents.store.database import Database
 from annotated_agents.store.leases import RELEASED, Leases
+from annotated_agents.store.messages import message_from, stored_message
 from annotated_agents.store.schema import conversations, turns
 
 
@@ -41,9 +41,11 @@ class Turn:
     """Every request that the turn has waited for. Any of them resumes it."""
     draft: str = ""
     """The part of an answer that the caller had been shown when the turn failed."""
+    journal: Any = None
+    """For the run of a workflow or a plan, which is stored as a turn, what it has done so far."""
 
 
-_PROGRESS = ("started", "waits", "approvals", "draft")
+_PROGRESS = ("started", "waits", "approvals", "draft", "journal")
 
 
 class Turns:
@@ -55,17 +57,17 @@ class Turns:
         self._database, self._leases, self._calls = database, leases, calls
         self._agent, self._clock = agent, clock
 
-    def acquire(self, key: ConversationKey, holder: str) -> bool:
-        """Take a conversation's lease, unless another worker holds it."""
+    def acquire(self, key: ConversationKey, holder: str) -> dict[str, str] | None:
+        """Take a conversation's lease and return its states, unless another worker holds it."""
         values = {**self._leases.held_by(holder), "updated_at": self._clock.now()}
         with self._database.transaction(self._agent, key.caller) as db:
             if (row := self._conversation(db, key)) is None:
                 db.execute(conversations.insert(), {**self._columns(key), **values})
             elif self._leases.is_held(row):
-                return False
+                return None
             else:
                 db.execute(conversations.update().where(*self._of(conversations, key)), values)
-        return True
+        return dict(row.state or {}) if row else {}
 
     def release(self, key: ConversationKey, holder: str) -> None:
         """Give a conversation's lease back. One that holds nothing is deleted."""
@@ -74,6 +76,34 @@ class Turns:
         with self._database.transaction(self._agent, key.caller) as db:
             db.execute(conversations.delete().where(*mine, *is_empty))
             db.execute(conversations.update().where(*mine), RELEASED)
+
+    def states(self, key: ConversationKey) -> dict[str, str]:
+        """Return the state of each state machine that has left its first one in a conversation."""
+        with self._database.transaction() as db:
+            return dict(getattr(self._conversation(db, key), "state", None) or {})
+
+    def move(self, key: ConversationKey, machine: str, state: str) -> None:
+        """Set the state of a state machine."""
+        with self._database.transaction(self._agent, key.caller) as db:
+            if (row := self._conversation(db, key)) is None:
+                db.execute(
+                    conversations.insert(), {**self._columns(key), "state": {machine: state}}
+                )
+            else:
+                states = {"state": {**(row.state or {}), machine: state}}
+                db.execute(conversations.update().where(*self._of(conversations, key)), states)
+
+    def conversations_of(self, caller: str) -> list[sql.Row[Any]]:
+        """Return a caller's conversations, the latest first, each with `is_paused`."""
+        names = ("agent", "caller", "conversation")
+        same = [turns.c[name] == conversations.c[name] for name in names]
+        is_paused = sql.exists().where(*same, turns.c.state == "paused").label("is_paused")
+        own = (conversations.c.agent == self._agent, conversations.c.caller == caller)
+        order = (conversations.c.updated_at.desc().nulls_last(), conversations.c.conversation)
+        with self._database.transaction() as db:
+            return list(
+                db.execute(sql.select(conversations, is_paused).where(*own).order_by(*order))
+            )
 
     def save(self, key: ConversationKey, turn: Turn, holder: str, *, as_latest: bool) -> None:
         """Add a turn or update it, unless its conversation has been forgotten.
@@ -86,7 +116,7 @@ class Turns:
         """
         values: dict[str, Any] = {
             "state": turn.state,
-            "messages": [_stored(each) for each in list(turn.messages)],
+            "messages": [stored_message(each) for each in list(turn.messages)],
             "progress": {name: value for name in _PROGRESS if (value := getattr(turn, name))},
         }
         with self._database.transaction(self._agent, key.caller) as db:
@@ -102,6 +132,8 @@ class Turns:
                 turn.position = inserted.scalar_one()
             else:
                 db.execute(turns.update().where(turns.c.id == turn.id), values)
+            if turn.journal:  # A run notes its requests itself, since another store may have them.
+                return
             waiting = set(turn.waits.values())
             # A turn that has failed can still be resumed by any of its requests.
             told_of = set(turn.approvals) - waiting if turn.state in ("paused", "answered") else ()
@@ -112,7 +144,9 @@ class Turns:
         with self._database.transaction() as db:
             mine = turns.c.id == turn_id
             stored = db.scalar(sql.select(turns.c.messages).where(mine).with_for_update()) or ()
-            messages = [_stored(new) if each == _stored(old) else each for each in stored]
+            messages = [
+                stored_message(new) if each == stored_message(old) else each for each in stored
+            ]
             db.execute(turns.update().where(mine), {"messages": messages})
 
     def latest(self, key: ConversationKey, count: int | None) -> list[Turn]:
@@ -131,6 +165,21 @@ class Turns:
         """Return the first unanswered turn that a request for approval resumes."""
         unanswered = self._select(key, turns.c.state != "answered")
         return next((each for each in unanswered if approval in each.approvals), None)
+
+    def run_waiting_for(self, caller: str, approval: str) -> ConversationKey | None:
+        """Return the conversation of the caller's stored run that a request resumes."""
+        own = (turns.c.agent == self._agent, turns.c.caller == caller)
+        query = sql.select(turns.c.conversation, turns.c.progress).where(*own)
+        mentions = sql.cast(turns.c.progress, sql.Text).contains(approval, autoescape=True)
+        with self._database.transaction() as db:
+            rows = db.execute(query.where(mentions)).all()
+        found = (row for row in rows if approval in row.progress.get("approvals", ()))
+        return next((ConversationKey(caller, row.conversation) for row in found), None)
+
+    def delete(self, turn_id: str) -> None:
+        """Delete a run that has ended."""
+        with self._database.transaction() as db:
+            db.execute(turns.delete().where(turns.c.id == turn_id))
 
     def forget(self, caller: str, conversation: str | None) -> None:
         """Delete one conversation of a caller, or all of them, with their calls."""
@@ -152,7 +201,13 @@ class Turns:
         with self._database.transaction() as db:
             rows = db.execute(query.order_by(turns.c.position.desc()).limit(limit)).all()
         return [
-            Turn(list(map(_message, row.messages)), row.id, row.state, row.position, **row.progress)
+            Turn(
+                list(map(message_from, row.messages)),
+                row.id,
+                row.state,
+                row.position,
+                **row.progress,
+            )
             for row in reversed(rows)
         ]
 
@@ -161,36 +216,3 @@ class Turns:
 
     def _of(self, table: sql.Table, key: ConversationKey) -> list[sql.ColumnElement[bool]]:
         return [table.c[name] == value for name, value in self._columns(key).items()]
-
-
-def _stored(message: Message) -> dict[str, object]:
-    """Each field is spelt out, so that a change to `Message` cannot change the format unseen."""
-    optional = {
-        "attachments": [[each.media_type, each.data] for each in message.attachments],
-        "provider_data": message.provider_data,
-        "usage": message.usage and [message.usage.input_tokens, message.usage.output_tokens],
-    }
-    return {
-        "role": message.role,
-        "content": message.content,
-        "tool_calls": [
-            {"name": each.name, "arguments": as_data(each.arguments), "id": each.id}
-            for each in message.tool_calls
-        ],
-        "tool_call_id": message.tool_call_id,
-        "is_error": message.is_error,
-        **{name: value for name, value in optional.items() if value},
-    }
-
-
-def _message(stored: dict[str, Any]) -> Message:
-    return Message(
-        stored["role"],
-        stored["content"],
-        tuple(ToolCall(**call) for call in stored["tool_calls"]),
-        stored["tool_call_id"],
-        stored["is_error"],
-        tuple(Attachment(*pair) for pair in stored.get("attachments", ())),
-        stored.get("provider_data"),
-        Usage(*stored["usage"]) if "usage" in stored else None,
-    )

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from annotated_agents.core.errors import FormatError, LimitError
+from annotated_agents.core.errors import FormatError, LimitError, PauseError
 from annotated_agents.core.execution import check_cancelled, gather, shielded
 from annotated_agents.models.messages import Listener, Message, Model, Request, ToolCall, Usage
 from annotated_agents.models.shapes import Shape
+from annotated_agents.pipeline.journal import once
 from annotated_agents.tools.toolbox import Execution, Toolbox
 
 MAX_TURNS = 10
@@ -47,7 +48,9 @@ class ToolLoop:
                 break
             messages = (*request.messages, *in_call_order(self.messages), *correction)
             tools = self.toolbox.offered()
-            reply = await self._ask(replace(request, messages=messages, tools=tools))
+            reply = await once(
+                "reply", partial(self._ask, replace(request, messages=messages, tools=tools))
+            )
             correction = []
             if reply.tool_calls:
                 self.messages.append(_with_distinct_ids(reply))
@@ -70,8 +73,11 @@ class ToolLoop:
         raise LimitError(f"the model had not answered after {self.max_turns} turns")
 
     async def execute(self, call: ToolCall) -> Execution:
-        """Hook: make one of the model's calls."""
-        return await self.toolbox.execute(call)
+        """Hook: make one of the model's calls. One that needs an approval pauses a run."""
+        execution = await self.toolbox.execute(call)
+        if isinstance(execution.error, PauseError):
+            raise execution.error
+        return execution
 
     async def after_call(self, execution: Execution) -> None:
         """Hook: a call has ended. This runs even if the loop is being cancelled."""

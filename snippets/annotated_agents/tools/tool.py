@@ -1,9 +1,10 @@
 """`@Tool`: a plain function or method that the model may call."""
 
 import inspect
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from annotated_agents.core.annotation import (
@@ -17,7 +18,6 @@ from annotated_agents.guards.approval import require_confirmation
 from annotated_agents.guards.idempotent import outdate_on_other_calls
 from annotated_agents.pipeline.action import Action, ToolSettings
 from annotated_agents.pipeline.annotation import ActionAnnotation, Place, bind_annotations
-from annotated_agents.pipeline.call import Call
 from annotated_agents.pipeline.direct_calls import wrapped
 from annotated_agents.pipeline.origin import Caller
 from annotated_agents.pipeline.parameters import Parameters, ToolParam, refuse_markers
@@ -83,11 +83,16 @@ class Tool(ActionAnnotation):
         )
 
 
-def offered_when(is_available: Callable[[Any], bool]) -> Callable[[_Method], _Method]:
-    """Mark a built-in tool that is offered only while a function of its object is true."""
+def offered_when(is_available: Callable[[Any], bool], needs: str) -> Callable[[_Method], _Method]:
+    """Mark a built-in tool that is offered only while a function of its object is true.
+
+    Args:
+        is_available: The function.
+        needs: What the tool lacks otherwise, in words. `{0}` stands for its object.
+    """
 
     def mark(method: _Method) -> _Method:
-        setattr(method, _AVAILABILITY, is_available)
+        setattr(method, _AVAILABILITY, lambda kit: "" if is_available(kit) else needs.format(kit))
         return method
 
     return mark
@@ -121,12 +126,13 @@ def tools_of(
     return tools
 
 
-def _declared(source: Any, on_other_methods: tuple[type, ...]) -> Iterator[Action]:
+def _declared(source: Any, on_other_methods: tuple[type, ...]) -> list[Action]:
     if inspect.isclass(source := instantiated(source)):
         raise BindingError(f"{Site(source)}: pass an instance of it, not the class")
     methods = list(annotated_methods(source))
     if not any(site.only(Tool) for site, _ in methods):
         raise BindingError(f"{Site(source)}: has no @Tool; pass a tool, or an instance with some")
+    tools = []
     for site, method in methods:
         if site.method:
             check_attached(Site(site.owner), (ActionAnnotation,), "a class of tools")
@@ -140,10 +146,10 @@ def _declared(source: Any, on_other_methods: tuple[type, ...]) -> Iterator[Actio
             if Place.TOOL not in annotation.places:
                 raise site.error(annotation, "does nothing on a tool; use an action")
         action = tool.declare(method, site)
-        if is_available := getattr(method, _AVAILABILITY, None):
-            action.gates.append(_gate(is_available, site.owner))
-        yield action
-
-
-def _gate(is_available: Callable[[Any], bool], owner: Any) -> Callable[[Call], bool]:
-    return lambda _call: is_available(owner)
+        if lacks := getattr(method, _AVAILABILITY, None):
+            action.lacks = partial(lacks, site.owner)
+        tools.append(action)
+    if all(each.lacks() for each in tools):
+        needs = "; ".join(f"`{each.name}` needs {each.lacks()}" for each in tools)
+        raise BindingError(f"{Site(source)}: can offer no tool: {needs}")
+    return tools

@@ -10,6 +10,7 @@ from annotated_agents.core.execution import invoke
 from annotated_agents.models.messages import Attachment, Message, ToolCall, ToolSpec
 from annotated_agents.pipeline.action import Action
 from annotated_agents.pipeline.call import Call, Handler, Progress
+from annotated_agents.pipeline.journal import journaled
 from annotated_agents.pipeline.mask import Mask
 from annotated_agents.pipeline.origin import origins
 from annotated_agents.pipeline.reports import report_of
@@ -110,9 +111,13 @@ class Toolbox:
 
         def is_open(entry: _Entry) -> bool:
             gates, asked = entry.action.gates, ToolCall(entry.name, {})
-            return all(gate(entry.call(asked)) for gate in gates)
+            return not entry.action.lacks() and all(gate(entry.call(asked)) for gate in gates)
 
         return tuple(entry.spec for entry in self._entries.values() if is_open(entry))
+
+    def mask_of(self, name: str) -> Mask:
+        """Return the masking for what the model calls by a name."""
+        return self._entries[name].action.mask if name in self._entries else Mask()
 
     async def execute(self, asked: ToolCall, resumed: str = "") -> Execution:
         """Run a call from the model. Any error, even a cancellation, is returned to be recorded.
@@ -143,7 +148,7 @@ def refused(asked: ToolCall, error: AgentError) -> Execution:
 
 async def _executed(asked: ToolCall, action: Action, run: Handler, call: Call) -> Execution:
     try:
-        result = await run(call)
+        result = await journaled(run, call) if action.is_journaled else await run(call)
         if isinstance(result, Iterator):  # A fallback has returned it.
             result = await invoke(list, result)
     except BaseException as error:

@@ -1,7 +1,7 @@
 """An `@Agent` in a workflow: its arguments, its errors and its result."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Annotated, Any
 
@@ -10,18 +10,19 @@ from pydantic.fields import FieldInfo
 from annotated_agents.core.annotation import (
     Site,
     annotated_methods,
-    check_attached,
     suggestion,
 )
-from annotated_agents.core.errors import AgentError, ArgumentError, BindingError
+from annotated_agents.core.errors import AgentError, ArgumentError, BindingError, PauseError
 from annotated_agents.core.execution import check_cancelled, invoke, is_async, join, wait
 from annotated_agents.core.hints import metadata, signature_of
 from annotated_agents.core.values import as_json
-from annotated_agents.models.messages import Message, Request
+from annotated_agents.models.messages import Message, Model, Request
 from annotated_agents.models.shapes import shape_of
+from annotated_agents.pipeline.journal import Slot, next_slot
 from annotated_agents.pipeline.mask import Mask
 from annotated_agents.pipeline.parameters import ToolParam, default_of, is_required, refuse_markers
 from annotated_agents.tools.loop import ask
+from annotated_agents.tools.steps import StepGuards, check_step
 from annotated_agents.tools.toolbox import Toolbox
 from annotated_agents.workflows.agent import Agent, Prompt
 from annotated_agents.workflows.errors import AgentInvocationError, MissingArgumentError
@@ -34,6 +35,7 @@ from annotated_agents.workflows.scope import (
     converted,
     is_typed,
     key_name,
+    noting_writes,
     read,
     ready_for,
     start_supplying,
@@ -51,8 +53,8 @@ class BoundAgent:
     def __init__(self, source: Any) -> None:
         self._site, self._function = site, function = _agent_method(source)
         if site.method:
-            check_attached(Site(site.owner), (), "the class of a workflow's agent")
-        check_attached(site, (Agent, Prompt), "a workflow's agent")
+            check_step(Site(site.owner), (), "the class of a workflow's agent")
+        check_step(site, (Agent, Prompt), "a workflow's agent")
         self._spec = spec = site.only(Agent) or Agent()
         self._prompt = site.only(Prompt)
         self.name = spec.name.strip() or function.__name__
@@ -69,6 +71,7 @@ class BoundAgent:
         self._parameters = [
             _with_constraints(each) for each in every if each.name not in self._supplied
         ]
+        self.guards = StepGuards(self.name, site, function, self._parameters)
         if self._prompt:
             self._shape = shape_of(signature.return_annotation, site)
             self._prompt.check_names([each.name for each in self._parameters], site)
@@ -90,9 +93,7 @@ class BoundAgent:
     def check(self, run: Run, names: list[str]) -> None:
         """Raise if there is no model to prompt."""
         if self._prompt:
-            if run.llm is None:
-                raise self._site.error(self._prompt, "needs a model; give the workflow `llm`")
-            run.open_model(run.llm)
+            self._model(run)
         for name in self._spec.summarized_context:
             if name not in names:
                 problem = f"names `{name}`, which is not in the workflow{suggestion(name, names)}"
@@ -109,7 +110,7 @@ class BoundAgent:
                 await wait(earlier.future)
         if Scope in self._supplied.values():
             await ready_for(run.scope, self._function)
-        work = partial(self._recovering, run, arguments)
+        work = partial(self._once, next_slot(self.name), run, arguments)
         if self._spec.async_:
             needs_loop = is_async(self._function) and not self._prompt
             job = start_supplying(run.scope, self._key, work, needs_loop=needs_loop)
@@ -138,7 +139,29 @@ class BoundAgent:
         subject = f"the argument `{parameter.name}` of `{self.name}`"
         return converted(value, parameter.annotation, subject)
 
-    async def _recovering(self, run: Run, arguments: dict[str, Any] | AgentError) -> Any:
+    async def _once(
+        self, slot: Slot | None, run: Run, arguments: dict[str, Any] | AgentError
+    ) -> Any:
+        """Run the agent or, if it ended before a pause, do to the run what it did then."""
+        is_replay, invocations = slot is not None and "result" in slot.entry, list[Invocation]()
+
+        async def work() -> tuple[Any, list[Any], list[Any]]:
+            with noting_writes(run.scope) as writes:
+                result = await self._recovering(run, arguments, invocations)
+            return result, writes, [tuple(each) for each in invocations]
+
+        try:
+            result, writes, invoked = await (slot.once(work) if slot else work())
+        finally:
+            run.invocations.extend(invocations)
+        if is_replay:
+            run.scope.update(writes)
+            run.invocations.extend(Invocation(*each) for each in invoked)
+        return result
+
+    async def _recovering(
+        self, run: Run, arguments: dict[str, Any] | AgentError, invocations: list[Invocation]
+    ) -> Any:
         # A further attempt sees the tool calls of the earlier ones, unless they have been undone.
         history: list[Message] = []
         unwindings = run.undo_log.unwindings
@@ -148,10 +171,14 @@ class BoundAgent:
                 error: Exception = arguments
             else:
                 try:
-                    result = await self._perform(run, arguments, history)
+                    result = await self.guards.run(arguments, partial(self._perform, run, history))
+                except PauseError:
+                    raise
                 except Exception as raised:
                     error, is_about_a_value = raised, False
                 else:
+                    asked = self._prompt.filled(arguments)[0] if self._prompt else arguments
+                    invocations.append(Invocation(self.name, asked, result))
                     try:
                         return checked(self._key, result)
                     except ArgumentError as raised:
@@ -168,30 +195,33 @@ class BoundAgent:
             raise error
         raise AgentInvocationError(self.name, f"failed: {Mask().error(error)}") from error
 
-    async def _perform(self, run: Run, arguments: dict[str, Any], history: list[Message]) -> Any:
-        asked: Any = arguments
+    async def _perform(self, run: Run, history: list[Message], arguments: Mapping[str, Any]) -> Any:
         if self._prompt:
             asked, system = self._prompt.filled(arguments)
             request = Request((Message("user", await self._context(run) + asked),), system)
             kind = CompensatingLoop if self._compensates(run) else WorkflowLoop
             loop = kind(
                 workflow_run=run,
-                model=run.open_model(run.llm),
+                model=self._model(run),
                 toolbox=Toolbox(run.tools.actions),
                 shape=self._shape,
                 max_turns=run.max_turns,
                 listener=run.listener,
                 messages=history,
             )
-            result = await loop.run(request)
-        else:
-            extra = {
-                name: run.scope if kind is Scope else Tools(run, self._compensates(run))
-                for name, kind in self._supplied.items()
-            }
-            result = await invoke(self._function, **arguments, **extra)
-        run.invocations.append(Invocation(self.name, asked, result))
-        return result
+            return await loop.run(request)
+        extra = {
+            name: run.scope if kind is Scope else Tools(run, self._compensates(run))
+            for name, kind in self._supplied.items()
+        }
+        return await invoke(self._function, **arguments, **extra)
+
+    def _model(self, run: Run) -> Model:
+        if (model := run.model_for(self.name)) is None:
+            raise self._site.error(
+                self._prompt or self._spec, "needs a model; give the workflow `llm`"
+            )
+        return model
 
     def _compensates(self, run: Run) -> bool:
         return self._spec.compensate_on_error or run.compensates
@@ -201,7 +231,7 @@ class BoundAgent:
         entries = [each._asdict() for each in list(run.invocations) if each.agent in names]
         if not entries:
             return ""
-        summary = await ask(run.open_model(run.llm), as_json(entries), system=_SUMMARISE)
+        summary = await ask(self._model(run), as_json(entries), system=_SUMMARISE)
         return f"What has happened so far: {summary}\n\n"
 
 

@@ -12,10 +12,13 @@ from annotated_agents.core.annotation import Decorator, Site, annotated_methods
 from annotated_agents.core.execution import CallLock, Runner, invoke, shielded
 from annotated_agents.core.hints import signature_of
 from annotated_agents.core.values import as_json
+from annotated_agents.models.messages import ToolCall
 from annotated_agents.pipeline.action import Action
-from annotated_agents.pipeline.call import report_overrun
+from annotated_agents.pipeline.call import Progress, report_overrun
 from annotated_agents.pipeline.direct_calls import wrappers_of
 from annotated_agents.pipeline.iterators import unlisted
+from annotated_agents.pipeline.journal import within
+from annotated_agents.pipeline.mask import Mask
 from annotated_agents.tools.tool import Tool, instantiated, tools_of
 from annotated_agents.tools.toolbox import Execution, Toolbox
 
@@ -127,6 +130,33 @@ class UndoLog:
             self._entries.append((undo, execution))
         report_overrun(execution.progress, undo_late)
 
+    def outstanding(self, undos: Sequence[Undo]) -> list[tuple[Any, ...]]:
+        """Return the logged calls as data, with each way to undo given by its place in a list."""
+        return [
+            (
+                undos.index(undo),
+                each.call.name,
+                each.call.arguments,
+                each.message,
+                each.result,
+                dict(each.progress.arguments or {}),
+            )
+            for undo, each in list(self._entries)
+            if undo in undos
+        ]
+
+    def restore(
+        self,
+        outstanding: Sequence[tuple[Any, ...]],
+        undos: Sequence[Undo],
+        masks: Mapping[str, Mask],
+    ) -> None:
+        """Log the calls that were made before a run paused."""
+        for place, name, sent, message, result, arguments in outstanding:
+            progress, mask = Progress(arguments=arguments), masks.get(name) or Mask()
+            execution = Execution(ToolCall(name, sent), message, result, None, progress, mask)
+            self._entries.append((undos[place], execution))
+
     async def unwind(self) -> None:
         """Undo each logged call once, newest first, even if the run has been cancelled."""
         await shielded(self._unwind)
@@ -141,7 +171,8 @@ class UndoLog:
         call, mask = execution.call, execution.mask
         subject = f"The call of `{call.name}` with {as_json(mask.data(call.arguments))}"
         try:
-            await undo(execution)
+            with within(None):
+                await undo(execution)
         except Exception as error:
             _log.error("`%s` could not be undone: %s", call.name, mask.error(error, call.arguments))
             self.reports.append(f"{subject} could not be undone, and still stands.")

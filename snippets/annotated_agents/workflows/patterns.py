@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 from annotated_agents.core.errors import BindingError
 from annotated_agents.core.execution import gather, invoke
+from annotated_agents.pipeline.journal import Slot, next_slot, once, within
 from annotated_agents.workflows.run import Node, Run, raise_first
 from annotated_agents.workflows.scope import Scope, UnwrittenKeyError, ready_for
 from annotated_agents.workflows.workflow import Options, Workflow
@@ -83,11 +84,22 @@ def conditional(*branches: tuple[Predicate, Any], **options: Unpack[Options]) ->
 
 async def _holds(predicate: Predicate, run: Run) -> bool:
     await ready_for(run.scope, predicate)
-    return bool(await invoke(predicate, run.scope))
+
+    async def test() -> bool:
+        return bool(await invoke(predicate, run.scope))
+
+    return await once("predicate", test)
 
 
 async def _at_once(nodes: Sequence[Node], run: Run) -> None:
     if len(nodes) == 1:
         await nodes[0].invoke(run)
     else:
-        raise_first(await gather(partial(node.invoke, run) for node in nodes))
+        branches = [partial(_branch, next_slot("branch"), node, run) for node in nodes]
+        raise_first(await gather(branches))
+
+
+async def _branch(slot: Slot | None, node: Node, run: Run) -> None:
+    """Each branch has its own place in the journal, whatever order they run in."""
+    with within(slot):
+        await node.invoke(run)

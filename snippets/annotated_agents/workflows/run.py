@@ -6,7 +6,10 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
+from annotated_agents.core.errors import PauseError
 from annotated_agents.core.execution import Job
+from annotated_agents.models.adapter import RunModels
+from annotated_agents.models.configuration import Configuration
 from annotated_agents.models.messages import Listener, Model
 from annotated_agents.tools.loop import MAX_TURNS
 from annotated_agents.workflows.compensation import ToolSet, UndoLog
@@ -33,8 +36,8 @@ class Run:
     """A nested workflow passes on a copy with its own settings. The containers are shared."""
 
     scope: Scope
-    open_model: Callable[[Any], Model]
-    """Returns the model for what a workflow was given as `llm`."""
+    models: RunModels
+    config: Configuration
     llm: Any = None
     tools: ToolSet = field(default_factory=ToolSet)
     handlers: tuple[Handler, ...] = ()
@@ -45,6 +48,10 @@ class Run:
     undo_log: UndoLog = field(default_factory=UndoLog)
     invocations: list[Invocation] = field(default_factory=list)
     pending: list[tuple[str, Job]] = field(default_factory=list)
+
+    def model_for(self, step: str = "") -> Model | None:
+        """Return the model of a step, or of a supervisor."""
+        return self.models.get(self.llm, self.config, step)
 
 
 class Node(Protocol):
@@ -78,7 +85,8 @@ def ready(value: Any) -> Reader:
 def raise_first(futures: Iterable[Future[Any]], first: BaseException | None = None) -> None:
     """Raise the first error of some finished work, with a note of each of the others."""
     errors = list(dict.fromkeys(filter(None, [first, *(each.exception() for each in futures)])))
-    errors.sort(key=lambda error: isinstance(error, Exception))  # A cancellation comes first.
+    # A cancellation comes first, and a pause last, since a run that has failed cannot wait.
+    errors.sort(key=lambda error: (isinstance(error, Exception), isinstance(error, PauseError)))
     for other in errors[1:]:
         errors[0].add_note(f"Also: {other}")
     if errors:

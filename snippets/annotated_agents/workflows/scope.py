@@ -5,7 +5,7 @@ import threading
 import typing
 from collections.abc import Awaitable, Callable, Iterator, Mapping, MutableMapping
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar, overload
@@ -99,6 +99,7 @@ class _Pending:
 
 
 _supplying: ContextVar[tuple[_Pending, ...]] = ContextVar("supplying", default=())
+_writes: ContextVar[tuple["Scope", list[tuple[Key, Any]]]] = ContextVar("writes")
 
 
 class Scope(MutableMapping[Any, Any]):
@@ -137,6 +138,8 @@ class Scope(MutableMapping[Any, Any]):
         with self._lock:
             self._values[key] = value
             self._by_model.discard(key)
+        if (log := _writes.get(None)) and log[0] is self:
+            log[1].append((key, value))
 
     def __delitem__(self, key: Key) -> None:
         self[key] = None
@@ -172,6 +175,17 @@ async def read(scope: Scope, key: Key) -> Any:
         await wait(value.future)
         value = value.future.result()
     return getattr(key, "default", None) if value is None else value
+
+
+@contextmanager
+def noting_writes(scope: Scope) -> Iterator[list[tuple[Key, Any]]]:
+    """Yield a list of what the current agent writes, so that a resumed run can write it again."""
+    writes: list[tuple[Key, Any]] = []
+    token = _writes.set((scope, writes))
+    try:
+        yield writes
+    finally:
+        _writes.reset(token)
 
 
 def fixed_keys(scope: Scope) -> set[Key]:

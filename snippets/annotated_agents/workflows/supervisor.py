@@ -47,8 +47,10 @@ def supervisor(
     async def perform(nodes: Sequence[Node], run: Run) -> Any:
         if (request := await read(run.scope, "request")) is None:
             raise MissingArgumentError(workflow.name, "needs `request`, which the scope lacks")
+        model = run.model_for()
+        assert model is not None
         supervision = _Supervision(
-            model=run.open_model(run.llm),
+            model=model,
             max_turns=max_invocations + run.max_turns,
             listener=run.listener,
             workflow_run=run,
@@ -74,7 +76,7 @@ class _Supervision(WorkflowLoop):
     async def lead(self, request: str, nodes: Sequence[Node], response: Response) -> Any:
         tools = [_as_tool(node, fixed_keys(self.workflow_run.scope)) for node in nodes]
         for tool, node in zip(tools, nodes, strict=True):
-            tool.body = partial(self._invoke, node)
+            tool.body, tool.is_journaled = partial(self._invoke, node), False
         self.toolbox, summary = Toolbox(tools), ""
         with suppress(_OutOfInvocationsError):
             summary = await self.run(Request((Message("user", request),), _LEAD))

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from annotated_agents.core.errors import ArgumentError
+from annotated_agents.core.errors import ArgumentError, PauseError
 from annotated_agents.core.execution import run_async, run_sync
 from annotated_agents.models.messages import Request, ToolCall
+from annotated_agents.pipeline.journal import current_slot, next_slot, within
 from annotated_agents.pipeline.origin import acting_from, origins
 from annotated_agents.tools.loop import ToolLoop
 from annotated_agents.tools.toolbox import Execution, Toolbox
@@ -20,7 +21,7 @@ class Tools:
 
     def __init__(self, run: Run, compensates: bool) -> None:
         self._run, self._compensates = run, compensates
-        self._origin = origins.get()
+        self._origin, self._slot = origins.get(), current_slot()
         self._toolbox = Toolbox(run.tools.actions)
 
     def call(self, tool: str, /, **arguments: Any) -> Any:
@@ -32,11 +33,12 @@ class Tools:
         return await run_async(self._call(ToolCall(tool, arguments)))
 
     async def _call(self, call: ToolCall) -> Any:
-        with acting_from(self._origin):  # The agent may call from a thread of its own.
+        # The agent may call from a thread of its own.
+        with acting_from(self._origin), within(self._slot):
             execution = await self._toolbox.execute(call)
-        if self._compensates:
+        if self._compensates and not execution.progress.is_from_journal:
             self._run.undo_log.note(execution, self._run.tools)
-            if execution.error:
+            if execution.error and not isinstance(execution.error, PauseError):
                 await self._run.undo_log.unwind()
         if execution.error:
             raise execution.error
@@ -51,6 +53,9 @@ class WorkflowLoop(ToolLoop):
 
     def __post_init__(self) -> None:
         self._told = len(self.workflow_run.undo_log.reports)
+        if slot := next_slot("reports"):  # A resumed loop begins with what it knew the first time.
+            slot.note(count=slot.entry.get("count", self._told))
+            self._told = slot.entry["count"]
 
     async def after_batch(self, batch: Sequence[Execution]) -> None:
         """Add the news to the result that the model will read last."""
@@ -78,7 +83,8 @@ class CompensatingLoop(WorkflowLoop):
 
     async def after_call(self, execution: Execution) -> None:
         """Log the call."""
-        self.workflow_run.undo_log.note(execution, self.workflow_run.tools)
+        if not execution.progress.is_from_journal:
+            self.workflow_run.undo_log.note(execution, self.workflow_run.tools)
 
     async def after_batch(self, batch: Sequence[Execution]) -> None:
         """Undo everything if a call has failed for any reason but a typo."""
@@ -86,7 +92,8 @@ class CompensatingLoop(WorkflowLoop):
         if succeeded := {each.call.name for each in batch if each.error is None}:
             self._mistyped = (self._mistyped & known) - succeeded
         self._mistyped |= {each.call.name for each in batch if _is_typo(each)}
-        if any(each.error and not _is_typo(each) for each in batch):
+        new = [each for each in batch if not each.progress.is_from_journal]
+        if any(each.error and not _is_typo(each) for each in new):
             await self.workflow_run.undo_log.unwind()
         elif batch and self._mistyped:
             self._tell(_UNLESS_CORRECTED)

@@ -2,26 +2,27 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypedDict
 
 from annotated_agents.core.annotation import Site
-from annotated_agents.core.errors import BindingError
+from annotated_agents.core.errors import BindingError, PauseError, StoreError
 from annotated_agents.core.execution import (
     check_cancelled,
     invoke,
     run_async,
     run_sync,
     settle,
-    shielded,
 )
 from annotated_agents.guards.approvals import Approvals
-from annotated_agents.models.adapter import open_model
+from annotated_agents.models.adapter import RunModels
+from annotated_agents.models.configuration import Configuration, LLMConfig
 from annotated_agents.models.llm_spec import LLMSpec
-from annotated_agents.models.messages import LLM, Model, ToolCall
+from annotated_agents.models.messages import LLM, ToolCall
+from annotated_agents.pipeline.journal import Journal, run_with_journal
 from annotated_agents.pipeline.origin import Caller, Host, acting_from, new_origin, origins
+from annotated_agents.store.database import Location
 from annotated_agents.workflows.bound_agent import BoundAgent
 from annotated_agents.workflows.compensation import ToolSet
 from annotated_agents.workflows.recovery import Handler
@@ -42,8 +43,12 @@ class Options(TypedDict, total=False):
     """A typed key that holds the result, in place of `output_key`."""
     output: Callable[[Scope], Any]
     """A function that computes the result from the scope."""
+    store: Location
+    """A SQLite file or a `postgresql://` URL, where a paused run survives a restart."""
     llm: LLM | LLMSpec
     """The model for `@Prompt` agents and supervisors."""
+    llm_config: LLMConfig
+    """Overrides of the `LLMSpec`, by the workflow's name. Its agents count as its roles."""
     tools: Sequence[object]
     """The tools that the agents can call."""
     on_error: Handler
@@ -105,7 +110,19 @@ class Workflow:
         self._perform = perform
         self._options = options
         self._needs_model = needs_model
-        self._host = Host(self.name)
+        self._config = Configuration(options.get("llm_config"), self.name)
+        self._config.check_roles(list(self.names()))
+        self._host = Host(self.name, is_run=True)
+        if location := options.get("store"):
+            if not options.get("name"):
+                raise BindingError(f"{kind}: `store` needs `name`, under which the runs are kept")
+            try:
+                self._host.store.database.open(location)
+            except StoreError as error:
+                raise BindingError(f"{self.name}: `store` {error}") from None
+        for inner in self._workflows()[1:]:
+            if inner._options.get("store"):
+                raise BindingError(f"{inner.name}: `store` belongs on the outermost workflow")
 
     def run(self, values: Mapping[Key, Any] | None = None, /, **named: Any) -> Result:
         """Run the workflow with a new scope.
@@ -114,22 +131,42 @@ class Workflow:
             values: The scope's first values, as a mapping. A typed key can be given only here.
             **named: More values, by name. A `Caller` under `caller` is the one that guards see.
         """
-        return run_sync(self._run(values, named))
+        return run_sync(self._start(values, named))
 
     async def arun(self, values: Mapping[Key, Any] | None = None, /, **named: Any) -> Result:
         """Do what `run` does, without blocking the event loop."""
-        return await run_async(self._run(values, named))
+        return await run_async(self._start(values, named))
+
+    def resume(self, approval_id: str, *, caller: Caller | None = None) -> Result:
+        """Go on with a run that paused for an approval. The steps that had ended do not run again.
+
+        Args:
+            approval_id: The id of the request that the run paused for.
+            caller: The caller whose run it is, with the roles and permissions that it has now.
+
+        Raises:
+            ApprovalRequiredError: The run still waits for this approval, or now for another.
+            ArgumentError: This caller has no run that waits for the request.
+        """
+        return run_sync(self._run({}, caller, approval_id))
+
+    async def aresume(self, approval_id: str, *, caller: Caller | None = None) -> Result:
+        """Do what `resume` does, without blocking the event loop."""
+        return await run_async(self._run({}, caller, approval_id))
 
     @property
     def approvals(self) -> Approvals:
-        """The tool calls of this workflow's runs that wait for a person's decision."""
+        """The steps and tool calls of this workflow's runs that wait for a person's decision."""
         return Approvals(self._host.store)
 
     async def invoke(self, run: Run) -> Reader:
         """Run as a part of another workflow."""
         inside, outer = self._inside(run), origins.get()
+        guarded = dict(inside.tools.guarded)
+        for child in self._children:
+            guarded |= child.guards.wrappers if isinstance(child, BoundAgent) else {}
         confirm = self._options.get("confirm") or outer.confirm
-        with acting_from(replace(outer, guarded=inside.tools.guarded, confirm=confirm)):
+        with acting_from(replace(outer, guarded=guarded, confirm=confirm)):
             answer = await self._perform(self._children, inside)
         compute = self._options.get("output")
         # A typed key describes the computed result, which a supervisor's own need not fit.
@@ -153,36 +190,59 @@ class Workflow:
     def check(self, run: Run, names: list[str]) -> None:
         """Raise for what only the enclosing workflows can show."""
         run = self._inside(run)
-        if self._needs_model and run.llm is None:
+        if self._needs_model and run.model_for() is None:
             raise BindingError(
                 f"{self.name}: needs a model; give it, or a workflow around it, `llm`"
             )
         for child in self._children:
             child.check(run, names)
 
-    async def _run(self, values: Mapping[Key, Any] | None, named: Mapping[str, Any]) -> Result:
-        scope, resources = Scope(), ExitStack()
-        scope.update(values or {}, **named)
-        models: dict[int, Model] = {}
+    async def _start(self, values: Mapping[Key, Any] | None, named: Mapping[str, Any]) -> Result:
+        given: dict[Key, Any] = {**(values or {})}
+        given.update(named)
+        caller = given.pop("caller") if isinstance(given.get("caller"), Caller) else None
+        return await self._run(given, caller)
 
-        def model_for(llm: Any) -> Model:
-            if id(llm) not in models:
-                models[id(llm)] = open_model(llm, Site(self.name), resources)
-            return models[id(llm)]
-
-        run, caller = Run(scope, model_for), scope.get("caller")
-        caller = caller if isinstance(caller, Caller) else None
+    async def _run(
+        self, given: dict[Key, Any], caller: Caller | None, approval: str | None = None
+    ) -> Result:
+        run = Run(Scope(), RunModels(Site(self.name)), self._config)
         origin = new_origin(self._host, caller, self._tools.guarded, self._options.get("confirm"))
-        with acting_from(origin):
-            try:
-                self.check(run, list(self.names()))
-                return await self._to_the_end(run)
-            except BaseException:
-                await run.undo_log.unwind()
-                raise
-            finally:
-                if models:
-                    await shielded(partial(invoke, resources.close))
+        try:
+            self.check(run, list(self.names()))
+            async with run_with_journal(origin, approval) as journal:
+                run.scope.update(self._kept_in(journal, run, given) if journal else given)
+                if caller:
+                    run.scope["caller"] = caller
+                try:
+                    return await self._to_the_end(run)
+                except PauseError:
+                    raise
+                except BaseException:
+                    before = run.undo_log.unwindings
+                    await run.undo_log.unwind()
+                    if journal and run.undo_log.unwindings != before:
+                        journal.can_go_on = False
+                    raise
+        finally:
+            await run.models.close()
+
+    def _kept_in(self, journal: Journal, run: Run, given: dict[Key, Any]) -> dict[Key, Any]:
+        """Have the journal keep the first values and the undo log, and return those values."""
+        log, sets = run.undo_log, [each._tools for each in self._workflows()]
+        undos = [undo for each in sets for undo in each.undos.values()]
+        if journal.restored:
+            given, outstanding, log.reports = journal.restored
+            log.restore(
+                outstanding, undos, {tool.name: tool.mask for each in sets for tool in each.actions}
+            )
+        journal.checkpoint = lambda: (given, log.outstanding(undos), log.reports)
+        return given
+
+    def _workflows(self) -> list["Workflow"]:
+        """Return this workflow and those inside it."""
+        inner = (child._workflows() for child in self._children if isinstance(child, Workflow))
+        return [self, *(each for workflows in inner for each in workflows)]
 
     async def _to_the_end(self, run: Run) -> Result:
         """Wait for the agents in the background, even after a failure, so all can be undone."""
@@ -210,6 +270,7 @@ class Workflow:
         return replace(
             run,
             llm=options.get("llm", run.llm),
+            config=self._config if "llm_config" in options else run.config,
             tools=run.tools + self._tools,
             handlers=(handler, *run.handlers) if handler else run.handlers,
             compensates=run.compensates or options.get("compensate_on_error", False),

@@ -35,6 +35,10 @@ class SystemPrompt:
             if text and (role is None or about is role or not isinstance(about, Role))
         )
 
+    def summary(self) -> str:
+        """Return what the agent's own paragraphs, and no role's, say of it."""
+        return self.text(self).partition("\n\n")[0]
+
     async def for_question(self, question: str) -> str:
         """Return the whole prompt for a question, without the roles that the caller may not use."""
         fixed = [text for about, text in self.paragraphs if self.may_show(about)]

@@ -1,8 +1,8 @@
 """All the sources of one agent, and how their passages reach chat and actions."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from annotated_agents.core.annotation import Annotation, Site, suggestion
@@ -18,6 +18,7 @@ from annotated_agents.retrieval.providers import Providers
 from annotated_agents.roles.binding.annotation import is_on_role
 from annotated_agents.roles.binding.models import AgentModels
 from annotated_agents.roles.binding.prompt import SystemPrompt
+from annotated_agents.roles.knowledge.diagnostics import Diagnosis, look_up_all
 from annotated_agents.roles.knowledge.knowledge import Knowledge, KnowledgeType
 from annotated_agents.roles.knowledge.source import LoadedSource
 
@@ -49,6 +50,10 @@ class KnowledgeBase:
             raise ArgumentError(f"`{name}` is not a MEMORY source")
         opened.add(Document(source or name, text, self._clock.now()))
 
+    def diagnose(self) -> list[Diagnosis]:
+        """Return which loader, graph store and providers each source has, or why it has none."""
+        return list(self._sources.diagnose())
+
     def _named(self, name: str) -> LoadedSource:
         if name not in (opened := self._sources.opened):
             raise ArgumentError(f"there is no source `{name}`{suggestion(name, opened)}")
@@ -78,14 +83,29 @@ class Sources:
             self._declared[each.name] = each, site
             self._has_keyword |= is_keyword
 
+    def diagnose(self) -> Iterator[Diagnosis]:
+        """Look each source's providers up, and add what came of reading it."""
+        for name, (spec, site) in self._declared.items():
+            if not spec.enabled:
+                yield Diagnosis(name, "enabled", "the source is disabled")
+                continue
+            reader, *others = look_up_all(spec, self._providers, partial(self._models.of, site))
+            tried = self._tried[name]
+            fault = tried.fault or "; ".join(f"skips {each}" for each in tried.skipped)
+            yield from (replace(reader, problem=reader.problem or fault), *others)
+
+    @cached_property
+    def _tried(self) -> dict[str, LoadedSource]:
+        return {
+            name: LoadedSource(spec, site, self._providers, self._models)
+            for name, (spec, site) in self._declared.items()
+            if spec.enabled
+        }
+
     @cached_property
     def opened(self) -> dict[str, LoadedSource]:
         """The enabled sources that could be read."""
-        tried = [
-            LoadedSource(spec, site, self._providers, self._models)
-            for spec, site in self._declared.values()
-            if spec.enabled
-        ]
+        tried = list(self._tried.values())
         if tried and all(each.fault for each in tried):
             faults = "; ".join(f"`{each.spec.name}`: {each.fault}" for each in tried)
             raise BindingError(f"{tried[0].site}: no @Knowledge source can be read: {faults}")

@@ -7,10 +7,14 @@ from enum import StrEnum, auto
 from typing import Any
 
 from annotated_agents.core.annotation import Annotation, Site
+from annotated_agents.core.errors import AgentError
 from annotated_agents.models.messages import Model
+from annotated_agents.retrieval.graph import CypherGraph
+from annotated_agents.retrieval.loaders import Source, load_nothing
 from annotated_agents.retrieval.providers import Providers
 from annotated_agents.retrieval.strategies import Strategy
 from annotated_agents.roles.knowledge.search import Search
+from annotated_agents.store.cypher import open_cypher
 
 
 class KnowledgeType(StrEnum):
@@ -25,7 +29,7 @@ class KnowledgeType(StrEnum):
     MEMORY = auto()
     """The documents that are added with `agent.knowledge.add`."""
     GRAPH = auto()
-    """Documents that link to one another."""
+    """A graph database, or documents that link to one another."""
 
 
 class KnowledgeUse(StrEnum):
@@ -50,7 +54,7 @@ class Knowledge(Annotation):
     location: str | os.PathLike[str] = ""
     """The path of a file, a folder or a database, or a URL."""
     query: str = ""
-    """The query that selects a database's rows. Only a loader of yours may do without."""
+    """The SQL that selects a database's rows, which SQLite needs, or the Cypher for a graph."""
     use: KnowledgeUse = KnowledgeUse.SEARCH
     """Whether the model gets the best passages, all of them, or its own notes from reading them."""
     search: Search | None = None
@@ -66,8 +70,9 @@ class Knowledge(Annotation):
             raise site.error(self, "does nothing for a MEMORY source", "location")
         if not self.location and not is_memory:
             raise site.error(self, f"is required for a {self.type.upper()} source", "location")
-        if self.query and self.type != KnowledgeType.DATABASE:
-            raise site.error(self, "applies only to a DATABASE source", "query")
+        is_graph_database = self.type == KnowledgeType.GRAPH and "://" in os.fspath(self.location)
+        if self.query and self.type != KnowledgeType.DATABASE and not is_graph_database:
+            raise site.error(self, "applies only to a DATABASE source or a graph database", "query")
         if self.search and self.use != KnowledgeUse.SEARCH:
             raise site.error(self, f"does nothing for {self.use.upper()} use", "search")
 
@@ -77,18 +82,25 @@ class Knowledge(Annotation):
         usual = Strategy.GRAPH if self.type == KnowledgeType.GRAPH else Strategy.KEYWORD
         return (self.search and self.search.strategy) or usual
 
+    def graph(self, providers: Providers) -> Callable[[Source], Any] | None:
+        """Return what opens a graph other than that of links, or raise `LookupError`."""
+        is_graph = self.type == KnowledgeType.GRAPH
+        if providers.graph and (is_graph or self.strategy == Strategy.GRAPH):
+            return providers.graph
+        if not is_graph or "://" not in (location := os.fspath(self.location)):
+            return None
+        try:
+            open_cypher(location)
+        except AgentError as error:
+            raise LookupError(str(error)) from None
+        return CypherGraph
+
     def loader(self, providers: Providers) -> Any:
         """Return what reads the source, or raise `LookupError` with the reason."""
         if self.type == KnowledgeType.MEMORY:
-            return lambda _source: ()
+            return load_nothing
         scheme, has_scheme, _ = os.fspath(self.location).partition("://")
-        name = str(self.type)
-        if self.type == KnowledgeType.GRAPH:
-            if providers.graph:
-                return providers.graph
-            if has_scheme:
-                raise LookupError(f"no graph store opens `{scheme}://`; pass `Providers.graph`")
-            name = "file"
+        name = "file" if self.type == KnowledgeType.GRAPH else str(self.type)
         if self.type == KnowledgeType.DATABASE:
             name = scheme.lower() if has_scheme else "sqlite"
         return providers.find("loaders", name)

@@ -2,8 +2,7 @@
 
 import logging
 import math
-import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any, ClassVar
@@ -12,12 +11,9 @@ from annotated_agents.core.annotation import Annotation, Site
 from annotated_agents.core.errors import AgentError
 from annotated_agents.core.secrets import without_url_secrets
 from annotated_agents.models.messages import Model
-from annotated_agents.retrieval.corpus import Corpus
-from annotated_agents.retrieval.graph import GraphStore
-from annotated_agents.retrieval.indexes import VectorIndex, fused
 from annotated_agents.retrieval.passages import Passage
 from annotated_agents.retrieval.providers import MIN_SIMILARITY, Providers
-from annotated_agents.retrieval.strategies import Finder, Strategy
+from annotated_agents.retrieval.strategies import Strategy
 
 _log = logging.getLogger("annotated_agents")
 _MAX_EXPANSIONS = 5
@@ -111,43 +107,32 @@ class Search(Annotation):
 
 
 class Searcher:
-    """A `Search` over one corpus."""
+    """A `Search` over one source.
+
+    Args:
+        spec: The settings.
+        name: The name of the source.
+        parts: The providers that the settings need.
+        find: Returns the best passages for several wordings of a query, up to a number of them.
+    """
 
     def __init__(
         self,
         spec: Search,
-        strategy: Strategy,
-        corpus: Corpus,
+        name: str,
         parts: Mapping[str, Any],
-        graph: Callable[[], GraphStore],
+        find: Callable[[Collection[str], int], list[Passage]],
     ) -> None:
-        self._spec = spec
+        self._spec, self._name, self._find = spec, name, find
         self._reranker = parts.get("reranker_model")
         self._expander = parts.get("query_expansion_model")
-        self._finder = Finder(
-            corpus,
-            strategy,
-            spec.half_life_days,
-            vectors=VectorIndex(parts["strategy"], spec.min_similarity)
-            if "strategy" in parts
-            else None,
-            graph=graph,
-            navigator=parts.get("navigator_model"),
-        )
-        self._lock = threading.Lock()
-
-    def index(self) -> None:
-        """Index the passages that are new."""
-        with self._lock:
-            self._finder.corpus.catch_up(self._finder.indexes())
 
     def __call__(self, query: str) -> list[Passage]:
         """Return the best passages for a query."""
         try:
-            self.index()
             return self._search(query)
         except Exception as error:
-            problem = f"the search of `{self._finder.corpus.name}` failed: {type(error).__name__}"
+            problem = f"the search of `{self._name}` failed: {type(error).__name__}"
             if self._spec.on_failure == SearchFailure.FAIL:
                 raise SearchError(f"{problem}: {without_url_secrets(str(error))}") from error
             _log.warning("%s; going on without it", problem)
@@ -160,8 +145,7 @@ class Searcher:
         if isinstance(others, str):
             raise TypeError("the expander must return a list of queries")
         queries = dict.fromkeys([query, *list(others)[:_MAX_EXPANSIONS]])
-        positions = fused(self._finder.rank(each, wanted) for each in queries)[:wanted]
-        passages = self._finder.passages(positions)
+        passages = self._find(queries, wanted)
         if self._reranker and passages:
             scores = list(self._reranker(query, [each.text for each in passages]))
             if len(scores) != len(passages):

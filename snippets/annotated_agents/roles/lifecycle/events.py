@@ -22,7 +22,16 @@ from annotated_agents.roles.coordination.groups import Memberships
 from annotated_agents.roles.lifecycle.hooks import method_taking
 
 MAX_DEPTH = 10
-_BUILT_IN = ("run_start", "run_end", "action_start", "action_end", "tool_call")
+_BUILT_IN = (
+    "run_start",
+    "run_end",
+    "action_start",
+    "action_end",
+    "tool_call",
+    "channel_connect",
+    "channel_message",
+    "channel_disconnect",
+)
 _log = logging.getLogger("annotated_agents")
 _depth = contextvars.ContextVar("event_depth", default=0)
 

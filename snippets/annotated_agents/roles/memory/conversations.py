@@ -82,7 +82,7 @@ class Conversations:
         """Say what has become of a call that has no result in its turn."""
         text, is_error = INTERRUPTED if call_id in turn.started else _NOT_MADE, True
         if call_id in turn.waits and (row := self.store.calls.get(turn.waits[call_id])):
-            text, is_error = row.report or (_TEXT_OF_STATE.get(row.state, INTERRUPTED), True)
+            text, is_error, *_ = row.report or (_TEXT_OF_STATE.get(row.state, INTERRUPTED), True)
         return Message("tool", text, tool_call_id=call_id, is_error=is_error)
 
     def _recall(self, key: ConversationKey, question: str, open_turns: Set[str]) -> list[Message]:

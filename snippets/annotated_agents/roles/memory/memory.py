@@ -52,7 +52,7 @@ class _Settings(Annotation):
     window: int | None = None
     """The most recent messages to send, in whole turns; by default all, or 20 with `vector`."""
     path: str | os.PathLike[str] = ""
-    """A SQLite file in which conversations and stored calls survive a restart."""
+    """A SQLite file, or a `postgresql://` URL, where conversations and calls survive a restart."""
     vector: VectorMemory | None = None
     """Recalls older turns by search."""
 

@@ -130,6 +130,8 @@ class ActionSpec(RoleAnnotation):
         elif self.type == ActionType.LLM:
             model = parts.models.require(self, action.site, "type")
             perform = model_call(action, parts.prompt, model, returns, self.llm_temperature)
+        if perform and action.delegate and not is_refined:
+            raise action.site.error(self, "is not LOCAL, so there is no code to sandbox", "type")
         if perform:
             action.is_blocking = bool(self.web_service) or (is_refined and action.is_blocking)
             action.body = _method_call(action, perform) if is_refined else perform

@@ -43,6 +43,8 @@ class RoleSpec(RoleAnnotation):
             f"Domains: {', '.join(self.domains)}" if self.domains else "",
         ]
         parts.prompt.paragraphs.append((site.owner, "\n".join(filter(None, lines))))
+        if self.name:
+            parts.models.name_role(site.owner, self.name)
         parts.models.declare(self.llm, site)
         if self.memory:
             self.memory.apply(parts[Conversations], site)

@@ -2,6 +2,7 @@
 
 from enum import Enum
 
+from annotated_agents.tools.builtin.knowledge import KnowledgeTools
 from annotated_agents.tools.builtin.utility import UtilityTools
 from annotated_agents.tools.builtin.web_search import WebSearchTools
 
@@ -11,3 +12,4 @@ class BuiltInTool(Enum):
 
     WEB_SEARCH_TOOLS = WebSearchTools
     UTILITY_TOOLS = UtilityTools
+    KNOWLEDGE_TOOLS = KnowledgeTools

@@ -36,7 +36,7 @@ class WebSearchTools:
         self._key_env = brave_key_env
 
     @Tool(description="Search the web with Brave")
-    @offered_when(lambda tools: bool(tools._key()))
+    @offered_when(lambda tools: bool(tools._key()), "the environment variable {0._key_env}")
     def brave_search(self, query: str, count: _Count = 5) -> list[dict[str, str]]:
         """Return the title, address and snippet of each result."""
         if not (key := self._key()):
@@ -56,7 +56,7 @@ class WebSearchTools:
         ]
 
     @Tool(description="Search the web with DuckDuckGo")
-    @offered_when(lambda _tools: find_spec("ddgs") is not None)
+    @offered_when(lambda _tools: find_spec("ddgs") is not None, 'pip install "./snippets[search]"')
     def duckduckgo(self, query: str, count: _Count = 5) -> list[dict[str, str]]:
         """Return the title, address and snippet of each result."""
         search = import_extra("ddgs", "search").DDGS(timeout=_TIMEOUT_MS // 1000)

@@ -1,0 +1,1 @@
+"""Channels, by which people reach an agent."""
