@@ -132,6 +132,7 @@ plugins:
                     - Approvals.__init__
                     - AuthorityScope.objection
                     - Context.__init__
+                    - ConversationReader.__init__
                     - Execution.__init__
                     - Execution.progress
                     - KnowledgeBase.__init__

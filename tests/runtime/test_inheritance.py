@@ -201,6 +201,67 @@ def logged(function):
     return wrapper
 
 
+class Exports(Role):
+    @ActionSpec
+    @Security(allowed_roles=["staff"])
+    def secret(self) -> str:
+        return "secret"
+
+    @ActionSpec
+    def rows(self):
+        yield "public"
+        yield self.secret()
+
+    @ActionSpec
+    async def async_rows(self):
+        yield "public"
+        yield self.secret()
+
+
+def test_a_generator_that_is_read_after_its_call_keeps_the_guards_and_the_caller():
+    agent = Agent(roles=[Exports()])
+    allowed, denied = (agent.execute_action("rows", caller=each) for each in (STAFF, ANN))
+
+    assert (next(denied), list(allowed)) == ("public", ["public", "secret"])
+    with pytest.raises(AccessDeniedError):
+        next(denied)
+    assert Exports().secret() == "secret"
+
+
+async def test_an_async_generator_keeps_them_too():
+    agent = Agent(roles=[Exports()])
+    allowed = await agent.aexecute_action("async_rows", caller=STAFF)
+    denied = await agent.aexecute_action("async_rows", caller=ANN)
+
+    assert await anext(denied) == "public"
+    assert [each async for each in allowed] == ["public", "secret"]
+    with pytest.raises(AccessDeniedError):
+        await anext(denied)
+
+
+def test_a_guarded_generator_stays_lazy_calls_super_and_can_be_closed():
+    steps = []
+
+    class Base(Role):
+        @ActionSpec
+        @Security(allowed_roles=["staff"])
+        def count(self):
+            try:
+                yield from range(10**12)
+            finally:
+                steps.append("closed")
+
+    class Derived(Base):
+        def count(self):
+            yield from super().count()
+
+    numbers = Agent(roles=[Derived()]).execute_action("count", caller=STAFF)
+    steps += [next(numbers), next(numbers)]
+    numbers.close()
+
+    assert steps == [0, 1, "closed"]
+
+
 def test_super_needs_no_second_approval_but_recursion_does():
     done = []
 

@@ -26,9 +26,10 @@ class ConfigSource(Protocol):
         """Return an agent's options. Under `roles` there may be a table for each of its roles."""
 
 
-_Source = ConfigSource | Mapping[str, Mapping[str, Any]] | str | os.PathLike[str]
-LLMConfig = _Source | Sequence[_Source]
-"""A source, tables by the agent's name, a TOML file of them, or a list in which the last wins."""
+ConfigLayer = ConfigSource | Mapping[str, Mapping[str, Any]] | str | os.PathLike[str]
+"""A source, tables by the agent's name, or the path of a TOML file of such tables."""
+LLMConfig = ConfigLayer | Sequence[ConfigLayer]
+"""One layer of overrides, or a list of them in which the last wins."""
 
 
 class EnvironmentConfig:

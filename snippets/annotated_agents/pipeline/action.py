@@ -16,6 +16,7 @@ from annotated_agents.models.messages import ToolSpec
 from annotated_agents.models.shapes import Shape, describe_errors
 from annotated_agents.pipeline.admission import Admission
 from annotated_agents.pipeline.call import Call, Handler, Wrapper
+from annotated_agents.pipeline.generators import GENERATORS, LateWork
 from annotated_agents.pipeline.iterators import listed, unlisted
 from annotated_agents.pipeline.mask import Mask
 from annotated_agents.pipeline.order import Stage
@@ -122,6 +123,8 @@ class Action:
             if admission:
                 admission.close()
         call.progress.has_returned = True
+        if isinstance(result, GENERATORS):
+            return LateWork(self, call.origin, admission).around(result)
         return result
 
     def wrap(self, stage: Stage, wrapper: Callable[[Call, Any], Any]) -> None:

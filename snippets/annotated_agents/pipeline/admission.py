@@ -11,9 +11,9 @@ class Admission:
     once at a time, so a method that calls itself goes through the guards again.
     """
 
-    def __init__(self, action: object) -> None:
+    def __init__(self, action: object, entered: set[Any] | None = None) -> None:
         self.action: object = action
-        self.entered: set[Any] = set()
+        self.entered: set[Any] = set() if entered is None else entered
         self._token = _current.set(self)
 
     def close(self) -> None:
