@@ -383,17 +383,25 @@ def test_each_option_of_a_sandbox_opens_or_closes_one_thing(agent_with, monkeypa
     Path("menu").write_text("tea")
     monkeypatch.setenv("SHOP", "Tea Room")
 
-    def work(self) -> str:
-        socket.socket().close()
-        Path("drafts/offer").write_text(Path("menu").read_text() + os.environ["SHOP"])
-        try:
-            return f"took {len(bytearray(100 * 2**20))} bytes"
-        except MemoryError:
-            return "out of memory"
+    def abilities(self) -> list[str]:
+        attempts = {
+            "read": Path("menu").read_text,
+            "write": lambda: Path("drafts/offer").write_text("tea"),
+            "network": lambda: socket.socket().close(),
+            "variable": lambda: os.environ["SHOP"],
+            "100 MB": lambda: bytearray(100 * 2**20),
+        }
+        for name, attempt in list(attempts.items()):
+            try:
+                attempt()
+            except (PermissionError, KeyError, MemoryError):
+                del attempts[name]
+        return list(attempts)
 
     limits = Sandbox(read=["menu"], write=["drafts"], network=True, pass_env=["SHOP"], memory_mb=50)
+    agent = agent_with(abilities, Security(sandbox=limits))
 
-    assert agent_with(work, Security(sandbox=limits)).execute_action("work") == "out of memory"
+    assert agent.execute_action("abilities") == ["read", "write", "network", "variable"]
 
 
 @needs_a_sandbox
