@@ -9,8 +9,9 @@ import io
 import os
 import socket
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Annotated
 
 import pytest
@@ -411,3 +412,21 @@ def test_a_sandbox_ends_a_method_that_takes_too_long(agent_with):
 
     with pytest.raises(ToolTimeoutError):
         agent_with(wait, Security(sandbox=Sandbox(timeout_ms=50))).execute_action("wait")
+
+
+def test_the_neo4j_driver_is_given_the_login_of_the_environment(monkeypatch):
+    logins = []
+
+    def driver(uri, auth):
+        logins.append(auth)
+        empty = SimpleNamespace(run=lambda *_: SimpleNamespace(data=list))
+        return SimpleNamespace(session=lambda **_: nullcontext(empty), close=lambda: None)
+
+    monkeypatch.setattr("neo4j.GraphDatabase.driver", driver)
+    monkeypatch.setenv("NEO4J_USERNAME", "ann")
+    monkeypatch.setenv("NEO4J_PASSWORD", "tea")
+    Agent(
+        knowledge=[Knowledge(name="shop", type=KnowledgeType.GRAPH, location="bolt://127.0.0.1:1")]
+    )
+
+    assert logins[-1] == ("ann", "tea")
