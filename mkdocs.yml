@@ -54,6 +54,7 @@ nav:
       - docwire/regressions.md
       - docwire/ci.md
       - docwire/reference.md
+      - docwire/flags.md
       - docwire/moving.md
   - Annotations:
       - Quickstart: agents/index.md

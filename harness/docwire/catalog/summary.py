@@ -53,8 +53,9 @@ def totals(catalog: Catalog, settings: CatalogSettings, project: Project) -> Ite
 
 def scope(settings: CatalogSettings) -> Iterator[list[str]]:
     """Yield what is measured, and from what evidence."""
+    api = "the exports (`__all__`)" if settings.exports_only else "the public API"
     kinds = {
-        "The options in the public API of": settings.packages,
+        f"The options in {api} of": settings.packages,
         "The symbols named by": settings.symbols,
         "Every public subclass of": settings.subclasses_of,
     }

@@ -69,7 +69,7 @@ def _run(arguments: argparse.Namespace) -> int:
     rules, exemptions = _rules(arguments), [*catalog.ignore, *catalog.known]
     selection = select(arguments.packages or catalog.packages or ["."], folder, root)
     if catalog.exports_only:
-        selection = selection._replace(exports_only=(*catalog.packages, *catalog.subclasses_of))
+        selection = selection._replace(exports_only=catalog.packages)
     if arguments.explain is not None:
         if arguments.since or arguments.select:
             raise UsageError("--explain looks at every rule, so it takes no --since or --select")

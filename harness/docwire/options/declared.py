@@ -44,6 +44,9 @@ def with_declared_options(
             FrameworkOption(target.symbol, member, framework, module, first.spellings, sites)
         )
     notes = declared.notes(lambda path: path_in_library(path, library.sources) or Path(path).name)
+    for file in code.index.unreadable:
+        path = path_in_library(file.path, library.sources)
+        notes.append(f"Not listed: any flags, variables and keys in {path}, which does not parse.")
     return replace(
         inventory,
         symbols=tuple(symbols[path] for path in sorted(symbols)),

@@ -25,7 +25,7 @@ class SourceApi:
         self.missing: list[str] = []
         """The paths in an `__all__` for which the source shows no definition."""
         self._code = code
-        self._exports_only = {name.partition(".")[0] for name in exports_only}
+        self._exports_only = exports_only
         self._names: dict[Scope, list[PublicName]] = {}
         around = {name for package in packages for name in policy.enclosing(package)}
         offered: list[Scope] = []
@@ -78,7 +78,7 @@ class SourceApi:
     def _add_module(self, module: Scope, *, is_inside: bool) -> Iterator[Scope]:
         """Note the names that a module offers, and yield the symbols among them."""
         is_listed = "__all__" in module.bindings
-        if not is_listed and module.source.name.partition(".")[0] in self._exports_only:
+        if not is_listed and any(policy.covers(x, module.source.name) for x in self._exports_only):
             return
         for name, origin in self._exports(module).items():
             path = f"{module.source.name}.{name}"
