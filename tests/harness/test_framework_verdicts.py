@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 FILES = {
     "tool/__init__.py": "",
     "tool/plain.py": """
