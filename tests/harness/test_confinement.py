@@ -413,7 +413,12 @@ def test_no_process_or_folder_outlives_the_run(sample, tmp_path_factory, ending)
     sample.write("tests/test_lib.py", test)
     words = ("docwire", "status", "-j", "1", *MEASURE)
 
-    with sample.start(*words, env={"TMPDIR": str(temporary)}, start_new_session=True) as run:
+    def as_in_a_terminal():
+        os.setsid()
+        for number in (signal.SIGINT, signal.SIGHUP):  # A background job ignores these.
+            signal.signal(number, signal.SIG_DFL)
+
+    with sample.start(*words, env={"TMPDIR": str(temporary)}, preexec_fn=as_in_a_terminal) as run:
         while not list(temporary.glob("*/*/tmp/started")):
             assert run.poll() is None
             time.sleep(0.02)

@@ -25,7 +25,9 @@ def is_printed(shown, stdout):
     [
         ("README.md", [1, 0]),
         ("docs/index.md", [1]),
-        ("docs/docwire/tutorial.md", [1, 0, 0, 0, 1, 0, 0, 0, 1]),
+        pytest.param(
+            "docs/docwire/tutorial.md", [1, 0, 0, 0, 1, 0, 0, 0, 1], marks=pytest.mark.slow
+        ),
     ],
 )
 def test_each_step_prints_what_the_page_shows(sample, page, exit_codes):
