@@ -4,6 +4,7 @@ import pytest
 
 
 @pytest.fixture(autouse=True)
-def _outside_github_actions(monkeypatch: pytest.MonkeyPatch) -> None:
-    """Keep GitHub's annotations out of the output that these pages show."""
+def _outside_ci(monkeypatch: pytest.MonkeyPatch) -> None:
+    """Keep GitHub's annotations out of these pages' output, and pytest's cache out of tox's."""
     monkeypatch.delenv("GITHUB_ACTIONS", raising=False)
+    monkeypatch.delenv("TOX_ENV_DIR", raising=False)

@@ -10,10 +10,10 @@ _TABLE: list[tuple[str, list[str], str]] = [
     ("RateLimited", ["roles.Resilience.rate_limit"], ""),
     (
         "OnConnect OnDisconnect OnMessage",
-        ["roles.Channel", "roles.EventHandler"],
+        ["roles.WebSocketChannel", "roles.EventHandler"],
         "A channel emits an event for each.",
     ),
-    ("ChannelSpec", ["roles.Channel"], ""),
+    ("ChannelSpec", ["roles.ConsoleChannel", "roles.WebSocketChannel"], ""),
     (
         "FSMState FSMStates FSMTransition FSMTransitions",
         ["roles.StateMachine", "roles.Transition"],
