@@ -45,3 +45,10 @@ def test_a_table_alone_keeps_the_proof_of_a_symbol_without_options(sample):
 
     assert "would lose the proof of lib.loud" in done.output
     assert (sample.read("docs/table.md"), table.splitlines()[-2].count("-->")) == (table, 1)
+
+
+def test_a_method_is_stored_under_its_class_although_it_has_an_alias(sample):
+    sample.configure('[tool.docwire.catalog]\nsymbols = ["lib.Till.open"]')
+    sample.write("lib.py", "class Till:\n    def open(self, cash=0): ...\nf = Till.open\n")
+
+    assert list(sample.verdicts()) == ["lib.Till.open", "lib.Till.open.cash"]

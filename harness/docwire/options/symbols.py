@@ -198,7 +198,10 @@ class Library:
         if inspect.isclass(owner):
             inside = f"{self._export(holder).path}.{name}"
             export = imported_api.method(owner, name, inside) or export._replace(path=inside)
-        shortest = next(iter(self._api.paths_of(export.value)), export.path)
+        # A method stays with its class, even if a module has another name for its function.
+        is_method = inspect.isclass(owner) and not inspect.isclass(export.value)
+        paths = [] if is_method else self._api.paths_of(export.value)
+        shortest = next(iter(paths), export.path)
         self.other_paths |= {path: shortest} if path != shortest else {}
         return export._replace(path=shortest)
 
