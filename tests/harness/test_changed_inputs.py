@@ -114,7 +114,7 @@ def test_an_edit_repeats_only_the_examples_that_it_can_reach(sample):
 
     sample.replace("lib.py", "n * rate()", "rate() * n")
     assert pages_run() == "1"
-    sample.write("unused.py", "# Nothing imports this.")
+    sample.write("docs/prose.md", "A page with no contract.")
     assert pages_run() == "no"
     sample.write("notes.txt", "C code may read this unseen.")
     assert pages_run() == str(len(PAGES))
