@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -43,6 +44,13 @@ def can_fork() -> bool:
     """Whether a fork would be a whole copy of this process."""
     # On macOS, system libraries that a contract calls may crash in a fork.
     return sys.platform == "linux" and not has_other_threads()
+
+
+def fork_worker() -> int:
+    """Fork a worker, and return what `os.fork` does."""
+    # The one other thread is execnet's, and the child never touches what that uses.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        return os.fork()
 
 
 def has_had_children() -> bool:

@@ -5,7 +5,6 @@ import os
 import pickle
 import sys
 import traceback
-import warnings
 from collections.abc import Iterator
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, NamedTuple, NoReturn
@@ -14,7 +13,7 @@ import pytest
 
 from docwire.cache.model import Inputs, ObservedInputs
 from docwire.contracts.group_run import RunContext
-from docwire.contracts.processes import can_fork
+from docwire.contracts.processes import can_fork, fork_worker
 from docwire.plugin import private, watching
 from docwire.plugin.assignment import REPORT_KEY
 
@@ -84,9 +83,7 @@ class PageForks:
 
     def _start(self, session: pytest.Session) -> tuple[int, Connection]:
         ours, theirs = Pipe()
-        # The one other thread is execnet's, and the child never touches what that uses.
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            pid = os.fork()
+        pid = fork_worker()
         if pid == 0:
             ours.close()
             self._serve(session, theirs)

@@ -6,7 +6,6 @@ import signal
 import sys
 import threading
 import time
-import warnings
 from collections.abc import Callable, Generator
 from contextlib import suppress
 from enum import Enum
@@ -14,6 +13,8 @@ from multiprocessing.connection import Connection, Pipe
 from typing import NamedTuple
 
 import psutil
+
+from docwire.contracts.processes import fork_worker
 
 Send = Callable[[object], None]
 
@@ -41,9 +42,7 @@ def messages_from_fork(
 ) -> Generator[object, None, None]:
     """Yield what `work` sends, until it ends, dies or goes past a limit."""
     receiver, sender = Pipe(duplex=False)
-    # The one other thread is execnet's, and the child never touches what that uses.
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        pid = os.fork()
+    pid = fork_worker()
     if pid == 0:
         _be_the_child(work, sender)
     sender.close()
