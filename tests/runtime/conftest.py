@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from annotated_agents.roles import ActionSpec, Agent, Role
-from annotated_agents.testing import FakeClock
+from annotated_agents.roles import ActionSpec, Agent, MemorySpec, Role
+from annotated_agents.testing import FakeClock, ScriptedLLM, call
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -70,12 +70,12 @@ def at_once():
     def run(function, count=32):
         barrier = threading.Barrier(count)
 
-        def call():
+        def when_all_are_ready():
             barrier.wait()
             return function()
 
         with ThreadPoolExecutor(count) as pool:
-            futures = [pool.submit(call) for _ in range(count)]
+            futures = [pool.submit(when_all_are_ready) for _ in range(count)]
         return [future.exception() or future.result() for future in futures]
 
     return run
@@ -97,3 +97,36 @@ def location(request):
     if request.param == "sqlite":
         return "memory.db"
     return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def refunding():
+    """A model's reply that calls `refund`, and then repeats its result."""
+
+    def reply(request):
+        last = request.messages[-1]
+        return last.content if last.role == "tool" else call("refund", order="7")
+
+    return reply
+
+
+@pytest.fixture
+def done():
+    return []
+
+
+@pytest.fixture
+def worker(agent_with, done, location, refunding):
+    """Build another agent on the same store, whose `refund` raises the given errors in turn."""
+
+    def build(*annotations, faults=(), **options):
+        def refund(self, order: str) -> str:
+            done.append(order)
+            if len(done) <= len(faults):
+                raise faults[len(done) - 1]
+            return f"refund {len(done)}"
+
+        options = {"llm": ScriptedLLM(*[refunding] * 30), **options}
+        return agent_with(refund, *annotations, memory=MemorySpec(path=location), **options)
+
+    return build

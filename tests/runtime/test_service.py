@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from annotated_agents import ArgumentError, BindingError, ServiceError
+from annotated_agents import AgentError, ArgumentError, BindingError, ServiceError
 from annotated_agents.models import Attachment, Message, ToolCall, Usage
 from annotated_agents.roles import (
     ActionSpec,
@@ -28,6 +28,7 @@ from annotated_agents.roles import (
     Tool,
     VectorMemory,
 )
+from annotated_agents.store import leases
 from annotated_agents.testing import ScriptedLLM, call
 
 ANN = Caller("ann", roles=["customer"])
@@ -40,11 +41,6 @@ def contents(request):
 
 def results(request):
     return ", ".join(each.content for each in request.messages if each.role == "tool")
-
-
-@pytest.fixture
-def done():
-    return []
 
 
 @pytest.fixture
@@ -320,3 +316,63 @@ def test_format_2_opens_whole(restart, done):
             "tool", "[image]", tool_call_id="c1", attachments=(Attachment("image/png", "UE5H"),)
         ),
     )
+
+
+async def test_questions_take_turns_for_longer_than_a_lease(location, monkeypatch):
+    monkeypatch.setattr(leases, "LEASE_SECONDS", 0.6)
+    has_begun = asyncio.Event()
+
+    @Tool
+    async def ship() -> str:
+        has_begun.set()
+        await asyncio.sleep(0.9)
+        return "shipped"
+
+    llm = ScriptedLLM(call("ship"), "It has shipped.", "Yes.")
+    one, other = (Agent(llm=llm, tools=[ship], memory=MemorySpec(path=location)) for _ in "12")
+    first = asyncio.create_task(one.achat("Ship it", caller=ANN))
+    await has_begun.wait()
+    await other.achat("Really?", caller=ANN)
+    await first
+
+    assert [each.content for each in llm.requests[2].messages[2:4]] == [
+        "shipped",
+        "It has shipped.",
+    ]
+
+
+def test_an_action_can_ask_a_question_in_its_own_conversation(refunding):
+    @Tool
+    def consult() -> str:
+        return agent.chat("Inner")
+
+    llm = ScriptedLLM(call("consult"), lambda request: str(len(request.messages)), refunding)
+    agent = Agent(llm=llm, tools=[consult])
+
+    assert agent.chat("Outer", caller=ANN) == "1"
+
+
+async def test_stop_waits_for_calls_and_takes_no_new_one():
+    has_begun, may_end = asyncio.Event(), asyncio.Event()
+
+    class Desk(Role):
+        @ActionSpec
+        async def work(self) -> str:
+            has_begun.set()
+            await may_end.wait()
+            return await agent.aexecute_action("finish")
+
+        @ActionSpec
+        def finish(self) -> str:
+            return "finished"
+
+    agent = Agent(roles=[Desk()])
+    working = asyncio.create_task(agent.aexecute_action("work"))
+    await has_begun.wait()
+    stopping = asyncio.create_task(agent.astop())
+    await asyncio.sleep(0.02)
+    with pytest.raises(AgentError, match="is stopping"):
+        await agent.aexecute_action("finish")
+    may_end.set()
+
+    assert await asyncio.gather(working, stopping) == ["finished", None]
