@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -109,6 +110,7 @@ def test_a_method_that_overruns_is_killed_and_not_retried(agent_with, clock):
         ("change", SandboxError, "only a copy"),
         ("object", SandboxError, "cannot leave"),
         ("sibling", AccessDeniedError, "has guards"),
+        ("thread", AccessDeniedError, "has guards"),
     ],
 )
 def test_what_cannot_come_back_is_an_error(what, error, message):
@@ -119,6 +121,7 @@ def test_what_cannot_come_back_is_an_error(what, error, message):
             if what == "change":
                 self.count = 1
             ways = {"raise": lambda: {}["tea"], "exit": lambda: os._exit(3), "sibling": self.wipe}
+            ways["thread"] = lambda: ThreadPoolExecutor().submit(self.wipe).result()
             return ways.get(what, object)()
 
         @ActionSpec

@@ -15,6 +15,7 @@ import signal
 import socket
 import sys
 import sysconfig
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -29,7 +30,7 @@ from annotated_agents.core.extras import import_extra
 from annotated_agents.pipeline.action import Action
 from annotated_agents.pipeline.call import Call
 from annotated_agents.pipeline.direct_calls import wrappers_of
-from annotated_agents.pipeline.origin import Caller, Host, Origin, acting_from
+from annotated_agents.pipeline.origin import Caller, Host, Origin, acting_from, origins
 from annotated_agents.pipeline.parameters import Parameters
 from annotated_agents.store.codec import Codec
 
@@ -129,7 +130,13 @@ def _prepared(job: Job) -> Callable[[], tuple[str, Any]]:
     action.body = _refuse
     origin = Origin(Host("sandbox"), job.caller, wrappers_of(action))
 
+    def join_call(*_event: object) -> None:
+        """The process serves one call, so each thread that starts in it is a part of that call."""
+        sys.setprofile(None)
+        origins.set(origin)
+
     def call() -> tuple[str, Any]:
+        threading.setprofile(join_call)
         before = digest(getattr(job.owner, "__dict__", None)) if job.method else ""
         try:
             with acting_from(origin):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from types import MethodType
 from typing import Any
+from weakref import WeakValueDictionary
 
 from annotated_agents.core.annotation import Decorator, Site, function_of, member_names
 from annotated_agents.core.errors import AccessDeniedError, ArgumentError
@@ -16,9 +17,11 @@ from annotated_agents.pipeline.action import Action
 from annotated_agents.pipeline.admission import Admission, admission_of
 from annotated_agents.pipeline.call import Call
 from annotated_agents.pipeline.journal import journaled
-from annotated_agents.pipeline.origin import Origin, acting_from, origins
+from annotated_agents.pipeline.origin import Origin, acting_from, may_have_lost_origin, origins
 
 _WRAPPER = "__guard_wrapper__"
+_OWNERS = "__guard_owners__"
+"""A wrapper's attribute: the objects, by id, for which any agent or run has bound it."""
 _NO_OWNER = 0
 
 
@@ -55,12 +58,14 @@ def wrappers_of(action: Action) -> dict[tuple[Any, int], Action]:
     if site.method:
         _wrap_in_place(site.owner_class, site.method)
         members += (vars(base).get(site.method) for base in site.owner_class.__mro__)
-    owner = id(action.method.__self__) if inspect.ismethod(action.method) else _NO_OWNER
+    instance = action.method.__self__ if inspect.ismethod(action.method) else None
+    owner = _NO_OWNER if instance is None else id(instance)
     found = {}
     for function in map(function_of, members):
         while function is not None:  # A decorator of the user's may lie around the wrapper.
             if _is_wrapper(function):
                 found[function, owner] = action
+                _note_owner(function, instance)
             function = getattr(function, "__wrapped__", None)
     return found
 
@@ -69,13 +74,23 @@ def pickling_of(value: Any) -> tuple[Any, ...] | None:
     """Return how to pickle a wrapper: as its function, to be wrapped again. Else return None."""
     if not (inspect.isfunction(value) and _is_wrapper(value)):
         return None
-    attributes = {name: each for name, each in vars(value).items() if name != _WRAPPER}
+    attributes = {
+        name: each for name, each in vars(value).items() if name not in (_WRAPPER, _OWNERS)
+    }
     return wrapped, (attributes["__wrapped__"], value.__name__), attributes
 
 
 def _is_wrapper(function: Any) -> bool:
     """`functools.wraps` copies attributes, so the mark names the function that it is on."""
     return getattr(function, _WRAPPER, None) is function is not None
+
+
+def _note_owner(wrapper: Any, instance: object) -> None:
+    """A thread can outlive its call and its agent, so the note lasts as long as the object."""
+    try:
+        getattr(wrapper, _OWNERS)[id(instance)] = instance
+    except TypeError:  # There is no object, or none that a weak reference can follow.
+        getattr(wrapper, _OWNERS)[_NO_OWNER] = wrapper
 
 
 def _is_guarded(site: Site) -> bool:
@@ -96,9 +111,15 @@ def _wrapper_of(function: Callable[..., Any], name: str) -> Callable[..., Any]:
         arguments: tuple[Any, ...], keywords: dict[str, Any]
     ) -> Admission | Callable[[], Coroutine[Any, Any, Any]] | None:
         """Return the call through the guards, or else the function's admission if it needs one."""
+        owners = (id(arguments[0]), _NO_OWNER) if arguments else (_NO_OWNER,)
         if (origin := origins.get(None)) is None:
+            if may_have_lost_origin() and any(each in getattr(wrapper, _OWNERS) for each in owners):
+                raise AccessDeniedError(
+                    f"`{function.__name__}` has guards, and this thread has no caller to check; "
+                    "hand work to a thread with `contextvars.copy_context().run`"
+                )
             return None
-        if (found := _bound(origin, wrapper, arguments)) is None:
+        if (found := _bound(origin, wrapper, owners)) is None:
             has_own = any(each.is_guard for each in Site(wrapper).annotations(Decorator))
             if not (has_own or (name and arguments and _is_guarded(Site(arguments[0], name)))):
                 return None
@@ -125,14 +146,12 @@ def _wrapper_of(function: Callable[..., Any], name: str) -> Callable[..., Any]:
     wrapper = call_async if inspect.iscoroutinefunction(function) else call
     functools.update_wrapper(wrapper, function)
     setattr(wrapper, _WRAPPER, wrapper)
+    setattr(wrapper, _OWNERS, WeakValueDictionary())
     return wrapper
 
 
-def _bound(
-    origin: Origin, wrapper: Any, arguments: tuple[Any, ...]
-) -> tuple[Action, Origin] | None:
+def _bound(origin: Origin, wrapper: Any, owners: tuple[int, ...]) -> tuple[Action, Origin] | None:
     """Return the action that the nearest agent or run has made of a wrapper, and its origin."""
-    owners = (id(arguments[0]), _NO_OWNER) if arguments else (_NO_OWNER,)
     each: Origin | None = origin
     while each:
         for owner in owners:

@@ -1,6 +1,8 @@
 """Where a call comes from: its caller, and the agent or the run that makes it."""
 
 import contextvars
+import sys
+import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,6 +14,7 @@ from opentelemetry.trace import TracerProvider
 
 from annotated_agents.core.clock import Clock, SystemClock
 from annotated_agents.core.errors import ArgumentError
+from annotated_agents.core.execution import current_scope
 from annotated_agents.models.messages import ToolCall
 from annotated_agents.store.store import Store
 from annotated_agents.store.turns import ConversationKey
@@ -100,6 +103,19 @@ class Origin:
 
 origins: contextvars.ContextVar[Origin] = contextvars.ContextVar("origin")
 """The origin of the call or the run in progress."""
+
+# Only a context that was copied from the main thread's has this set. Where Python gives each new
+# thread such a copy, a pool's thread keeps it whoever submits the work, so it shows nothing.
+_is_from_main_thread = contextvars.ContextVar("is_from_main_thread", default=False)
+if threading.current_thread() is threading.main_thread():
+    _is_from_main_thread.set(not getattr(sys.flags, "thread_inherit_context", False))
+
+
+def may_have_lost_origin() -> bool:
+    """Return whether this thread could be working for a call whose context it was not given."""
+    if threading.current_thread() is threading.main_thread():
+        return False
+    return not (_is_from_main_thread.get() or current_scope(None))
 
 
 def new_origin(
