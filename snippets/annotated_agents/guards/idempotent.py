@@ -32,12 +32,13 @@ class Idempotent(Guard):
     """The parameters whose values a caller may use only once."""
 
     def bind_action(self, action: Action) -> None:
-        """Add the stage."""
+        """Add the stages."""
         for name in self.key:
             action.site.require_known(self, "key", name, action.signature.parameters, "a parameter")
         action.is_idempotent |= not self.key
         action.replays_latest = not self.key
         keep_record(action)
+        action.wrap(Stage.KEPT_RESULT, _keep_result)
         action.wrap(Stage.IDEMPOTENCY, partial(self._once, action))
 
     async def _once(self, action: Action, call: Call, proceed: Handler) -> Any:
@@ -46,15 +47,7 @@ class Idempotent(Guard):
         if row.holder != claim.holder:
             return _replayed(call, row)
         claim.id, claim.is_keyed, claim.keep_seconds = row.id, bool(self.key), self.ttl_seconds
-
-        def keep(result: Any) -> Any:
-            claim.result.append(result)
-            return result
-
-        try:
-            return keep(await proceed(call))
-        finally:
-            call.progress.after_overrun(lambda ended: keep(ended.result()))
+        return await proceed(call)
 
     async def _claim(self, action: Action, call: Call) -> StoredCall | None:
         """Return this call's row or an earlier call's, or None while that one is running."""
@@ -103,6 +96,20 @@ def outdate_on_other_calls(actions: Sequence[Action]) -> None:
 def _share_state(one: Action, other: Action) -> bool:
     """Methods share their object's state, and plain functions may share anything."""
     return one.site.owner is other.site.owner or not (one.site.method or other.site.method)
+
+
+async def _keep_result(call: Call, proceed: Handler) -> Any:
+    """Keep the action's own result for repeats, as the output guardrails have left it."""
+
+    def keep(result: Any) -> Any:
+        call.progress.claim.result.append(result)
+        return result
+
+    try:
+        result = await proceed(call)
+        return result if call.progress.substitute else keep(result)
+    finally:
+        call.progress.after_overrun(lambda ended: keep(ended.result()))
 
 
 def _replayed(call: Call, row: StoredCall) -> Any:

@@ -25,6 +25,7 @@ class Stage(IntEnum):
     APPROVAL = auto()
     TRANSITION = auto()
     EMITTER = auto()
+    KEPT_RESULT = auto()
     OUTPUT_GUARDRAIL = auto()
     OUTPUT_FORMAT = auto()
     EVALUATION = auto()

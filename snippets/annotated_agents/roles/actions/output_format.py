@@ -37,14 +37,23 @@ class OutputFormatSpec(RoleAnnotation):
         if self.schema is not None:
             action.shape = shape
 
-        async def formatted(call: Call, proceed: Handler) -> str:
-            result = await proceed(call)
+        def text_of(result: Any) -> str:
             try:
                 return write(
                     shape.parse(result) if isinstance(result, str) else shape.validate(result)
                 )
             except FormatError as error:
-                raise FormatError(f"the result of `{call.action}` does not fit: {error}") from None
+                raise FormatError(f"the result of `{action.name}` does not fit: {error}") from None
+
+        async def formatted(call: Call, proceed: Handler) -> str:
+            try:
+                result = await proceed(call)
+            finally:
+                call.progress.after_overrun(lambda ended: text_of(ended.result()))
+            # A stored text was formatted once, and a guardrail may then have cut or cleaned it.
+            if call.progress.substitute == "replayed" and isinstance(result, str):
+                return result
+            return text_of(result)
 
         action.lists_iterators = True
         action.wrap(Stage.OUTPUT_FORMAT, formatted)
