@@ -98,6 +98,47 @@ def test_a_coroutine_that_was_stopped_is_retried_only_if_it_is_idempotent(
     assert len(runs) == attempts
 
 
+@pytest.mark.parametrize("kind", ["thread", "coroutine", "client"])
+@pytest.mark.parametrize(
+    ("marks", "expected"),
+    [
+        ([Fallback("by_post")], None),
+        ([Fallback("by_post"), Idempotent(ttl_seconds=0)], "posted"),
+        ([Fallback(value="unknown")], "unknown"),
+    ],
+)
+def test_a_timeout_gets_a_fallback_method_only_if_the_action_is_safe_to_repeat(
+    agent_with, kind, marks, expected
+):
+    may_end = threading.Event()
+
+    def thread(self) -> None:
+        may_end.wait(10)
+
+    async def coroutine(self) -> None:
+        await asyncio.Event().wait()
+
+    def client(self) -> None:
+        raise TimeoutError("the gateway's reply did not come")
+
+    send, fields = locals()[kind], {"by_post": lambda self: "posted"}
+    with agent_with(send, Resilience(timeout_ms=100), *marks, fields=fields) as agent:
+        if expected:
+            assert agent.execute_action(kind) == expected
+        else:
+            with pytest.raises(TimeoutError):
+                agent.execute_action(kind)
+    may_end.set()
+
+
+def test_an_action_that_only_asks_a_model_gets_its_fallback_method_after_a_timeout(agent_with):
+    def summarise(self) -> str: ...
+
+    options = {"llm": ScriptedLLM(TimeoutError()), "fields": {"brief": lambda self: "in short"}}
+    agent = agent_with(summarise, Fallback("brief"), spec=ActionSpec(type="llm"), **options)
+    assert agent.execute_action("summarise") == "in short"
+
+
 def test_the_next_action_waits_for_an_overrun_and_sees_it_rolled_back():
     may_end = threading.Event()
 

@@ -8,9 +8,10 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 from annotated_agents.core.annotation import Decorator, Site
-from annotated_agents.core.errors import NoReplyError, RefusalError
+from annotated_agents.core.errors import RefusalError
 from annotated_agents.core.execution import invoke
 from annotated_agents.core.hints import loose_signature
+from annotated_agents.guards.doubt import was_cut_short
 from annotated_agents.guards.recording import is_in_doubt
 from annotated_agents.pipeline.action import Action
 from annotated_agents.pipeline.annotation import ActionAnnotation, Place
@@ -49,9 +50,7 @@ class Fallback(ActionAnnotation):
             except RefusalError:
                 raise
             except tuple(self.on) as error:
-                # The method might do a second time what the server has already done.
-                was_sent = call.progress.is_committed or isinstance(error, NoReplyError)
-                if self.method and ((was_sent and not action.is_idempotent) or is_in_doubt(call)):
+                if self.method and _might_act_twice(action, call, error):
                     raise
                 problem = action.mask.error(error, call.arguments)
                 _log.info("%s falls back: %s", action.site, problem)
@@ -86,3 +85,11 @@ class Fallback(ActionAnnotation):
                 self, f"`{self.method}` does not fit the action: {error}", "method"
             ) from None
         return lambda values: method(**{name: values[name] for name in names})
+
+
+def _might_act_twice(action: Action, call: Call, error: Exception) -> bool:
+    """A fallback method may do in another way what the action has done, or is still doing."""
+    progress = call.progress
+    has_begun = progress.arguments is not None or progress.overrun is not None
+    may_have_acted = progress.is_committed or (has_begun and was_cut_short(error))
+    return (may_have_acted and not action.is_idempotent) or is_in_doubt(call)

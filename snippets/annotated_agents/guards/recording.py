@@ -8,22 +8,15 @@ from functools import partial
 from typing import Any
 
 from annotated_agents.core.digest import digest
-from annotated_agents.core.errors import AccessDeniedError, InDoubtError, NoReplyError, StoreError
+from annotated_agents.core.errors import AccessDeniedError, StoreError
 from annotated_agents.core.values import walk
+from annotated_agents.guards.doubt import rules_out_effect, was_cut_short
 from annotated_agents.pipeline.action import Action
 from annotated_agents.pipeline.call import Call, Handler
 from annotated_agents.pipeline.order import Stage
 from annotated_agents.pipeline.reports import report_of
 
 _log = logging.getLogger("annotated_agents")
-
-_CUT_SHORT = (
-    *(TimeoutError, NoReplyError, InDoubtError),
-    *(BrokenPipeError, ConnectionAbortedError, ConnectionResetError),
-)
-# HTTP clients and SDKs share no base class, but name their errors alike.
-_CUT_SHORT_WORDS = ("Timeout", "Disconnected", "ReadError", "RemoteProtocol", "IncompleteRead")
-_NOT_SENT_WORDS = ("ConnectTimeout", "PoolTimeout")
 
 
 @dataclass
@@ -87,22 +80,6 @@ def is_in_doubt(call: Call) -> bool:
     return claim.is_in_doubt or call.progress.overrun is not None
 
 
-def _may_have_acted(error: BaseException | None) -> bool:
-    """Return whether an error, or one that caused it, leaves open whether the work was done."""
-    seen = set()
-    while error is not None and id(error) not in seen:
-        names = " ".join(each.__name__ for each in type(error).__mro__)
-        if any(word in names for word in _NOT_SENT_WORDS):
-            return False
-        if not isinstance(error, Exception) or isinstance(error, _CUT_SHORT):
-            return True
-        if any(word in names for word in _CUT_SHORT_WORDS):
-            return True
-        seen.add(id(error))
-        error = error.__cause__ or error.__context__
-    return False
-
-
 async def _record(action: Action, call: Call, proceed: Handler) -> Any:
     store, progress = call.origin.host.store, call.progress
     progress.claim = claim = Claim(store.leases.new_holder())
@@ -138,7 +115,11 @@ async def _watch(call: Call, proceed: Handler) -> Any:
         return await proceed(call)
     except BaseException as error:
         if progress.arguments is not None:
-            claim.is_in_doubt = progress.is_in_doubt or _may_have_acted(error)
+            # An approval is spent whatever the error, but a key would be free for a second effect.
+            is_unexplained = claim.is_keyed and not (
+                progress.is_committed or rules_out_effect(error)
+            )
+            claim.is_in_doubt = progress.is_in_doubt or was_cut_short(error) or is_unexplained
             progress.is_spent = claim.is_approved or (claim.is_keyed and claim.is_in_doubt)
         raise
 

@@ -17,6 +17,7 @@ def model_call(
 ) -> Handler:
     """Return a body that asks the model to do what the action's description says."""
     action.shape = action.shape or shape_of(returns, action.site)
+    action.is_idempotent = True  # The model gets no tools, so it changes nothing.
 
     async def perform(call: Call) -> Any:
         task = f"Your task: {action.description or action.name}"
