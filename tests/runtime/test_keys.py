@@ -15,9 +15,12 @@ import pydantic
 import pytest
 
 from annotated_agents import (
+    ArgumentError,
     InDoubtError,
     NoReplyError,
+    ServiceError,
     StoreError,
+    ToolTimeoutError,
 )
 from annotated_agents.roles import (
     ActionSpec,
@@ -25,9 +28,13 @@ from annotated_agents.roles import (
     Caller,
     Contract,
     ContractError,
+    FailureAction,
     Fallback,
+    GuardrailError,
     Idempotent,
     MemorySpec,
+    OutputFormatSpec,
+    OutputGuardrail,
     Resilience,
     Retry,
     Role,
@@ -64,7 +71,10 @@ def caused_by(cause):
 
 @pytest.mark.parametrize(
     "fault",
-    [TimeoutError(), NoReplyError("lost"), ConnectionResetError(), caused_by(ReadTimeout())],
+    [
+        *(TimeoutError(), NoReplyError("lost"), ConnectionResetError(), caused_by(ReadTimeout())),
+        *(KeyError("receipt"), ServiceError("the gateway timed out", 504)),
+    ],
 )
 @pytest.mark.parametrize("took_effect", [False, True])
 def test_a_keyed_call_in_doubt_waits_for_a_person(worker, done, fault, took_effect):
@@ -82,17 +92,93 @@ def test_a_keyed_call_in_doubt_waits_for_a_person(worker, done, fault, took_effe
     assert (len(done), agent.approvals.in_doubt()) == (1 if took_effect else 2, [])
 
 
-def test_a_plain_failure_frees_a_key_and_a_refused_result_does_not(worker, done):
-    agent = worker(
-        Idempotent(key=["order"]), Contract(postconditions=["False"]), faults=[KeyError()]
-    )
-    for error in (KeyError, ContractError, InDoubtError):
+@pytest.mark.parametrize(
+    "fault", [ArgumentError("no such order"), ServiceError("declined", 402), ServiceError("down")]
+)
+def test_an_error_that_rules_out_an_effect_frees_a_key_and_a_refused_result_does_not(
+    worker, done, fault
+):
+    agent = worker(Idempotent(key=["order"]), Contract(postconditions=["False"]), faults=[fault])
+    for error in (type(fault), ContractError, InDoubtError):
         with pytest.raises(error):
             refund(agent)
     assert len(done) == 2
 
 
-def test_without_a_key_no_write_is_dropped_and_no_read_is_stale(location):
+def test_a_keyed_call_is_retried_if_its_service_was_not_reached(worker):
+    faults = [ServiceError("no connection"), ServiceError("busy", 503)]
+    agent = worker(Idempotent(key=["order"]), Resilience(retry=Retry()), faults=faults)
+    assert refund(agent) == "refund 3"
+
+
+CARD = "4111111111111111"
+CLEANING = OutputGuardrail(block_patterns=[r"\d{16}"], on_failure=FailureAction.SANITIZE)
+
+
+@pytest.fixture
+def payer(agent_with, done):
+    """Build a call of another worker's keyed action, whose result holds a card number."""
+
+    def build(*annotations, before_returning=int):
+        def pay(self, order: str) -> dict[str, str]:
+            done.append(order)
+            before_returning()
+            return {"card": CARD}
+
+        marks = (Idempotent(key=["order"]), *annotations)
+        agent = agent_with(pay, *marks, memory=MemorySpec(path="m.db"))
+        return lambda: agent.execute_action("pay", {"order": "7"})
+
+    return build
+
+
+@pytest.mark.parametrize(
+    ("marks", "expected"),
+    [
+        ([CLEANING], {"card": "[removed]"}),
+        ([OutputGuardrail(max_chars=9, on_failure="truncate"), OutputFormatSpec()], '{"card":"'),
+    ],
+)
+def test_a_result_is_stored_as_the_guardrail_left_it(payer, done, marks, expected):
+    assert [payer(*marks)() for _ in range(2)] == [expected] * 2
+    assert (done, CARD.encode() in Path("m.db").read_bytes()) == (["7"], False)
+
+
+def test_a_blocked_result_is_not_stored_and_still_holds_its_key(payer, done):
+    pay = payer(OutputGuardrail(block_patterns=[CARD]))
+    with pytest.raises(GuardrailError):
+        pay()
+    assert CARD.encode() not in Path("m.db").read_bytes()
+    with pytest.raises(InDoubtError):
+        pay()
+    assert done == ["7"]
+
+
+def test_a_late_result_is_formatted_and_cleaned_before_it_is_stored(payer, eventually):
+    may_end, replayed = threading.Event(), []
+    marks = (CLEANING, OutputFormatSpec(), Resilience(timeout_ms=50))
+    pay = payer(*marks, before_returning=lambda: may_end.wait(10))
+    with pytest.raises(ToolTimeoutError):
+        pay()
+    may_end.set()
+
+    def is_replayed():
+        with suppress(ToolTimeoutError):
+            replayed.append(pay())
+        return replayed
+
+    eventually(is_replayed)
+    assert replayed == ['{"card":"[removed]"}']
+    assert CARD.encode() not in Path("m.db").read_bytes()
+
+
+def test_a_new_guardrail_checks_a_result_that_was_stored_before_it(payer):
+    payer()()
+    assert payer(CLEANING)() == {"card": "[removed]"}
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_without_a_key_no_write_is_dropped_and_no_read_is_stale(location, is_shared):
     class Ticket(Role):
         status, writes = "", 0
 
@@ -105,17 +191,39 @@ def test_without_a_key_no_write_is_dropped_and_no_read_is_stale(location):
         def close(self) -> None:
             self.status = "closed"
 
-    agent = Agent(roles=[ticket := Ticket()], memory=MemorySpec(path=location))
+    ticket, memory = Ticket(), MemorySpec(path=location) if is_shared else None
+    agent = Agent(roles=[ticket], memory=memory)
+    other = Agent(roles=[ticket], memory=memory) if is_shared else agent
     for between in (
-        lambda: agent.execute_action("set", {"status": "closed"}),
-        lambda: agent.execute_action("set", {"status": "closed"}, caller=ANN),
-        lambda: agent.execute_action("close"),
+        lambda: other.execute_action("set", {"status": "closed"}),
+        lambda: other.execute_action("set", {"status": "closed"}, caller=ANN),
+        lambda: other.execute_action("close"),
     ):
         between()
         before = ticket.writes
         for _ in range(2):
             agent.execute_action("set", {"status": "open"})
         assert (ticket.status, ticket.writes) == ("open", before + 1)
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_without_a_key_a_read_that_overlaps_a_write_is_not_replayed(location, is_shared):
+    class Ticket(Role):
+        status = "open"
+
+        @ActionSpec
+        @Idempotent
+        def get(self) -> str:
+            return self.status
+
+        @ActionSpec
+        def close(self) -> None:
+            assert agent.execute_action("get") == "open"
+            self.status = "closed"
+
+    agent = Agent(roles=[Ticket()], memory=MemorySpec(path=location) if is_shared else None)
+    agent.execute_action("close")
+    assert agent.execute_action("get") == "closed"
 
 
 class Payment(pydantic.BaseModel):

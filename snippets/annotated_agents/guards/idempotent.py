@@ -1,5 +1,6 @@
 """`@Idempotent`: a repeated call gets the first one's result."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +15,8 @@ from annotated_agents.pipeline.annotation import Place
 from annotated_agents.pipeline.call import Call, Handler
 from annotated_agents.pipeline.order import Stage
 from annotated_agents.store.calls import StoredCall
+
+_log = logging.getLogger("annotated_agents")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +39,7 @@ class Idempotent(Guard):
         for name in self.key:
             action.site.require_known(self, "key", name, action.signature.parameters, "a parameter")
         action.is_idempotent |= not self.key
-        action.replays_latest = not self.key
+        action.replays_latest = not self.key and self.ttl_seconds > 0
         keep_record(action)
         action.wrap(Stage.KEPT_RESULT, _keep_result)
         action.wrap(Stage.IDEMPOTENCY, partial(self._once, action))
@@ -53,19 +56,13 @@ class Idempotent(Guard):
         """Return this call's row or an earlier call's, or None while that one is running."""
         origin, claim = call.origin, call.progress.claim
         store, named = origin.host.store, {name: call.arguments[name] for name in self.key}
-        is_stale, action.is_stale = action.is_stale, False
         if not self.key:
             named = {"arguments": call.arguments, "in": origin.conversation}
         # The key of a user cannot be that of the agent itself, although their ids can be equal.
         key = key_of(call, {**named, "": call.caller.is_agent})
         columns = columns_of(action, call) | {"repeat_key": key}
         row = await store.run(
-            store.calls.claim_key,
-            columns,
-            claim.holder,
-            claim.id,
-            only_latest=not self.key,
-            is_stale=is_stale,
+            store.calls.claim_key, columns, claim.holder, claim.id, only_latest=not self.key
         )
         is_running = row.holder != claim.holder and store.leases.is_held(row)
         if is_running and row.state == "in_doubt":
@@ -78,19 +75,26 @@ class Idempotent(Guard):
 def outdate_on_other_calls(actions: Sequence[Action]) -> None:
     """A call may change what another action of its object last set or read, so it ends a replay."""
 
-    async def outdate(others: list[Action], call: Call, proceed: Handler) -> Any:
+    async def outdate(others: list[str], call: Call) -> None:
+        store = call.origin.host.store
+        try:
+            await store.run(store.calls.outdate, others)
+        except StoreError as fault:
+            _log.error("the call of `%s` could not be recorded: %s", call.action, fault)
+
+    async def around(others: list[str], call: Call, proceed: Handler) -> Any:
+        await outdate(others, call)  # The worker may die before the call ends.
         try:
             return await proceed(call)
         finally:
-            for each in others:
-                each.is_stale = True
+            await outdate(others, call)
 
     replaying = [each for each in actions if each.replays_latest]
     for action in actions:
         if others := [
-            each for each in replaying if each is not action and _share_state(each, action)
+            each.name for each in replaying if each is not action and _share_state(each, action)
         ]:
-            action.wrap(Stage.EFFECT, partial(outdate, others))
+            action.wrap(Stage.EFFECT, partial(around, others))
 
 
 def _share_state(one: Action, other: Action) -> bool:

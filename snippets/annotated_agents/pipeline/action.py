@@ -69,8 +69,6 @@ class Action:
     """It is safe to repeat an attempt whose outcome is unknown."""
     replays_latest: bool = False
     """A repeat of its latest call gets that call's result."""
-    is_stale: bool = False
-    """Something has happened since its latest call that may have made that result wrong."""
     lists_iterators: bool = False
     """A stage reads the arguments or the result, so an iterator among them is first made a list."""
     server: ToolServer | None = None

@@ -41,6 +41,8 @@ class Calls:
     ) -> None:
         self._database, self._leases, self._codec = database, leases, codec
         self._agent, self._clock = agent, clock
+        self._with_latest: set[str] = set()
+        """The actions of which this process has stored a latest call that is not outdated."""
 
     def request(self, call: Mapping[str, Any], holder: str, resumed: str = "") -> StoredCall:
         """Return the request for a call, which is added if there is none.
@@ -73,13 +75,7 @@ class Calls:
             return self._insert(db, {**call, **state, "decided_at": self._clock.now()})
 
     def claim_key(
-        self,
-        call: Mapping[str, Any],
-        holder: str,
-        claimed: str,
-        *,
-        only_latest: bool,
-        is_stale: bool,
+        self, call: Mapping[str, Any], holder: str, claimed: str, *, only_latest: bool
     ) -> StoredCall:
         """Return the earlier call that has the same `repeat_key`, or else give this one the key.
 
@@ -88,7 +84,6 @@ class Calls:
             holder: The name under which to claim it.
             claimed: The id of its row, if its approval has given it one.
             only_latest: Takes the key from every other call of the action.
-            is_stale: An earlier call that has ended does not count.
         """
         key = call["repeat_key"]
         of_action = sql.and_(calls.c.agent == self._agent, calls.c.action == call["action"])
@@ -96,14 +91,28 @@ class Calls:
         with self._transaction(call["caller"]) as db:
             for row in self._select(db, of_action, has_key):
                 is_running = self._leases.is_held(row)
-                may_have_acted = row.state != "approved" and not (is_stale or self._is_due(row))
+                may_have_acted = row.state != "approved" and not self._is_due(row)
                 is_kept = may_have_acted and (row.result is not None or not only_latest)
                 if row.repeat_key == key and (is_running or is_kept):
                     return row
                 self._drop_key(db, row)
+            if only_latest:
+                self._with_latest.add(call["action"])
             if claimed and (own := self._get(db, claimed)):
                 return self._update(db, own, {"repeat_key": key})
             return self._insert(db, {**call, "state": "approved", **self._leases.held_by(holder)})
+
+    def outdate(self, actions: Collection[str]) -> None:
+        """Stop answering repeats from the latest call of each of some actions."""
+        if not self._database.location and self._with_latest.isdisjoint(actions):
+            return  # No other process can have stored one.
+        latest = (calls.c.agent == self._agent, calls.c.action.in_(actions))
+        # An expired row is left to the sweep, whose lock on it could otherwise cause a deadlock.
+        is_live = sql.or_(calls.c.holder.is_not(None), calls.c.expires_at > self._clock.now())
+        with self._database.transaction() as db:
+            for row in self._select(db, *latest, calls.c.repeat_key > "", is_live):
+                self._drop_key(db, row)
+            self._with_latest.difference_update(actions)
 
     def start(self, call_id: str, holder: str, keep_seconds: float | None) -> bool:
         """Mark a claimed call as started. Return False if it has been withdrawn or forgotten."""
