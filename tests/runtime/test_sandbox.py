@@ -1,5 +1,6 @@
 """The kernel holds a sandboxed method to its limits. Every target here is the test's own."""
 
+import functools
 import os
 import socket
 import subprocess
@@ -130,6 +131,19 @@ def test_what_cannot_come_back_is_an_error(what, error, message):
 
     with pytest.raises(error, match=message):
         Agent(roles=[Desk()]).execute_action("work", {"what": what})
+
+
+@pytest.mark.slow
+def test_a_decorator_of_the_users_may_lie_around_the_guard(agent_with):
+    @Security(sandbox=Sandbox())
+    def count(self) -> int:
+        return 1
+
+    @functools.wraps(count)
+    def doubled(self):
+        return 2 * count(self)
+
+    assert agent_with(doubled).execute_action("count") == 2
 
 
 @pytest.mark.slow

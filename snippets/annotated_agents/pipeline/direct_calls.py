@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from types import MethodType
 from typing import Any
-from weakref import WeakValueDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from annotated_agents.core.annotation import Decorator, Site, function_of, member_names
 from annotated_agents.core.errors import AccessDeniedError, ArgumentError
@@ -20,9 +20,10 @@ from annotated_agents.pipeline.journal import journaled
 from annotated_agents.pipeline.origin import Origin, acting_from, may_have_lost_origin, origins
 
 _WRAPPER = "__guard_wrapper__"
-_OWNERS = "__guard_owners__"
-"""A wrapper's attribute: the objects, by id, for which any agent or run has bound it."""
 _NO_OWNER = 0
+
+_owners: WeakKeyDictionary[Any, WeakValueDictionary[int, Any]] = WeakKeyDictionary()
+"""The objects, by id, for which each wrapper has been bound. `wraps` would copy an attribute."""
 
 
 def wrapped(member: Any, name: str = "") -> Any:
@@ -74,9 +75,7 @@ def pickling_of(value: Any) -> tuple[Any, ...] | None:
     """Return how to pickle a wrapper: as its function, to be wrapped again. Else return None."""
     if not (inspect.isfunction(value) and _is_wrapper(value)):
         return None
-    attributes = {
-        name: each for name, each in vars(value).items() if name not in (_WRAPPER, _OWNERS)
-    }
+    attributes = {name: each for name, each in vars(value).items() if name != _WRAPPER}
     return wrapped, (attributes["__wrapped__"], value.__name__), attributes
 
 
@@ -88,9 +87,9 @@ def _is_wrapper(function: Any) -> bool:
 def _note_owner(wrapper: Any, instance: object) -> None:
     """A thread can outlive its call and its agent, so the note lasts as long as the object."""
     try:
-        getattr(wrapper, _OWNERS)[id(instance)] = instance
+        _owners[wrapper][id(instance)] = instance
     except TypeError:  # There is no object, or none that a weak reference can follow.
-        getattr(wrapper, _OWNERS)[_NO_OWNER] = wrapper
+        _owners[wrapper][_NO_OWNER] = wrapper
 
 
 def _is_guarded(site: Site) -> bool:
@@ -113,7 +112,7 @@ def _wrapper_of(function: Callable[..., Any], name: str) -> Callable[..., Any]:
         """Return the call through the guards, or else the function's admission if it needs one."""
         owners = (id(arguments[0]), _NO_OWNER) if arguments else (_NO_OWNER,)
         if (origin := origins.get(None)) is None:
-            if may_have_lost_origin() and any(each in getattr(wrapper, _OWNERS) for each in owners):
+            if may_have_lost_origin() and any(each in _owners[wrapper] for each in owners):
                 raise AccessDeniedError(
                     f"`{function.__name__}` has guards, and this thread has no caller to check; "
                     "hand work to a thread with `contextvars.copy_context().run`"
@@ -146,7 +145,7 @@ def _wrapper_of(function: Callable[..., Any], name: str) -> Callable[..., Any]:
     wrapper = call_async if inspect.iscoroutinefunction(function) else call
     functools.update_wrapper(wrapper, function)
     setattr(wrapper, _WRAPPER, wrapper)
-    setattr(wrapper, _OWNERS, WeakValueDictionary())
+    _owners[wrapper] = WeakValueDictionary()
     return wrapper
 
 

@@ -115,7 +115,7 @@ def may_have_lost_origin() -> bool:
     """Return whether this thread could be working for a call whose context it was not given."""
     if threading.current_thread() is threading.main_thread():
         return False
-    return not (_is_from_main_thread.get() or current_scope(None))
+    return not _is_from_main_thread.get() and current_scope(None) is None
 
 
 def new_origin(
