@@ -15,9 +15,12 @@ from annotated_agents import (
     ArgumentError,
     BindingError,
     FormatError,
+    InDoubtError,
     NoReplyError,
+    ServiceError,
     ToolTimeoutError,
 )
+from annotated_agents.core import http
 from annotated_agents.roles import (
     ActionSpec,
     Agent,
@@ -179,6 +182,31 @@ def test_a_request_that_succeeded_is_not_sent_again(agent_with, method, reply):
             agent.execute_action("send")
 
     assert (len(server.requests), raised.value.is_retryable) == (1, False)
+
+
+@pytest.mark.parametrize(
+    ("reply", "error"),
+    [
+        (Response(status=402), ServiceError),
+        (Response(status=502), InDoubtError),
+        (Response(status=303), InDoubtError),
+        (Response("a receipt that is too long"), InDoubtError),
+    ],
+)
+def test_a_keyed_post_is_sent_again_only_if_it_was_turned_down(
+    agent_with, monkeypatch, reply, error
+):
+    def send(self, order: str) -> str: ...
+
+    monkeypatch.setattr(http, "MAX_BYTES", 9)
+    with WebServer(reply) as server:
+        spec = ActionSpec(web_service=WebService(endpoint=server.url, method="POST"))
+        agent = agent_with(send, Idempotent(key=["order"]), spec=spec)
+        for expected in (ServiceError, error):
+            with pytest.raises(expected):
+                agent.execute_action("send", {"order": "7"})
+
+    assert len(server.requests) == (1 if error is InDoubtError else 2)
 
 
 @pytest.mark.parametrize("is_idempotent", [False, True])

@@ -78,7 +78,7 @@ def exchange(
         with httpx2.stream(method, address, **options) as response:
             body = _read(response, deadline)
         if len(body) > MAX_BYTES:
-            status, problem = 413, f"sent more than {MAX_BYTES:,} bytes"
+            kind, status, problem = NoReplyError, 413, f"sent more than {MAX_BYTES:,} bytes"
         elif response.is_success:
             media_type = response.headers.get("content-type", "").partition(";")[0].lower()
             return Reply(body, media_type, response.encoding or "utf-8")

@@ -36,5 +36,5 @@ def was_cut_short(error: BaseException | None) -> bool:
 def rules_out_effect(error: BaseException) -> bool:
     """Return whether an error says that nothing was done. Any other may have followed the work."""
     if isinstance(error, ServiceError) and not isinstance(error, NoReplyError):
-        return error.status is None or error.status < 500 or error.status == 503
+        return error.status in (None, 503) or error.status in range(400, 500)
     return isinstance(error, ArgumentError | PauseError)

@@ -120,7 +120,7 @@ class MCPSession:
         if is_lost or code in (None, self._sdk.types.PARSE_ERROR):
             call.progress.is_in_doubt = True
             raise NoReplyError(problem)
-        raise ServiceError(problem)
+        raise ServiceError(problem, status=500)
 
     async def _connect(self) -> tuple[_Connection, asyncio.AbstractEventLoop]:
         with self._lock:
