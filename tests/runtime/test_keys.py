@@ -15,7 +15,6 @@ import pydantic
 import pytest
 
 from annotated_agents import (
-    ArgumentError,
     InDoubtError,
     NoReplyError,
     ServiceError,
@@ -73,7 +72,7 @@ def caused_by(cause):
     "fault",
     [
         *(TimeoutError(), NoReplyError("lost"), ConnectionResetError(), caused_by(ReadTimeout())),
-        *(KeyError("receipt"), ServiceError("the gateway timed out", 504)),
+        ServiceError("the gateway timed out", 504),
     ],
 )
 @pytest.mark.parametrize("took_effect", [False, True])
@@ -93,11 +92,9 @@ def test_a_keyed_call_in_doubt_waits_for_a_person(worker, done, fault, took_effe
 
 
 @pytest.mark.parametrize(
-    "fault", [ArgumentError("no such order"), ServiceError("declined", 402), ServiceError("down")]
+    "fault", [KeyError("no such order"), ServiceError("declined", 402), ServiceError("down")]
 )
-def test_an_error_that_rules_out_an_effect_frees_a_key_and_a_refused_result_does_not(
-    worker, done, fault
-):
+def test_a_plain_failure_frees_a_key_and_a_refused_result_does_not(worker, done, fault):
     agent = worker(Idempotent(key=["order"]), Contract(postconditions=["False"]), faults=[fault])
     for error in (type(fault), ContractError, InDoubtError):
         with pytest.raises(error):

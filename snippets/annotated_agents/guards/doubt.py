@@ -1,12 +1,6 @@
 """What an error says about whether the call that raised it took effect."""
 
-from annotated_agents.core.errors import (
-    ArgumentError,
-    InDoubtError,
-    NoReplyError,
-    PauseError,
-    ServiceError,
-)
+from annotated_agents.core.errors import InDoubtError, NoReplyError, ServiceError
 
 _CUT_SHORT = (
     *(TimeoutError, NoReplyError, InDoubtError),
@@ -33,8 +27,8 @@ def was_cut_short(error: BaseException | None) -> bool:
     return False
 
 
-def rules_out_effect(error: BaseException) -> bool:
-    """Return whether an error says that nothing was done. Any other may have followed the work."""
-    if isinstance(error, ServiceError) and not isinstance(error, NoReplyError):
-        return error.status in (None, 503) or error.status in range(400, 500)
-    return isinstance(error, ArgumentError | PauseError)
+def may_have_been_served(error: BaseException) -> bool:
+    """Return whether a service has failed in a way that can follow the work, as with status 502."""
+    if not isinstance(error, ServiceError) or error.status is None:
+        return False
+    return error.status != 503 and error.status not in range(400, 500)

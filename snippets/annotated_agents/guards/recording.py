@@ -10,7 +10,7 @@ from typing import Any
 from annotated_agents.core.digest import digest
 from annotated_agents.core.errors import AccessDeniedError, StoreError
 from annotated_agents.core.values import walk
-from annotated_agents.guards.doubt import rules_out_effect, was_cut_short
+from annotated_agents.guards.doubt import may_have_been_served, was_cut_short
 from annotated_agents.pipeline.action import Action
 from annotated_agents.pipeline.call import Call, Handler
 from annotated_agents.pipeline.order import Stage
@@ -116,10 +116,8 @@ async def _watch(call: Call, proceed: Handler) -> Any:
     except BaseException as error:
         if progress.arguments is not None:
             # An approval is spent whatever the error, but a key would be free for a second effect.
-            is_unexplained = claim.is_keyed and not (
-                progress.is_committed or rules_out_effect(error)
-            )
-            claim.is_in_doubt = progress.is_in_doubt or was_cut_short(error) or is_unexplained
+            is_open = was_cut_short(error) or (claim.is_keyed and may_have_been_served(error))
+            claim.is_in_doubt = progress.is_in_doubt or is_open
             progress.is_spent = claim.is_approved or (claim.is_keyed and claim.is_in_doubt)
         raise
 
