@@ -44,7 +44,8 @@ def outline_of(content: bytes) -> Outline:
         first = min(each.lineno for each in (function, *function.decorator_list))
         last = function.end_lineno or first
         bodies.add(Body(first, last, digest(lines[first - 1 : last])))
-        is_generator = any(isinstance(x, ast.Yield | ast.YieldFrom) for x in ast.walk(function))
+        nodes = ast.walk(function) if b"yield" in b"".join(lines[first - 1 : last]) else ()
+        is_generator = any(isinstance(each, ast.Yield | ast.YieldFrom) for each in nodes)
         visible = f"{is_generator} {ast.get_docstring(function, clean=False)!r}"
         function.body = [ast.Expr(ast.Constant(visible))]
     return Outline(whole, digest([ast.dump(tree)]), frozenset(bodies))

@@ -19,6 +19,8 @@ _CHANGES = {
     Change.OUTPUT: "the output changes",
     Change.WARNINGS: "a warning is given",
     Change.FILES: "the written files change",
+    Change.LATER_RESULT: "{} gives another result",
+    Change.STATE: "the call leaves {} changed",
 }
 _LACKS_AN_EXAMPLE = (Reason.NOT_SET, Reason.DEFAULT_VALUE, Reason.NOT_NAMED)
 _FAILURES = {
@@ -51,11 +53,12 @@ def describe(claim: Claim) -> tuple[str, str]:
 
 def describe_injection(injection: Injection, code: Callable[[str], str] = "`{}`".format) -> str:
     """Say which value was injected, in which test, and what changed. `code` marks code up."""
-    value, test, change, statement, error = injection
-    subject = code(statement.partition("\n")[0]) if statement else "the test"
-    what = (
-        _CHANGES.get(change or Change.OUTCOME) or f"{subject} {describe_failure(statement, error)}"
-    )
+    value, test, change, statement, error, place = injection
+    if change in _CHANGES:
+        what = _CHANGES[change].format(code(place))
+    else:
+        subject = code(statement.partition("\n")[0]) if statement else "the test"
+        what = f"{subject} {describe_failure(statement, error)}"
     return f"with {code(value)} injected in {code(test)}, {what}"
 
 

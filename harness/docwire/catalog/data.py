@@ -64,8 +64,7 @@ def _claim(claim: Claim) -> dict[str, Any]:
 
 
 def _effect(injection: Injection) -> dict[str, Any]:
-    _, test, change, statement, error = injection
-    return _filled(test=test, change=change, statement=statement, error=error)
+    return _filled(**injection._replace(value="")._asdict())
 
 
 def _filled(**fields: Any) -> dict[str, Any]:

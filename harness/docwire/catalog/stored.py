@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 from docwire.catalog.data import COMMENT
 from docwire.catalog.model import Catalog, Claim
-from docwire.measure.evidence import Change, Citation, Citations, Detail, Injection
-from docwire.measure.from_injections import StoredInjections
+from docwire.measure.evidence import Change, Citation, Detail, Evidence, Injection, StoredEvidence
 from docwire.measure.reasons import Reason
 from docwire.pages.blocks import Comment
 from docwire.pages.model import Contract, Page
@@ -37,6 +36,11 @@ class StoredClaim(NamedTuple):
     """The rules of the audit's findings."""
     file: str = ""
     """The file that stores it."""
+
+    @property
+    def test(self) -> str:
+        """The id of the test that it links to, if it does not link to a contract."""
+        return self.link if "::" in self.link else ""
 
 
 Stored = Mapping[str, StoredClaim]
@@ -66,23 +70,25 @@ def stored_claims(project: Project, settings: CatalogSettings, pages: Sequence[P
     return claims
 
 
-def citations(stored: Stored, contracts: Iterable[Contract]) -> Citations:
-    """Return the stored proofs, and the tests in which an option acts, to be tried first."""
+def stored_evidence(stored: Stored, contracts: Iterable[Contract]) -> StoredEvidence:
+    """Return the stored claims as a measurement takes them."""
     ids: dict[str, set[str]] = {}
     for contract in contracts:
         ids.setdefault(contract.link, set()).add(contract.id)
-    return {
-        path: Citation(frozenset(ids.get(claim.link, [claim.link])), claim.statement, claim.error)
+    citations = {
+        path: Citation(
+            frozenset(ids.get(claim.link, [claim.link])), claim.statement, claim.error, claim.test
+        )
         for path, claim in stored.items()
-        if claim.detail is Detail.ASSERTED or (claim.detail is Detail.ACTS and "::" in claim.link)
+        if claim.detail is Detail.ASSERTED or (claim.detail is Detail.ACTS and claim.test)
     }
-
-
-def injections(stored: Stored, *, searches: bool) -> StoredInjections:
-    """Return the stored injections. Unless it `searches`, a run looks for no further ones."""
-    acting = {path: claim.injection for path, claim in stored.items() if claim.injection}
-    unproven = {path for path, claim in stored.items() if claim.detail is not Detail.ASSERTED}
-    return StoredInjections(acting, () if searches else unproven - acting.keys())
+    injections = {path: claim.injection for path, claim in stored.items() if claim.injection}
+    unproven = {
+        path: Evidence(claim.detail, reason=claim.reason)
+        for path, claim in stored.items()
+        if claim.detail is not Detail.ASSERTED
+    }
+    return StoredEvidence(citations, injections, unproven.keys() - injections.keys(), unproven)
 
 
 def unchecked_paths(catalog: Catalog, stored: Stored) -> list[str]:
@@ -110,7 +116,7 @@ def with_stored(
         if claim.path not in kept:
             return claim
         old = stored[claim.path]
-        if old.link and old.link not in by_link and "::" not in old.link:
+        if old.link and old.link not in by_link and not old.test:
             return claim  # Its contract is gone.
         contract = (
             claim.contract if claim.link == old.link else _cited(old, by_link.get(old.link, ()))
@@ -185,5 +191,5 @@ def _claim(fields: Mapping[str, Any]) -> StoredClaim:
 
 
 def _injection(value: str, effect: Mapping[str, Any]) -> Injection:
-    test, statement, error = (str(effect.get(key, "")) for key in ("test", "statement", "error"))
-    return Injection(value, test, Change(effect["change"]), statement, error)
+    test, *details = (str(effect.get(key, "")) for key in ("test", "statement", "error", "place"))
+    return Injection(value, test, Change(effect["change"]), *details)

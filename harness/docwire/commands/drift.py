@@ -9,9 +9,8 @@ from docwire.catalog.model import Catalog
 from docwire.catalog.regressions import regressions
 from docwire.catalog.stored import (
     Stored,
-    citations,
     harmless_differences,
-    injections,
+    stored_evidence,
     unchecked_paths,
     with_stored,
 )
@@ -40,11 +39,14 @@ def keeping_unchecked(
 
 
 def question_from(documents: Documents, stored: Stored, *, searches: bool) -> Question:
-    """Have the measurement try the stored evidence first."""
-    return Question(
-        citations=citations(stored, documents.contracts),
-        injections=injections(stored, searches=searches),
-    )
+    """Have the measurement try the stored evidence first. One that `searches` looks for better."""
+    evidence = stored_evidence(stored, documents.contracts)
+    settings = documents.project.settings.catalog
+    if searches:
+        evidence = evidence._replace(fruitless=(), unproven={})
+    elif settings and settings.require != "any":  # Any proof then decides whether `check` passes.
+        evidence = evidence._replace(unproven={})
+    return Question(stored=evidence)
 
 
 def regression_findings(

@@ -62,7 +62,7 @@ def measure_catalog(
     if measurement is None or (settings.tests and not _is_all_proven(measurement)):
         with _runner(plan._replace(tests=settings.tests), options, cache.tests) as runner:
             measurement = measurement or measure_docs(runner, (), asked, _report_gap)
-            measurement = measure_tests(runner, measurement, asked.citations, asked.injections)
+            measurement = measure_tests(runner, measurement, asked.stored)
     _report("\n".join(refusal_lines(measurement.refused)))
     return build_catalog(measurement, {each.id: each for each in documents.contracts}, settings)
 

@@ -4,8 +4,10 @@ Noise is whatever differs between two normal runs, such as a time or a thread's 
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
+from typing import TypeVar
 
 from docwire.analysis import Span
 from docwire.measure.evidence import Change
@@ -17,6 +19,7 @@ _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,}\b")
 _VARYING = re.compile(r"[\w.+-]*\d[\w.+-]*")
 
 _Runs = Sequence[Observation]
+_Key = TypeVar("_Key")
 
 
 class Comparison(IntEnum):
@@ -29,12 +32,12 @@ class Comparison(IntEnum):
 
 def executed(spans: Iterable[Span], *runs: Lines) -> set[Span]:
     """Return the spans of which some run executed a line."""
-    return {
-        span
-        for span in spans
-        for lines in runs
-        if any(span.first <= line <= span.last for line in lines.get(span.path, ()))
-    }
+    ordered = [{path: sorted(each) for path, each in lines.items()} for lines in runs]
+
+    def is_executed(span: Span, lines: Sequence[int]) -> bool:
+        return bisect_left(lines, span.first) < bisect_right(lines, span.last)
+
+    return {x for x in spans for lines in ordered if is_executed(x, lines.get(x.path, ()))}
 
 
 def is_within(place: Place, spans: Iterable[Span]) -> bool:
@@ -52,6 +55,18 @@ def changed_effect(normal: Observation, run: Observation, target: Target) -> Cha
     """Return the first of those effects in which one run differs, if there is one."""
     effects = _effects([normal], [run], target)
     return next((change for change, found in effects if found is Comparison.DIFFERENT), None)
+
+
+def changed_keys(
+    normal: Sequence[Mapping[_Key, object]], knocked: Sequence[Mapping[_Key, object]]
+) -> list[_Key]:
+    """Return the keys under which the knock-outs have one value, and the normal runs another."""
+
+    def is_changed(key: _Key) -> bool:
+        usual, own = ([each.get(key) for each in runs] for runs in (normal, knocked))
+        return len(set(usual)) == len(set(own)) == 1 and usual[0] != own[0]
+
+    return list(filter(is_changed, knocked[0]))
 
 
 def compare_lines(normal: _Runs, knocked: _Runs, checks: Iterable[Span]) -> Comparison:

@@ -1,6 +1,6 @@
 """What the trials have shown about each option."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum
 from typing import NamedTuple
@@ -52,6 +52,8 @@ class Citation(NamedTuple):
     """The id of its test, or the ids of the contracts in the section that it links to."""
     statement: str
     error: str
+    test: str = ""
+    """The id of its test, if it is one."""
 
 
 Citations = Mapping[str, Citation]
@@ -66,6 +68,8 @@ class Change(StrEnum):
     OUTPUT = "output"
     WARNINGS = "warnings"
     FILES = "files"
+    LATER_RESULT = "later-result"
+    STATE = "state"
 
 
 class Injection(NamedTuple):
@@ -79,6 +83,19 @@ class Injection(NamedTuple):
     statement: str = ""
     """If the outcome changes, the statement that fails."""
     error: str = ""
+    place: str = ""
+    """The function whose later result changes, or the part of the library's state that does."""
+
+
+class StoredEvidence(NamedTuple):
+    """What the stored catalog says, by the dotted paths of its targets."""
+
+    citations: Mapping[str, Citation] = {}
+    injections: Mapping[str, Injection] = {}
+    fruitless: Collection[str] = ()
+    """The targets for which to search no injection, since `update` has searched in vain."""
+    unproven: Mapping[str, "Evidence"] = {}
+    """The verdicts short of a proof that may stand without a search of all the tests."""
 
 
 class AuditFinding(NamedTuple):
@@ -120,6 +137,11 @@ class Evidence(NamedTuple):
     injection: Injection | None = None
     has_lost_injection: bool = False
     """Whether the stored injection was tried again in its test, and no longer acts."""
+
+    @property
+    def is_proof(self) -> bool:
+        """Whether an example fails without the target."""
+        return self.detail is Detail.ASSERTED
 
     @classmethod
     def unusable(cls, reason: Reason, refused: str = "") -> "Evidence":

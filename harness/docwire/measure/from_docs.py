@@ -1,13 +1,11 @@
 """Measure a library by its docs: choose the contracts to try for each target."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from types import MappingProxyType
 from typing import NamedTuple
 
 from docwire.measure import scope
 from docwire.measure.decision import normal_run_obstacle
-from docwire.measure.evidence import Citations, Detail, Evidence, Measurement, Source
-from docwire.measure.from_injections import StoredInjections
+from docwire.measure.evidence import Evidence, Measurement, Source, StoredEvidence
 from docwire.measure.observations import Example, Mutation, Recording
 from docwire.measure.requests import AuditLibrary, DescribeLibrary, Record
 from docwire.measure.runner import Runner
@@ -36,8 +34,7 @@ class Question(NamedTuple):
     """Whether a name that is not in the catalog is an error."""
     sections: Mapping[str, Collection[str]] = {}
     """For each symbol, the contracts in the section that holds its member table."""
-    citations: Citations = MappingProxyType({})
-    injections: StoredInjections = StoredInjections()
+    stored: StoredEvidence = StoredEvidence()
 
 
 def measure_docs(
@@ -69,7 +66,7 @@ def measure_docs(
     search.settle(members, candidates, "Knocking out options")
     search.settle(scope.value_targets(inventory), candidates, "Knocking out values")
     # A proven member already shows that its symbol acts.
-    acting = {x.symbol for x, each in search.evidence.items() if each.detail is Detail.ASSERTED}
+    acting = {x.symbol for x, each in search.evidence.items() if each.is_proof}
     symbols = [Target(symbol.path) for symbol in inventory.symbols if symbol.path not in acting]
     search.settle(symbols, candidates, "Knocking out symbols")
     refused = {
@@ -92,7 +89,7 @@ class _Contracts:
     ) -> None:
         self._without_members = {each.path for each in inventory.symbols if not each.members}
         self._setters = setters
-        self._citations = question.citations
+        self._citations = question.stored.citations
         self._sections = {inventory.aliases.get(x, x): y for x, y in question.sections.items()}
 
     def __call__(self, target: Target) -> Iterator[Candidate | Evidence]:

@@ -1,33 +1,67 @@
 """Measure by injection what nothing has proven: choose the tests and the values to try."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from docwire.analysis import Flow, Usage
 from docwire.measure.decision import Experiment, normal_run_obstacle
-from docwire.measure.evidence import Evidence, Injection, Source
+from docwire.measure.evidence import Change, Evidence, Injection, Source, StoredEvidence
 from docwire.measure.injected_values import InjectedValue, literals_in, values_for
 from docwire.measure.injection import NoEffect, decide_injection, uphold, with_injection
-from docwire.measure.observations import Example, Knockout, Mutation, TestSummary, Use
-from docwire.measure.ranking import by_promise, limits_of, reached_uses
+from docwire.measure.observations import Example, Recording, TestSummary, Use
+from docwire.measure.ranking import by_promise, reached_uses
 from docwire.measure.reasons import Reason
-from docwire.measure.requests import KnockOut, ListChoices, Record, Run, ScreenTests
-from docwire.measure.runner import Runner
+from docwire.measure.requests import ListChoices, Record, Run
+from docwire.measure.runner import Runner, Steps
+from docwire.measure.search import conduct
 from docwire.options.model import Inventory, Target
 
-_MOST_SCREENED = 12
-_MOST_SUSPECTS = 2
+_MOST_TESTS = 8
 
 _Outcome = TypeVar("_Outcome")
 
 
-class StoredInjections(NamedTuple):
-    """What the stored catalog says of injections, by the dotted paths of their targets."""
+class Attempt(NamedTuple):
+    """One value to inject in one test."""
 
-    acting: Mapping[str, Injection] = {}
-    fruitless: Collection[str] = ()
-    """The targets for which not to search, since `update` has searched and found nothing."""
+    target: Target
+    flow: Flow
+    value: InjectedValue
+    record: Record
+    """The request for the test's normal run, which other targets may share."""
+
+    def judge(self) -> Steps[Injection | NoEffect]:
+        """Find out what the value changes."""
+        found = yield from self._conduct(lambda each: decide_injection(each, self.value))
+        return found or NoEffect.UNCHANGED
+
+    def repeat(self, earlier: Injection) -> Steps[Injection | NoEffect]:
+        """Do the same, by a single run if that shows the earlier change again."""
+        if (yield from self._conduct(partial(uphold, earlier, value=self.value))):
+            return earlier
+        return (yield from self.judge())
+
+    def _conduct(self, decision: Callable[[Experiment], _Outcome | Run]) -> Steps[_Outcome | None]:
+        recording: Recording = yield self.record
+        if normal_run_obstacle(recording.observation):
+            return None
+        example = self.record.example
+        experiment = Experiment(
+            self.target.whole,
+            self.flow,
+            Use(example.id, is_distinct=True),
+            recording.observation,
+            Source.TEST,
+            injected=self.value.text,
+        )
+        return (yield from conduct(experiment, decision, example, recording.baseline))
+
+
+def list_choices(runner: Runner, inventory: Inventory) -> Mapping[Target, Mapping[str, str]]:
+    """Return the source text of each option's literals and enum members, by their labels."""
+    declared = {each.target: literals_in(each.member.type) for each in inventory.framework_options}
+    return {**declared, **runner.ask(ListChoices())}
 
 
 class Injector:
@@ -39,16 +73,13 @@ class Injector:
         inventory: Inventory,
         tests: Sequence[TestSummary],
         flows: Mapping[Target, Flow],
-        stored: StoredInjections,
+        stored: StoredEvidence,
     ) -> None:
         self._runner = runner
         self._flows = flows
         self._stored = stored
         self._members = {Target(x.path, y.name): y for x in inventory.symbols for y in x.members}
-        self._choices = {
-            **{x.target: literals_in(x.member.type) for x in inventory.framework_options},
-            **runner.ask(ListChoices()),
-        }
+        self._choices = list_choices(runner, inventory)
         self._tests = {test.id: test for test in tests}
         self._callers: dict[Target, list[TestSummary]] = {}
         for test in (each for each in tests if each.passed):
@@ -58,37 +89,79 @@ class Injector:
 
     def improve(self, unproven: Mapping[Target, Evidence]) -> dict[Target, Evidence]:
         """Return the evidence on some targets, with what injection adds to it."""
+        runner, targets = self._runner, list(unproven)
         self._unproven = frozenset(target.whole for target in unproven)
-        found = self._runner.map(
-            lambda each: self._improve(*each), list(unproven.items()), "Injecting values"
-        )
-        return dict(zip(unproven, found, strict=True))
+        repeated = runner.map(lambda x: self._repeat_stored(x, unproven[x]), targets, "Repeating")
+        evidence = dict(zip(targets, repeated, strict=True))
+        left = [target for target in targets if not evidence[target].injection]
+        found = runner.together([*map(self._search, left)], "Injecting values")
+        confirmed = runner.map(self._confirm, [*zip(left, found, strict=True)], "Confirming")
+        return evidence | {
+            target: with_injection(evidence[target], injection)
+            for target, injection in zip(left, confirmed, strict=True)
+        }
 
-    def _improve(self, target: Target, evidence: Evidence) -> Evidence:
+    def _repeat_stored(self, target: Target, evidence: Evidence) -> Evidence:
+        stored = self._stored.injections.get(str(target))
+        if stored is None or (test := self._tests.get(stored.test)) is None:
+            return evidence
+        found: Injection | NoEffect
+        if test.refusal and test.refusal.reason is Reason.NOT_CONFINABLE:
+            found = NoEffect.NOT_CONFINABLE
+        elif test.passed and target.whole in test.omitted:
+            found = self._runner.alone(self._attempt(target, stored.value, test).repeat(stored))
+        else:
+            return evidence
+        if found is NoEffect.NOT_CONFINABLE:
+            return with_injection(evidence, stored)._replace(is_unchecked=True)
+        if isinstance(found, Injection):
+            return with_injection(evidence, found)
+        return evidence._replace(has_lost_injection=True)
+
+    def _search(self, target: Target) -> Steps[list[Injection]]:
+        """Return the injections that act in shared forks, the best first."""
+        states: list[Injection] = []
+        tests = [] if str(target) in self._stored.fruitless else self._promising(target)
+        for value in self._values(target):
+            for test in tests[:_MOST_TESTS]:
+                attempt = self._attempt(target, value.text, test)
+                found = yield from attempt.judge()
+                if isinstance(found, Injection):
+                    # A change that a test could see guards more of the option's path.
+                    if found.change is not Change.STATE:
+                        return [found, *states[:1]]
+                    states.append(found)
+                if found is NoEffect.REJECTED and not attempt.value.is_declared:
+                    break
+        return states[:2]
+
+    def _confirm(self, search: tuple[Target, Sequence[Injection]]) -> Injection:
+        """Return the first injection that acts in forks of its own, or else a suggestion."""
+        target, found = search
+        for each in found:
+            attempt = self._attempt(target, each.value, self._tests[each.test])
+            if isinstance(alone := self._runner.alone(attempt.repeat(each)), Injection):
+                return alone
         values = self._values(target)
-        if stored := self._stored.acting.get(str(target)):
-            value = InjectedValue.of(stored.value, self._choices.get(target.whole, {}).values())
-            values = list(dict.fromkeys([value, *values]))
-            match found := self._try_stored(target, stored, value):
-                case Injection():
-                    return with_injection(evidence, found)
-                case NoEffect.NOT_CONFINABLE:
-                    return with_injection(evidence, stored)._replace(is_unchecked=True)
-            evidence = evidence._replace(has_lost_injection=found is not None)
-        tests = self._promising(target)
-        if str(target) not in self._stored.fruitless:
-            for value in values if tests else ():
-                if injection := self._search(target, value, tests):
-                    return with_injection(evidence, injection)
-        nearest = tests or self._callers.get(target.whole, [])
-        suggestion = Injection(values[0].text if values else "", nearest[0].id if nearest else "")
-        return with_injection(evidence, suggestion)
+        nearest = self._promising(target) or self._callers.get(target.whole, [])
+        return Injection(values[0].text if values else "", nearest[0].id if nearest else "")
+
+    def _attempt(self, target: Target, value: str, test: TestSummary) -> Attempt:
+        return Attempt(
+            target,
+            self._flows.get(target.whole, Flow()),
+            InjectedValue.of(value, self._choices.get(target.whole, {}).values()),
+            Record(Example(test.id), frozenset(), self._unproven & test.omitted),
+        )
 
     def _values(self, target: Target) -> list[InjectedValue]:
         choices = self._choices.get(target.whole, {})
         if target.value:
             return [InjectedValue(choices.get(target.value, repr(target.value)), True)]
-        return values_for(self._members[target], choices.values())
+        values = values_for(self._members[target], choices.values())
+        stored = self._stored.injections.get(str(target))
+        first = [InjectedValue.of(stored.value, choices.values())] if stored else []
+        return list(dict.fromkeys([*first, *values]))
 
     def _promising(self, target: Target) -> list[TestSummary]:
         """Return the tests in which a value could act, because they execute a use of it."""
@@ -100,66 +173,3 @@ class Injector:
         tests = [x for x in callers if is_anywhere or x.is_long or reached_uses(x, flow)]
         tests = by_promise(tests, flow)
         return [test for test in tests if not test.is_long] or tests[:1]
-
-    def _try_stored(
-        self, target: Target, stored: Injection, value: InjectedValue
-    ) -> Injection | NoEffect | None:
-        """Return what a stored injection does now, or None if its test can no longer serve."""
-        test = self._tests.get(stored.test)
-        if test and test.refusal and test.refusal.reason is Reason.NOT_CONFINABLE:
-            return NoEffect.NOT_CONFINABLE
-        if test is None or not test.passed or target.whole not in test.omitted:
-            return None
-        if self._run(lambda each: uphold(stored, each, value), target, value, test):
-            return stored
-        return self._try(target, value, test)
-
-    def _search(
-        self, target: Target, value: InjectedValue, tests: Sequence[TestSummary]
-    ) -> Injection | None:
-        for test in self._candidates(target, value, tests):
-            found = self._try(target, value, test)
-            if isinstance(found, Injection):
-                return found
-            if found is NoEffect.REJECTED and not value.is_declared:
-                break
-        return None
-
-    def _candidates(
-        self, target: Target, value: InjectedValue, tests: Sequence[TestSummary]
-    ) -> Iterator[TestSummary]:
-        yield tests[0]  # Only a test that runs alone can show a change that does not make it fail.
-        if screened := tests[1:][:_MOST_SCREENED]:
-            knockout = Knockout(target.whole, Mutation.INJECT, value=value.text)
-            names = tuple(test.id for test in screened)
-            request = ScreenTests(names, knockout, _MOST_SUSPECTS, limits_of(screened))
-            yield from (self._tests[name] for name in self._runner.ask(request))
-
-    def _try(self, target: Target, value: InjectedValue, test: TestSummary) -> Injection | NoEffect:
-        found = self._run(lambda each: decide_injection(each, value), target, value, test)
-        return found or NoEffect.UNCHANGED
-
-    def _run(
-        self,
-        decide: Callable[[Experiment], _Outcome | Run],
-        target: Target,
-        value: InjectedValue,
-        test: TestSummary,
-    ) -> _Outcome | None:
-        """Make the runs that a decision asks for. Return None if the test does not pass alone."""
-        example = Example(test.id)
-        recording = self._runner.ask(Record(example, frozenset(), self._unproven & test.omitted))
-        if normal_run_obstacle(recording.observation):
-            return None
-        experiment = Experiment(
-            target.whole,
-            self._flows.get(target.whole, Flow()),
-            Use(test.id, is_distinct=True),
-            recording.observation,
-            Source.TEST,
-            injected=value.text,
-        )
-        while isinstance(step := decide(experiment), Run):
-            runs = self._runner.ask(KnockOut(example, step, recording.baseline))
-            experiment = replace(experiment, runs={**experiment.runs, step: runs})
-        return step

@@ -16,19 +16,27 @@ from docwire.measure.evidence import (
     Evidence,
     Measurement,
     Source,
+    StoredEvidence,
     TestReport,
 )
-from docwire.measure.from_injections import Injector, StoredInjections
+from docwire.measure.from_injections import Injector
+from docwire.measure.from_stored import repeat_stored
 from docwire.measure.observations import (
     Example,
     Knockout,
     Mutation,
     Recording,
+    TestSuite,
     TestSummary,
 )
 from docwire.measure.ranking import by_promise, limits_of
 from docwire.measure.reasons import Obstacle, Reason
-from docwire.measure.requests import ListTests, MapTestsToOptions, Record, ScreenTests
+from docwire.measure.requests import (
+    ListTests,
+    MapTestsToOptions,
+    Record,
+    ScreenTests,
+)
 from docwire.measure.runner import Runner
 from docwire.measure.search import Candidate, Search
 from docwire.options.model import Target
@@ -40,43 +48,53 @@ _MOST_SUSPECTS = 8
 """So many of the tests that fail in the screening get a full experiment each."""
 
 
-def measure_tests(
-    runner: Runner, earlier: Measurement, citations: Citations, injections: StoredInjections
-) -> Measurement:
-    """Run the suite once, and then try the tests of each target that is not proven."""
+def measure_tests(runner: Runner, earlier: Measurement, stored: StoredEvidence) -> Measurement:
+    """Repeat the stored evidence, and search the tests for each target that is left."""
     runner.watch(earlier.inventory)
     suite = runner.ask(ListTests())
-    files = runner.map(runner.ask, [*map(MapTestsToOptions, suite.modules)], "Running the tests")
-    runner.imports = frozenset().union(*(file.imported for file in files))
-    tests = [test for file in files for test in file.tests]
-    unproven = {
-        target: evidence
-        for target, evidence in earlier.evidence.items()
-        if target.member and evidence.detail is not Detail.ASSERTED
-    }
-    candidates = _Tests(runner, tests, unproven, citations)
-    candidates.search.settle(list(unproven), candidates, "Knocking out options in the tests")
-    evidence = {**earlier.evidence, **candidates.search.evidence}
+    evidence = dict(earlier.evidence)
+    unproven = [x for x, each in evidence.items() if x.member and not each.is_proof]
+    held = repeat_stored(runner, earlier, unproven, stored)
+    measurement = replace(earlier, evidence=evidence | held)
+    if left := [target for target in unproven if target not in held]:
+        measurement = _search_suite(runner, suite, measurement, left, stored)
+    evidence = dict(measurement.evidence)
     twinned = {each.path for each in earlier.inventory.symbols if each.module in suite.twins}
     for target, each in evidence.items():
         if target.symbol in twinned and each.detail is Detail.UNSET:
-            evidence[target] = Evidence.unusable(Reason.IMPORTED_TWICE)
-    proven = {x for x, each in evidence.items() if x.member and each.detail is Detail.ASSERTED}
-    left = {target: evidence[target] for target in unproven if target not in proven}
-    injector = Injector(runner, earlier.inventory, tests, candidates.search.flows, injections)
-    evidence |= injector.improve(left)
-    acting = {target.symbol for target in proven}
+            evidence[target] = each._replace(detail=Detail.UNUSABLE, reason=Reason.IMPORTED_TWICE)
+    acting = {x.symbol for x, each in evidence.items() if x.member and each.is_proof}
+    kept = {x: each for x, each in evidence.items() if x.member or x.symbol not in acting}
+    return replace(measurement, evidence=kept)
+
+
+def _search_suite(
+    runner: Runner,
+    suite: TestSuite,
+    earlier: Measurement,
+    targets: Sequence[Target],
+    stored: StoredEvidence,
+) -> Measurement:
+    """Run the suite once, try the tests that set each target, and then those that leave it out."""
+    files = runner.map(runner.ask, [*map(MapTestsToOptions, suite.modules)], "Running the tests")
+    runner.imports = frozenset().union(*(file.imported for file in files))
+    tests = [test for file in files for test in file.tests]
+    candidates = _Tests(runner, tests, {x: earlier.evidence[x] for x in targets}, stored.citations)
+    search = candidates.search
+    search.settle(targets, candidates, "Knocking out options in the tests")
+    left = {x: search.evidence[x] for x in targets if not search.evidence[x].is_proof}
+    injected = Injector(runner, earlier.inventory, tests, search.flows, stored).improve(left)
     report = TestReport(
         passed=sum(test.passed for test in tests),
         failed=tuple(x.id for x in tests if not (x.passed or x.was_skipped or x.refusal)),
         skipped=sum(test.was_skipped for test in tests),
         uncollected=suite.uncollected,
         long=tuple(test.id for test in tests if test.passed and test.is_long),
-        untried={x: n for x in unproven if x not in proven and (n := candidates.untried.get(x))},
+        untried={x: number for x in left if (number := candidates.untried.get(x))},
     )
     return replace(
         earlier,
-        evidence={x: each for x, each in evidence.items() if x.member or x.symbol not in acting},
+        evidence={**earlier.evidence, **search.evidence, **injected},
         refused={**earlier.refused, **{test.id: test.refusal for test in tests if test.refusal}},
         tests=report,
     )

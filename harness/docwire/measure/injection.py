@@ -6,9 +6,10 @@ the library merely rejected a value that docwire chose.
 """
 
 import re
+from collections.abc import Iterator, Sequence
 from enum import Enum
 
-from docwire.measure.comparison import changed_effect, executed
+from docwire.measure.comparison import changed_effect, changed_keys, executed
 from docwire.measure.decision import Experiment, decide
 from docwire.measure.evidence import Change, Detail, Evidence, Injection, Source
 from docwire.measure.injected_values import InjectedValue
@@ -37,7 +38,8 @@ def uphold(stored: Injection, experiment: Experiment, value: InjectedValue) -> b
     first = experiment.runs[run][0]
     if not first.has_knocked or first.refusals != experiment.normal.refusals:
         return False
-    return not _is_rejected(experiment, value, first) and _injection(experiment, first) == stored
+    changes = [_injection(experiment, first), *_aftermath(experiment, [experiment.normal], [first])]
+    return not _is_rejected(experiment, value, first) and stored in changes
 
 
 def decide_injection(experiment: Experiment, value: InjectedValue) -> Injection | NoEffect | Run:
@@ -55,8 +57,9 @@ def decide_injection(experiment: Experiment, value: InjectedValue) -> Injection 
     if step.reason in (Reason.REJECTED, Reason.NO_REPLACEMENT):
         return NoEffect.REJECTED
     injection = _injection(experiment, first)
-    has_acted = step.detail in (Detail.ASSERTED, Detail.ACTS)
-    return injection if has_acted and injection.change else NoEffect.UNCHANGED
+    if step.detail in (Detail.ASSERTED, Detail.ACTS) and injection.change:
+        return injection
+    return _decide_aftermath(experiment, first)
 
 
 def with_injection(evidence: Evidence, injection: Injection) -> Evidence:
@@ -74,6 +77,39 @@ def with_injection(evidence: Evidence, injection: Injection) -> Evidence:
         injection=injection,
         has_lost_injection=evidence.has_lost_injection,
     )
+
+
+def _decide_aftermath(experiment: Experiment, first: Observation) -> Injection | NoEffect | Run:
+    """Confirm a change that shows only after the call, by a control and a second run."""
+    normal, knocked, knockout = [experiment.normal], [first], _knockout(experiment)
+    for runs, run in ((normal, Run(knockout.control)), (knocked, Run(knockout))):
+        if not any(_aftermath(experiment, normal, knocked)):
+            return NoEffect.UNCHANGED
+        if run not in experiment.runs:
+            return run
+        runs.append(experiment.runs[run][0])
+    return next(_aftermath(experiment, normal, knocked), NoEffect.UNCHANGED)
+
+
+def _aftermath(
+    experiment: Experiment, normal: Sequence[Observation], knocked: Sequence[Observation]
+) -> Iterator[Injection]:
+    """Yield the changes in later results and in the library's state, except read-backs."""
+    flow, target, runs = experiment.flow, experiment.target, (*normal, *knocked)
+    is_used = executed(flow.uses, *(each.lines for each in runs))
+    if not is_used or any(x.failure or x.refusals != runs[0].refusals for x in runs):
+        return
+    tried = Injection(experiment.injected, experiment.use.contract)
+    results = [each.later_results for each in runs]
+    for module, name in changed_keys(results[: len(normal)], results[len(normal) :]):
+        is_getter = (module, name) in flow.getters or name.rpartition(".")[2] == target.member
+        if not is_getter and (module, name) in results[0]:
+            yield tried._replace(change=Change.LATER_RESULT, place=name.replace("<locals>.", ""))
+    states = [each.states.get(target, {}) for each in runs]
+    copies = {*flow.copies, *flow.computed, target.member, f"_{target.member}"}
+    for path in changed_keys(states[: len(normal)], states[len(normal) :]):
+        if copies.isdisjoint(re.findall(r"\.(\w+)", path)):
+            yield tried._replace(change=Change.STATE, place=path)
 
 
 def _knockout(experiment: Experiment) -> Knockout:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from docwire.analysis import Flow
 from docwire.cache.model import ObservedInputs
@@ -109,6 +109,13 @@ class ListTests(Request[TestSuite]):
 
 
 @dataclass(frozen=True)
+class FindTestsThatName(Request[Mapping[str, tuple[Target, ...]]]):
+    """Give the ids of the tests whose source names some targets, each with those that it names."""
+
+    targets: tuple[Target, ...]
+
+
+@dataclass(frozen=True)
 class MapTestsToOptions(Request[TestFile]):
     """Run the tests of one file, to see which options each sets."""
 
@@ -163,3 +170,17 @@ class KnockOut(Request[tuple[Observation, ...]]):
     def topic(self) -> Hashable:
         """See `Request`."""
         return self.example
+
+
+TrialRequest = Record | KnockOut
+
+
+@dataclass(frozen=True)
+class RunTogether(Request[tuple[Any, ...]]):
+    """Answer the requests for several trials, which share forks, since a fork outlasts most tests.
+
+    A trial may then meet what an earlier one left in memory, so this finds or repeats evidence, and
+    only trials in forks of their own establish it.
+    """
+
+    trials: tuple[TrialRequest, ...]

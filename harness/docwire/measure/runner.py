@@ -1,17 +1,23 @@
 """Answer requests from the cache and, where it has no answer, with workers."""
 
 import threading
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import TypeVar, cast
+from collections.abc import Callable, Generator, Hashable, Mapping, Sequence
+from itertools import chain
+from typing import Any, TypeVar, cast
 
 from docwire.cache.store import Section
 from docwire.measure.observations import Example
 from docwire.measure.pool import Pool
 from docwire.measure.progress import Progress
-from docwire.measure.requests import Answer, KnockOut, Record, Request
+from docwire.measure.requests import Answer, Record, Request, RunTogether, TrialRequest
 from docwire.options.model import Inventory
 
 _Job = TypeVar("_Job")
+
+Steps = Generator[TrialRequest, Any, Answer]
+"""Work that yields the request for each trial that it needs, and is sent the answer."""
+
+_MOST_TOGETHER = 40
 
 
 class Runner:
@@ -39,8 +45,54 @@ class Runner:
                 self._cache.add(request.topic, request, *reply)
             return cast("Answer", answers[request])
 
+    def alone(self, steps: Steps[Answer]) -> Answer:
+        """Do some work with a fork for each trial."""
+        try:
+            request: Request[Any] = next(steps)
+            while True:
+                request = steps.send(self.ask(request))
+        except StopIteration as end:
+            return cast("Answer", end.value)
+
+    def together(self, work: Sequence[Steps[Answer]], title: str) -> list[Answer]:
+        """Do many pieces of work in rounds, in which their next trials share forks.
+
+        Which trials share one depends only on the work, and not on the number of workers.
+        """
+        results: dict[int, Answer] = {}
+        waiting: dict[int, Any] = dict.fromkeys(range(len(work)))
+        known: dict[Any, Any] = {None: None}
+        with Progress(title, len(work)) as progress:
+            while waiting:
+                for index in list(waiting):
+                    try:
+                        while waiting[index] in known:
+                            waiting[index] = work[index].send(known[waiting[index]])
+                    except StopIteration as end:
+                        results[index] = end.value
+                        del waiting[index]
+                        progress.advance()
+                known = {x: each for x, each in known.items() if isinstance(x, Record)}
+                known |= self._ask_together(list(dict.fromkeys(waiting.values())))
+        return [results[index] for index in range(len(work))]
+
     def map(self, work: Callable[[_Job], Answer], jobs: Sequence[_Job], title: str) -> list[Answer]:
         """Do jobs side by side, with one thread for each worker."""
+        with Progress(title, len(jobs)) as progress:
+            return self._in_threads(work, jobs, progress.advance)
+
+    def _ask_together(self, trials: list[TrialRequest]) -> dict[TrialRequest, object]:
+        trials.sort(key=lambda each: each.example)
+        starts = range(0, len(trials), _MOST_TOGETHER)
+        requests = [RunTogether(tuple(trials[x : x + _MOST_TOGETHER])) for x in starts]
+        return dict(zip(trials, chain(*self._in_threads(self.ask, requests)), strict=True))
+
+    def _in_threads(
+        self,
+        work: Callable[[_Job], Answer],
+        jobs: Sequence[_Job],
+        on_done: Callable[[], None] = lambda: None,
+    ) -> list[Answer]:
         pending = list(enumerate(jobs))[::-1]
         answers: dict[int, Answer] = {}
         errors: list[BaseException] = []
@@ -55,20 +107,19 @@ class Runner:
                     answers[index] = work(job)
                 except BaseException as error:
                     errors.append(error)
-                progress.advance()
+                on_done()
 
         # Daemons, so that Ctrl-C need not wait for them.
         threads = [threading.Thread(target=take_jobs, daemon=True) for _ in range(self._pool.size)]
-        with Progress(title, len(jobs)) as progress:
-            for thread in threads:
-                thread.start()
-            for thread in threads:
-                thread.join()
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
         if errors:
             raise errors[0]
         return [answers[index] for index in range(len(jobs))]
 
     def _imports_for(self, request: Request[Answer]) -> list[frozenset[str]]:
-        if not isinstance(request, Record | KnockOut):
-            return []
+        if not isinstance(request, TrialRequest):
+            return [self.imports] if isinstance(request, RunTogether) else []
         return [self.imports, self.further_imports.get(request.example, frozenset())]

@@ -5,16 +5,18 @@ The result never depends on how the trials were scheduled.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from docwire.analysis import Flow
 from docwire.measure.decision import Experiment, combine, decide
 from docwire.measure.evidence import Citation, Detail, Evidence, Source
-from docwire.measure.observations import Example, Recording
+from docwire.measure.observations import Baseline, Example, Recording
 from docwire.measure.reasons import Reason
 from docwire.measure.requests import FindOptionsSetOnImport, FollowOptions, KnockOut, Run
-from docwire.measure.runner import Runner
+from docwire.measure.runner import Runner, Steps
 from docwire.options.model import Target
+
+_Outcome = TypeVar("_Outcome")
 
 
 class Candidate(NamedTuple):
@@ -25,6 +27,37 @@ class Candidate(NamedTuple):
     source: Source
     citation: Citation | None = None
     """The stored proof, if it cites this example."""
+
+    def knock_out(
+        self, target: Target, flow: Flow, *, needs_proof: bool, is_set_on_import: bool = False
+    ) -> Steps[Evidence]:
+        """Find out what the example shows about the target."""
+        use = self.recording.uses[target.whole]
+        experiment = Experiment(
+            # The knock-out of an example's only value is that of the option, which is cached.
+            target.whole if use.labels == {target.value} else target,
+            flow,
+            use,
+            self.recording.observation,
+            self.source,
+            is_set_on_import=is_set_on_import,
+            needs_proof=needs_proof,
+            citation=self.citation,
+        )
+        return conduct(experiment, decide, self.example, self.recording.baseline.about(target))
+
+
+def conduct(
+    experiment: Experiment,
+    decision: Callable[[Experiment], _Outcome | Run],
+    example: Example,
+    baseline: Baseline,
+) -> Steps[_Outcome]:
+    """Make the runs that a decision asks for, and return its outcome."""
+    while isinstance(step := decision(experiment), Run):
+        runs = yield KnockOut(example, step, baseline)
+        experiment = replace(experiment, runs={**experiment.runs, step: runs})
+    return step
 
 
 Candidates = Callable[[Target], Iterable[Candidate | Evidence]]
@@ -71,29 +104,19 @@ class Search:
                 needs_proof = any(evidence.detail is Detail.ACTS for evidence in found)
                 by_example[each.example] = self._try(each, target, needs_proof=needs_proof)
             found.append(by_example[each.example] if isinstance(each, Candidate) else each)
-            if found[-1].detail is Detail.ASSERTED:
+            if found[-1].is_proof:
                 break
         if target in self._set_on_import:
             found.append(Evidence.unusable(Reason.SET_ON_IMPORT))
         self.evidence[target] = combine(found)
 
     def _try(self, candidate: Candidate, target: Target, *, needs_proof: bool) -> Evidence:
-        example, recording, source, citation = candidate
-        if example in self._unrepeatable:
+        if candidate.example in self._unrepeatable:
             return Evidence.unusable(Reason.NOT_REPEATABLE)
-        use = recording.uses[target.whole]
-        experiment = Experiment(
-            # The knock-out of an example's only value is that of the option, which is cached.
-            target.whole if use.labels == {target.value} else target,
+        steps = candidate.knock_out(
+            target,
             self.flows.get(target.whole, Flow()),
-            use,
-            recording.observation,
-            source,
-            is_set_on_import=target.whole in self._set_on_import,
             needs_proof=needs_proof,
-            citation=citation,
+            is_set_on_import=target.whole in self._set_on_import,
         )
-        while isinstance(step := decide(experiment), Run):
-            runs = self._runner.ask(KnockOut(example, step, recording.baseline.about(target)))
-            experiment = replace(experiment, runs={**experiment.runs, step: runs})
-        return step
+        return self._runner.alone(steps)

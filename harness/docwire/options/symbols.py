@@ -172,7 +172,7 @@ class Library:
         # Import the whole package, to find subclasses in modules that nothing else imports.
         modules = list(self._api.submodules(sys.modules[top], lambda _: True, report))
         self._api.learn((x for x in modules if self._is_wanted(x.__name__, top)), lambda *_: None)
-        subclasses = list(_subclasses(base))
+        subclasses = list(subclasses_below(base))
         for subclass in subclasses:
             self._learn_around(subclass.__module__)
         return subclasses
@@ -243,7 +243,8 @@ def resolve(name: str) -> Any:
     return functools.reduce(getattr, attributes.split("."), found) if attributes else found
 
 
-def _subclasses(base: type) -> Iterator[type]:
+def subclasses_below(base: type) -> Iterator[type]:
+    """Yield the subclasses of a class, at any depth."""
     subclass: type
     for subclass in type.__subclasses__(base):
         # A slotted dataclass leaves its first, unslotted class behind, bound to no name.
@@ -252,4 +253,4 @@ def _subclasses(base: type) -> Iterator[type]:
         bound = functools.reduce(lambda owner, name: getattr(owner, name, None), names, module)
         if bound is subclass and names[-1][0] != "_" and not inspect.isabstract(subclass):
             yield subclass
-        yield from _subclasses(subclass)
+        yield from subclasses_below(subclass)

@@ -1,6 +1,7 @@
 """Put a folder back as it was, after a trial has written to it."""
 
 import os
+import select
 import shutil
 import stat
 import sys
@@ -63,6 +64,10 @@ class Checkpoint:
                 if now.get(path) != self._stamps.get(path):
                     on_written(path)
             self._undo(now)
+
+    def is_untouched(self) -> bool:
+        """Whether the folder is known to be as it was kept. A fork may ask this too."""
+        return self._notifier is not None and not select.select([self._notifier], [], [], 0)[0]
 
     def close(self) -> None:
         """Stop listening for changes."""

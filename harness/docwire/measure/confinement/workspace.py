@@ -56,6 +56,10 @@ class Workspace:
         for checkpoint in self._checkpoints:
             checkpoint.keep(only_additions=only_additions)
 
+    def is_untouched(self) -> bool:
+        """Whether a trial has left no file to restore."""
+        return all(checkpoint.is_untouched() for checkpoint in self._checkpoints)
+
     def restore(self, on_written: Callable[[str], object] = lambda _: None) -> None:
         """End a trial's processes and undo its changes. `on_written` sees each changed path."""
         ended: set[psutil.Process] = set()

@@ -47,6 +47,11 @@ class Arguments:
         rest: tuple[Any, ...] = self._values.get(self.rest_name, ())
         return rest
 
+    def named_globals(self) -> dict[str, Any]:
+        """Return the variables of the function's module that its code names."""
+        variables = self._frame.f_globals
+        return {name: variables[name] for name in self._frame.f_code.co_names if name in variables}
+
     def _read(self) -> Iterator[Argument]:
         for index, name in enumerate(self._names):
             if (value := self._values[name]) is not self._defaults.get(name, _NO_DEFAULT):

@@ -17,6 +17,10 @@ class InjectionObserver(KnockoutObserver):
 
     wants_omitted = True
 
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.aftermath.notes_results = True
+
     def observation(self, steady: Callable[[str], str]) -> Observation:
         """See `Observer`. Nothing hides an injected value from a test that reads it back."""
         return replace(super().observation(steady), has_unmasked_copy=True)
@@ -28,6 +32,7 @@ class InjectionObserver(KnockoutObserver):
             return
         self._knocked.add(call)
         self._note_knock()
+        self.aftermath.follow(call, arguments, {self._target})
         if self._knockout.is_control:
             return
         try:
@@ -35,6 +40,7 @@ class InjectionObserver(KnockoutObserver):
         except (ValueError, TypeError, SyntaxError):  # A stored enum member may be gone.
             self._lacks_replacement = True
             return
+        self.aftermath.disregard(value, member)
         if at_default := arguments.members(signature, call.role is not Role.FUNCTION).get(member):
             arguments.replace(at_default, value)
         else:
@@ -44,6 +50,7 @@ class InjectionObserver(KnockoutObserver):
         """Note what the call has returned."""
         if call in self._knocked:
             self.note_result(call, self._target.member)
+            self.aftermath.ended(call)
 
     def yielded(self, call: Call, value: Any) -> None:
         """Note what the call has yielded."""

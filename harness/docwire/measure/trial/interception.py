@@ -79,7 +79,7 @@ class Probe:
     def applied(self, call: Call, decorated: Any) -> None:
         """The result of a call has been applied as a decorator, and has returned `decorated`."""
 
-    def left_library(self, frame: FrameType, error: BaseException | None) -> None:
+    def left_library(self, frame: FrameType, result: Any, error: BaseException | None) -> None:
         """A frame that was entered from outside the library has returned or raised."""
 
 
@@ -167,7 +167,7 @@ class Interceptor(Listener):
             else:
                 self._probe.raised(call, error)
         if has_left:
-            self._probe.left_library(frame, error)
+            self._probe.left_library(frame, result, error)
 
     def _cross_back(self, frame: FrameType) -> bool:
         thread = self._thread

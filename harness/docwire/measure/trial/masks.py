@@ -21,7 +21,7 @@ from docwire.measure.trial.replacements import is_same
 from docwire.measure.trial.stored_copies import bare_name, is_named_tuple, stored, thaw
 
 _ABSENT: Any = object()
-_DISPLAYING = {
+DISPLAYING = {
     *("model_dump", "model_dump_json", "model_copy", "model_fields_set", "dict", "json", "copy"),
     *("_asdict", "_replace", "asdict", "astuple", "as_dict", "to_dict", "to_json", "evolve"),
     *("__repr__", "__str__", "__format__", "__hash__", "__eq__", "__ne__", "__iter__"),
@@ -158,7 +158,7 @@ class Masks:
         if zone is _Zone.READING or function in masking.getters:
             return _Zone.READING
         is_generated = code.co_filename.startswith("<")
-        if code.co_name in _DISPLAYING or (is_generated and code.co_name in _ORDERING):
+        if code.co_name in DISPLAYING or (is_generated and code.co_name in _ORDERING):
             is_doubted = masking.is_narrow and origin is Origin.LIBRARY and not is_generated
             return _Zone.WORKING if is_doubted else _Zone.READING
         if origin is Origin.LIBRARY:

@@ -8,6 +8,7 @@ from types import FrameType
 from typing import Any
 
 from docwire.measure.observations import LibraryError, Observation, Place, RejectionKey, Result
+from docwire.measure.trial.aftermath import Aftermath
 from docwire.measure.trial.interception import Call, Probe
 from docwire.measure.trial.lookups import Lookups
 from docwire.measure.trial.origins import Origin, Origins
@@ -30,6 +31,7 @@ class Observer(Probe):
         """The contract or test that is running. It is empty while one runs that is no evidence."""
         self.lookups = Lookups(lambda: self.contract)
         """Is asked about flags, variables and keys, which no call of a symbol sets."""
+        self.aftermath = Aftermath(origins)
         self._rejections = library.refusals
         self._origins = origins
         self._exits: Counter[tuple[str, int, str]] = Counter()
@@ -39,12 +41,16 @@ class Observer(Probe):
 
     def observation(self, steady: Callable[[str], str]) -> Observation:
         """Return what the calls did. `steady` takes out of a text what differs in every run."""
-        results = {
-            target: tuple(each._replace(text=steady(each.text)) for each in own)
-            for target, own in list(self._results.items())
-        }
+
+        def steadied(result: Result) -> Result:
+            return result._replace(text=steady(result.text))
+
         return Observation(
-            results=results, raised=dict(self._raised), library_errors=tuple(self._errors.values())
+            results={x: tuple(map(steadied, own)) for x, own in list(self._results.items())},
+            raised=dict(self._raised),
+            library_errors=tuple(self._errors.values()),
+            later_results=self.aftermath.results(steadied),
+            states=self.aftermath.states(steadied),
         )
 
     def calling(self, entry: Entry, written: Sequence[str], function: Any) -> Any:
@@ -62,8 +68,10 @@ class Observer(Probe):
     def exited(self, key: RejectionKey, *, is_rejected: bool) -> None:
         """A call into the library has ended, perhaps with one of the errors in `refusals`."""
 
-    def left_library(self, frame: FrameType, error: BaseException | None) -> None:
+    def left_library(self, frame: FrameType, result: Any, error: BaseException | None) -> None:
         """See `Probe`."""
+        if error is None:
+            self.aftermath.returned(frame, result)
         if error is not None and (kind := type(error)) not in self._errors:
             is_own = self._origins[kind.__module__] is Origin.LIBRARY
             message = describe(error.args, self._origins).text

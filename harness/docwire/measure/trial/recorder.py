@@ -43,6 +43,7 @@ class Recorder(Observer):
         self._omitted: set[tuple[str, str]] = set()
         self.wants_omitted = detailed is not None
         self._injectable = injectable
+        self.aftermath.notes_results = bool(injectable)
         self._uses: dict[Target, Use] = {}
         self._reasons: dict[Target, Reason] = {}
         self._stored_copies: dict[Target, dict[Visit, list[StoredCopy]]] = {}
@@ -93,6 +94,9 @@ class Recorder(Observer):
         if not self.contract:
             return
         self._omitted.update((path, member) for member in call.omitted)
+        if self._injectable:
+            omitted = {Target(path, member) for member in call.omitted}
+            self.aftermath.follow(call, arguments, omitted & self._injectable)
         defaults = list(call.defaults)
         for member, argument in call.given.items():
             if is_default(argument.value, signature.default(member)):
@@ -105,6 +109,7 @@ class Recorder(Observer):
 
     def returned(self, call: Call) -> None:
         """Note what the call returned, and where it has stored its arguments."""
+        self.aftermath.ended(call)
         signature = call.entry.signature
         first = call.given.get(next(iter(signature.positional), ""))
         if first and call.is_direct and not (callable(first.value) and callable(call.result)):

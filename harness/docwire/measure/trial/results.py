@@ -75,11 +75,15 @@ def _plain_text(value: Any) -> str | None:
     return hex(value) if kind is int else str(base.__repr__(value))
 
 
-def _goes_by_name(value: object, origins: Origins) -> bool:
+def is_library_object(value: object, origins: Origins) -> bool:
+    """Whether a value is an instance of one of the library's classes, and not a class itself."""
     kind = type(value)
-    return issubclass(kind, _CODE) or any(
-        origins[base.__module__] is Origin.LIBRARY for base in kind.__mro__
-    )
+    is_own = any(origins[base.__module__] is Origin.LIBRARY for base in kind.__mro__)
+    return is_own and not issubclass(kind, type)
+
+
+def _goes_by_name(value: object, origins: Origins) -> bool:
+    return issubclass(type(value), _CODE) or is_library_object(value, origins)
 
 
 def _foreign_digest(value: object, origins: Origins) -> str:

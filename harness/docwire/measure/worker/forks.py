@@ -40,7 +40,7 @@ class Ending(Enum):
 def messages_from_fork(
     work: Callable[[Send], None], limits: ForkLimits
 ) -> Generator[object, None, None]:
-    """Yield what `work` sends, until it ends, dies or goes past a limit."""
+    """Yield what `work` sends, until it ends, dies or goes past a limit. It may send new limits."""
     receiver, sender = Pipe(duplex=False)
     pid = fork_worker()
     if pid == 0:
@@ -55,7 +55,10 @@ def messages_from_fork(
                 if _memory_below(pid) > limits.memory:
                     break
             if receiver.poll(_POLL_SECONDS):
-                yield receiver.recv()
+                if isinstance(message := receiver.recv(), ForkLimits):
+                    limits = message
+                else:
+                    yield message
                 last_heard = time.monotonic()
             elif has_exited:
                 return

@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from enum import Enum
+from functools import partial
 
 import pytest
 
@@ -20,8 +22,9 @@ from docwire.measure.observations import (
     Recording,
     TestFile,
     TestSummary,
+    WrittenFile,
 )
-from docwire.measure.requests import KnockOut, MapTestsToOptions, Record, ScreenTests
+from docwire.measure.requests import KnockOut, MapTestsToOptions, ScreenTests, TrialRequest
 from docwire.measure.trial.trial import InstrumentedLibrary
 from docwire.measure.worker.forks import Ending, ForkLimits, Send
 from docwire.measure.worker.inputs import WorkerInputs
@@ -35,9 +38,17 @@ from docwire.project.modules import is_installed, module_file
 
 _SLOWDOWN = 10
 _SHORTEST_DEADLINE = 2.0
-_LONGEST_WAIT_FOR_LOST_THREAD = 10.0
 _SPARE_MEMORY = 500_000_000
 _UNLIMITED = ForkLimits(float("inf"))
+_WITH_LOST_THREAD = ForkLimits(10.0)
+
+_Start = Callable[[Sequence[pytest.Item], ForkLimits], TrialRun]
+"""In a fork, prepares the run of some items."""
+
+
+class _Mark(Enum):
+    SOUND = "the trial has ended, and its example still passes in this fork"
+    NEXT = "another trial begins in this fork"
 
 
 class TrialLauncher:
@@ -68,23 +79,26 @@ class TrialLauncher:
         self._listener = ReportListener(phases)
         plugins.register(self._listener)
 
-    def record(self, request: Record) -> Recording:
-        """Run an example with nothing knocked out."""
-        items = self._items(request.example)
-        limits = ForkLimits(_LONGEST_WAIT_FOR_LOST_THREAD) if has_other_threads() else _UNLIMITED
-        files = WrittenFiles(self._workspace)
-        heard = list(self._fork(items, lambda run: run.record(request), limits, files))
-        recordings = [each for each in heard if isinstance(each, Recording) and items]
-        recording = recordings[0] if recordings else Recording(_cut_short(heard))
-        return replace(recording, observation=_completed(recording.observation, files))
-
-    def knock_out(self, request: KnockOut) -> tuple[Observation, ...]:
-        """Run an example with a knock-out, and repeat it as the request says."""
-        items, limits = self._items(request.example), _limits(request.baseline)
-        files = WrittenFiles(self._workspace)
-        heard = list(self._fork(items, lambda run: run.knock_out(request), limits, files))
-        first, *repeats = [x for x in heard if isinstance(x, Observation)] or [_cut_short(heard)]
-        return _completed(first, files), *repeats
+    def answer(self, trials: Sequence[TrialRequest]) -> tuple[object, ...]:
+        """Run trials in order. The next one gets a new fork unless the last has left no trace."""
+        answers: list[object] = []
+        unchanged = _WITH_LOST_THREAD if has_other_threads() else _UNLIMITED
+        while left := trials[len(answers) :]:
+            files = WrittenFiles(self._workspace)
+            heard: list[list[object]] = [[]]
+            for message in self._fork(partial(self._run_trials, left, unchanged), files):
+                if message is _Mark.NEXT:
+                    heard.append([])
+                else:
+                    heard[-1].append(message)
+            # A later trial that went wrong may have met what an earlier one left, so it runs again.
+            if len(heard) > 1 and _Mark.SOUND not in heard[-1]:
+                heard.pop()
+                files.found.clear()
+            *earlier, last = zip(left, heard, strict=False)
+            answers += (_answer(trial, messages, ()) for trial, messages in earlier)
+            answers.append(_answer(*last, files.found))
+        return tuple(answers)
 
     def map_tests_to_options(self, request: MapTestsToOptions) -> TestFile:
         """Run a file's tests one after another."""
@@ -92,12 +106,13 @@ class TrialLauncher:
         imported: set[str] = set()
         items, known = self.modules.get(request.module, []), set(sys.modules)
 
-        def work(run: TrialRun) -> None:
+        def work(start: _Start) -> None:
+            run = start(items[len(summaries) :], _UNLIMITED)
             run.map_tests_to_options()
             run.send({name for name in set(sys.modules) - known if self._is_shared(name)})
 
         while len(summaries) < len(items):
-            for message in self._fork(items[len(summaries) :], work, _UNLIMITED):
+            for message in self._fork(work):
                 if isinstance(message, TestSummary):
                     summaries.append(message)
                 elif isinstance(message, set):
@@ -110,7 +125,9 @@ class TrialLauncher:
         """Run tests in one fork with a knock-out, and return the first few that do not pass."""
         items = [item for name in request.tests for item in self._examples.get(name, ())]
         failed, running = [], ""
-        fork = self._fork(items, lambda x: x.screen(request.knockout), _limits(request.baseline))
+        fork = self._fork(
+            lambda start: start(items, _limits(request.baseline)).screen(request.knockout)
+        )
         with closing(fork) as messages:
             for message in messages:
                 if isinstance(message, Position):
@@ -120,6 +137,26 @@ class TrialLauncher:
                     if len(failed) == request.most:
                         return tuple(failed)
         return tuple(dict.fromkeys(filter(None, [*failed, running])))
+
+    def _run_trials(
+        self, trials: Sequence[TrialRequest], unchanged: ForkLimits, start: _Start
+    ) -> None:
+        """Run trials in a fork for as long as that is sound. A normal run has its own limits."""
+        for index, trial in enumerate(trials):
+            items, is_shared = self._items(trial.example), len(trials) > 1
+            if isinstance(trial, KnockOut):
+                run = start(items, _limits(trial.baseline))
+                is_sound = run.knock_out(trial, needs_control=is_shared)
+            else:
+                run = start(items, unchanged)
+                is_sound = bool(items) and run.record(trial)
+            if not (is_sound and is_shared):
+                return
+            run.send(_Mark.SOUND)
+            has_left_traces = self._workspace.guard.started_process or has_other_threads()
+            if has_left_traces or not self._workspace.is_untouched() or index == len(trials) - 1:
+                return
+            run.send(_Mark.NEXT)
 
     def _items(self, example: Example) -> list[pytest.Item]:
         return [
@@ -134,29 +171,36 @@ class TrialLauncher:
         return is_installed(file) or bool(self._library.origins.library_path(file))
 
     def _fork(
-        self,
-        items: Sequence[pytest.Item],
-        work: Callable[[TrialRun], None],
-        limits: ForkLimits,
-        files: WrittenFiles | None = None,
+        self, work: Callable[[_Start], None], files: WrittenFiles | None = None
     ) -> Generator[object, None, None]:
         context = self._config.stash[CONTEXT]
         timeout = context.project.settings.timeout
-        timeouts = [x.contract.options.timeout or timeout for x in items if type(x) is ContractItem]
-        # A contract has an alarm of its own, which must go off first.
-        grace = GRACE_SECONDS if timeouts else 0
-        silence = min(limits.silence, max(timeouts, default=timeout)) + grace
 
         def in_fork(send: Send) -> None:
-            context.longest = limits.silence
-            run = TrialRun(
-                items, self._library, self._config, self._listener, self._workspace, send
-            )
-            work(run)
-            self._inputs.send(send, is_fully_traced=run.is_fully_traced)
+            runs: list[TrialRun] = []
+
+            def start(items: Sequence[pytest.Item], limits: ForkLimits) -> TrialRun:
+                own = [
+                    x.contract.options.timeout or timeout for x in items if type(x) is ContractItem
+                ]
+                # A contract has an alarm of its own, which must go off first.
+                grace = GRACE_SECONDS if own else 0
+                send(
+                    limits._replace(silence=min(limits.silence, max(own, default=timeout)) + grace)
+                )
+                context.longest = limits.silence
+                runs.append(
+                    TrialRun(
+                        items, self._library, self._config, self._listener, self._workspace, send
+                    )
+                )
+                return runs[-1]
+
+            work(start)
+            self._inputs.send(send, is_fully_traced=all(run.is_fully_traced for run in runs))
 
         try:
-            yield from self._inputs.fork(in_fork, limits._replace(silence=silence))
+            yield from self._inputs.fork(in_fork, ForkLimits(timeout + GRACE_SECONDS))
         finally:
             self._workspace.restore(files.add if files else lambda _: None)
 
@@ -173,7 +217,14 @@ def _cut_short(heard: Sequence[object]) -> Observation:
     return Observation(failure, has_knocked=last.has_knocked, refusals=last.refusals)
 
 
-def _completed(observation: Observation, files: WrittenFiles) -> Observation:
-    """Add what only the worker knows."""
-    written = (*observation.files, *files.found)
-    return replace(observation, files=written, has_lost_thread=has_other_threads())
+def _answer(trial: TrialRequest, heard: Sequence[object], files: Sequence[WrittenFile]) -> object:
+    def completed(observation: Observation) -> Observation:
+        """Add what only the worker knows."""
+        written = (*observation.files, *files)
+        return replace(observation, files=written, has_lost_thread=has_other_threads())
+
+    if isinstance(trial, KnockOut):
+        first, *repeats = [x for x in heard if isinstance(x, Observation)] or [_cut_short(heard)]
+        return completed(first), *repeats
+    recording = next((x for x in heard if isinstance(x, Recording)), Recording(_cut_short(heard)))
+    return replace(recording, observation=completed(recording.observation))

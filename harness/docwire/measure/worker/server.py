@@ -33,6 +33,7 @@ from docwire.measure.worker.hypothesis_tests import prepare_hypothesis_tests
 from docwire.measure.worker.import_time import options_set_on_import
 from docwire.measure.worker.inputs import WorkerInputs
 from docwire.measure.worker.launcher import TrialLauncher
+from docwire.measure.worker.naming_tests import tests_that_name
 from docwire.measure.worker.source_audit import audit_library
 from docwire.options.inventory import take_inventory
 from docwire.options.model import Target
@@ -171,14 +172,18 @@ class TrialServer:
                     tuple(self._uncollected),
                     self._library.library.twins(),
                 )
+            case requests.FindTestsThatName(targets):
+                return self._examine(
+                    lambda: tests_that_name(targets, self._collected, self._library)
+                )
             case requests.MapTestsToOptions():
                 return self._launcher.map_tests_to_options(request)
             case requests.ScreenTests():
                 return self._launcher.screen(request)
-            case requests.Record():
-                return self._launcher.record(request)
-            case requests.KnockOut():
-                return self._launcher.knock_out(request)
+            case requests.Record() | requests.KnockOut():
+                return self._launcher.answer([request])[0]
+            case requests.RunTogether(trials):
+                return self._launcher.answer(trials)
         raise TypeError(f"no worker answers {request}")
 
     def _start(self) -> str:

@@ -80,31 +80,42 @@ class TrialRun:
         self._position = Position()
         context = config.stash[CONTEXT]
         context.watchdog, context.instrument = Watchdog(), Instrumenter(self._statements)
+        if items:
+            private.resume(items[0].session)
         private.discard_captured_output(config)  # A fork that was killed may have left some.
         workspace.guard.on_refusal = self._refused
 
-    def record(self, request: Record) -> None:
-        """Run the example unchanged, and send the recording."""
+    def record(self, request: Record) -> bool:
+        """Run the example unchanged, and send the recording. Return whether it has passed."""
         library, origins = self._library.library, self._library.origins
         recorder = Recorder(library, origins, request.detailed, request.omitted)
         began = time.monotonic()
         observation = self._run(self._items, Trial(self._library, recorder))
         self.send(recorder.finish(observation, time.monotonic() - began, peak_memory()))
+        return not observation.failure
 
-    def knock_out(self, request: KnockOut) -> None:
-        """Run the example with a knock-out, and send the observation of each run."""
+    def knock_out(self, request: KnockOut, *, needs_control: bool) -> bool:
+        """Run the example with a knock-out, and send the observation of each run that is asked for.
+
+        Return whether the example is known to pass in this process, as it is if a control has.
+        """
         knockout, baseline = request.run.knockout, request.baseline
         self.send(first := self._run(self._items, self._trial(knockout, baseline)))
         if not (failure := first.failure) or failure.error in (HANG, CRASH):
-            return
+            return not failure
         items = self._items[: [*map(_evidence_name, self._items)].index(failure.contract) + 1]
-        for each in (knockout.control, knockout) * request.run.repeats:
+
+        def again(each: Knockout) -> Observation:
             private.resume(items[0].session)
             trial = self._trial(each, baseline)
             trial.skip_lines()
-            self.send(run := self._run(items, trial))
+            return self._run(items, trial)
+
+        for each in (knockout.control, knockout) * request.run.repeats:
+            self.send(run := again(each))
             if run.failure != (None if each.is_control else failure):
-                return
+                return False
+        return bool(request.run.repeats) or (needs_control and not again(knockout.control).failure)
 
     def map_tests_to_options(self) -> None:
         """Run the tests one after another, and send a summary of each."""
