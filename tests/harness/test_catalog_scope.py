@@ -50,3 +50,16 @@ def test_the_page_gives_reasons_for_what_is_left_out_and_is_headed_by_public_nam
         "**No reason is given.**",
         "`shop.pay.tip`.",
     ]
+
+
+def test_a_packages_variables_have_a_section_of_their_own(sample):
+    sample.configure('[tool.docwire.catalog]\npage = "docs/status.md"\npackages = ["shop"]\n')
+    sample.write("shop/__init__.py", "import os\ndef home(): return os.getenv('SHOP_HOME')\n")
+    sample.contract("guide", "import shop")
+
+    done = sample.docwire("update")
+
+    assert done.code == 0, done.output
+    sections = [each for each in sample.read("docs/status.md").split("\n## ") if "### " in each]
+    assert [each.partition("\n")[0] for each in sections] == ["Environment variables"]
+    assert "`$SHOP_HOME`" in sections[0]

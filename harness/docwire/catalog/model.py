@@ -260,6 +260,8 @@ def build_catalog(
 
 def _area(symbol: Symbol, areas: Mapping[str, str]) -> str:
     """Go by the symbol's own name, then by where it is defined, then by where it is exported."""
+    if symbol.path not in areas and _holds_variables(symbol):
+        return "Environment variables"
     public = _public_module(symbol)
     for name in (symbol.path if symbol.path in areas else symbol.module, public):
         while name and name not in areas:
@@ -267,6 +269,10 @@ def _area(symbol: Symbol, areas: Mapping[str, str]) -> str:
         if name:
             return areas[name]
     return public
+
+
+def _holds_variables(symbol: Symbol) -> bool:
+    return {member.name[0] for member in symbol.members} == {"$"}
 
 
 def _public_module(symbol: Symbol) -> str:
