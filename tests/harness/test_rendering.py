@@ -230,6 +230,13 @@ def test_each_row_of_a_member_table_is_a_search_result(render):
     assert ("Default" in till[2], "size" in till[2], following[0]) == (False, True, "next")
 
 
+@pytest.mark.parametrize("name", ["--tip", "$TIP"])
+def test_a_flag_or_variable_is_a_search_result_without_its_owner(render, name):
+    page = render(GUIDE.replace("`tip`", f"`{name}`"), ["toc"])
+
+    assert search_entries(page)[1] == ("row-till-tip", name, "<p>Default: 0</p>")
+
+
 def test_the_rows_of_other_tables_are_search_results_if_asked_for(render):
     rows = "| `-j` | `<b>` & more |\n| `-j` | Again |\n| Plain words | Text |"
     page = render(f"# A\n\n| Flag | Does |\n|-|-|\n{rows}\n\nAfter.", ["toc"], search_rows=True)

@@ -58,7 +58,9 @@ def _entries(table: Element, owner: str, ids: set[str]) -> Iterator[Element]:
         texts = ["".join(cell.itertext()).strip() for cell in row]
         cells = list(zip(labels, texts, strict=False))
         if _begins_with_code(row[0]):
-            name = ".".join(filter(None, (owner, cells.pop(0)[1])))
+            name = cells.pop(0)[1]
+            if owner and not name.startswith(("-", "$")):  # Nobody writes those with an owner.
+                name = f"{owner}.{name}"
             slug = "-".join(re.findall(r"\w+", f"row {owner} {text_of(row[0])}".lower()))
             row.set("id", row.get("id") or unique(slug, ids))
             SubElement(entry, "h6", id=row.attrib["id"]).text = name
