@@ -115,9 +115,12 @@ nav:
   - Contributing: contributing.md
 
 plugins:
+  - meta
   - search:
       # A name is found with its `@`, its parentheses and its owner, as in `@Retry(jitter=True)`.
       separator: '[\s\-,:;!=@\[\]()"`/|]+|\.(?!\d)|&[lg]t;'
+      # The default drops common words, and with them `--since` and `--all`.
+      pipeline: []
   - mkdocstrings:
       custom_templates: docs/api/theme
       handlers:
@@ -135,6 +138,7 @@ plugins:
                     - Context.__init__
                     - ConversationReader.__init__
                     - Execution.__init__
+                    - Execution.mask
                     - Execution.progress
                     - KnowledgeBase.__init__
                     - PromptRunner.__init__

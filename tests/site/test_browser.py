@@ -178,6 +178,15 @@ def test_the_filter_takes_a_name_as_code_writes_it(visit):
     name.fill("@Retry(jitter=True)")
     expect(symbols).to_have_text(["Retry"])
     expect(page.locator("article td:first-child:visible")).to_have_text(["jitter"])
+    for query, option in [
+        ("`Retry.jitter`", "jitter"),
+        ("Retry jitter", "jitter"),
+        ("jitter = True", "jitter"),
+        ("Knowledge.type=URL", "type=URL"),
+        ("docwire check --changed", "--changed"),
+    ]:
+        name.fill(query)
+        expect(page.locator("article td:first-child:visible")).to_have_text([option])
     name.fill("Retry.timeout_ms")
     expect(symbols).to_have_count(0)
 
@@ -311,15 +320,15 @@ def test_search_finds_names_as_people_type_them(visit):
         page.locator(".md-search__button").click()
     finding = "a.py:1: only-stored: `tint` of `a.Dial` is stored in `Dial.tint` at line 3"
     for query, target, words in [
-        ("@FSMState", "-fsmstate", "Use instead: State, Contract"),
+        ("@FSMState", "-fsmstate", "Use instead: StateMachine, Transition"),
         ("fallback_model", "#row-llmspec-fallback_model", "Another model of the same provider"),
         ("stubbornness", "#row-negotiation-stubbornness", "concedes"),
         ("LLMSpec.fallback_model", "#annotated_agents.models.LLMSpec", "LLMSpec"),
         ("@Retry(max_backoff_ms=", "#row-retry-max_backoff_ms", "max_backoff_ms"),
         ("--changed", "#only-what-changed", "changed"),
         ("--add-output", "#adding-output", "output"),
-        ("not-forwarded:", "#not-forwarded", "not-forwarded"),
-        (finding, "#only-stored", "only-stored"),
+        ("not-forwarded:", "#row-not-forwarded", "not-forwarded"),
+        (finding, "#row-only-stored", "only-stored"),
         ("@RateLimited", "-ratelimited", "Use instead: Resilience.rate_limit"),
     ]:
         page.keyboard.press("ControlOrMeta+A")
@@ -333,3 +342,22 @@ def test_search_finds_names_as_people_type_them(visit):
 
     expect(page.locator("tr:target")).to_be_in_viewport()
     expect(page.locator("tr:target")).to_contain_text("RateLimited")
+
+
+def test_the_first_search_result_is_the_row_that_explains_the_query(visit):
+    page = visit("", can_search=True)
+    if not (field := page.locator("input[name=query]")).count():
+        pytest.skip("Zensical ranks results in its own way, which the site cannot set")
+    field.click()
+    first = page.locator(".md-search-result__item:first-child > a:nth-of-type(2)")
+    for query, target in [
+        ("--since", "#row-since-ref"),
+        ("fallback_model", "#row-llmspec-fallback_model"),
+        ("a.py:1: falsy-lost (possible): `seed` of `a.draw` is never read", "#row-falsy-lost"),
+        ("  doubt (hook): the method is there to be overridden", "#row-hook"),
+        ("# docwire: ignore", "#silence-a-finding"),
+    ]:
+        field.fill(query)
+        field.press("End")
+
+        expect(first).to_have_attribute("href", re.compile(f"{target}$"))

@@ -82,6 +82,7 @@ def test_the_api_reference_has_options_and_neither_hooks_nor_source_expressions(
     assert len(signatures) > 300
     assert [x for x in signatures if re.search(r"(field|auto|dict)\(|self\.|= _|Unpack", x)] == []
     assert len(members) == len(set(members))
+    assert re.findall(r'<h2 id="[\w.]*\.(Mask|Progress)"', pages) == []  # No user meets these.
     assert [x for x in members if x.startswith("RateLimit.")] == [
         "RateLimit.max_calls",
         "RateLimit.period_ms",

@@ -33,6 +33,7 @@
 
   // The rows that a dotted name means: those of the narrowest reading that has any.
   function named(name, rows) {
+    if (!name) return rows;
     const has = (text) => text.toLowerCase().includes(name.toLowerCase());
     const last = name.split(".").at(-1);
     const readings = [
@@ -52,8 +53,11 @@
 
   // A call, such as `@Retry(jitter=True)`, means the options that it sets, or else its symbol.
   function wanted(query, rows) {
-    const [, name, call] = query.match(/^@?([^(]*)(.*)/);
-    const found = name.trim() ? named(name.trim(), rows) : rows;
+    const [, start, call] = query.replaceAll("`", "").match(/^@?([^(]*)(.*)/);
+    const name = start.trim().replace(/\s*=\s*/, "=").replace(/\s+/g, ".");
+    // Only some values have a row of their own, and a flag is not listed under its command.
+    const spellings = [name, name.split("=")[0], ...(start.match(/--[\w-]+/) ?? [])];
+    const found = spellings.map((each) => named(each, rows)).find((each) => each.length) ?? [];
     const keywords = call.match(/\w+(?=\s*=)/g) ?? [];
     const set = found.filter((each) => keywords.includes(each.option.split("=")[0]));
     return new Set((set.length ? set : found).map((each) => each.row));
