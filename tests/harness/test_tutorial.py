@@ -23,7 +23,7 @@ def is_printed(shown, stdout):
 @pytest.mark.parametrize(
     ("page", "exit_codes"),
     [
-        ("README.md", [1, 0]),
+        ("README.md", [1]),
         ("docs/index.md", [1]),
         pytest.param(
             "docs/docwire/tutorial.md", [1, 0, 0, 0, 1, 0, 0, 0, 1], marks=pytest.mark.slow
