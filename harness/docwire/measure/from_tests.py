@@ -77,7 +77,7 @@ def _search_suite(
 ) -> Measurement:
     """Run the suite once, try the tests that set each target, and then those that leave it out."""
     files = runner.map(runner.ask, [*map(MapTestsToOptions, suite.modules)], "Running the tests")
-    runner.imports = frozenset().union(*(file.imported for file in files))
+    runner.imports = runner.imports.union(*(file.imported for file in files))
     tests = [test for file in files for test in file.tests]
     candidates = _Tests(runner, tests, {x: earlier.evidence[x] for x in targets}, stored.citations)
     search = candidates.search

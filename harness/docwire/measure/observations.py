@@ -228,6 +228,8 @@ class Recording:
     bare_decorators: frozenset[str] = frozenset()
     plain_calls: frozenset[str] = frozenset()
     """Symbols whose first parameter was given something other than an object to decorate."""
+    imported: frozenset[str] = frozenset()
+    """The modules that are worth importing before later trials."""
 
 
 class TestSummary(NamedTuple):

@@ -180,7 +180,7 @@ class RunTogether(Request[tuple[Any, ...]]):
     """Answer the requests for several trials, which share forks, since a fork outlasts most tests.
 
     A trial may then meet what an earlier one left in memory, so this finds or repeats evidence, and
-    only trials in forks of their own establish it.
+    only trials in forks of their own establish it. The answer may cover only the first few.
     """
 
     trials: tuple[TrialRequest, ...]

@@ -6,10 +6,10 @@ from itertools import chain
 from typing import Any, TypeVar, cast
 
 from docwire.cache.store import Section
-from docwire.measure.observations import Example
+from docwire.measure.observations import Example, Recording
 from docwire.measure.pool import Pool
 from docwire.measure.progress import Progress
-from docwire.measure.requests import Answer, Record, Request, RunTogether, TrialRequest
+from docwire.measure.requests import Answer, Record, Request, RunTogether, ScreenTests, TrialRequest
 from docwire.options.model import Inventory
 
 _Job = TypeVar("_Job")
@@ -31,6 +31,7 @@ class Runner:
         self._pool = pool
         self._cache = cache
         self._locks: dict[Hashable, threading.Lock] = {}
+        self._imports_lock = threading.Lock()
 
     def watch(self, inventory: Inventory) -> None:
         """Have trials see a library's flags, variables and keys."""
@@ -84,8 +85,17 @@ class Runner:
     def _ask_together(self, trials: list[TrialRequest]) -> dict[TrialRequest, object]:
         trials.sort(key=lambda each: each.example)
         starts = range(0, len(trials), _MOST_TOGETHER)
-        requests = [RunTogether(tuple(trials[x : x + _MOST_TOGETHER])) for x in starts]
-        return dict(zip(trials, chain(*self._in_threads(self.ask, requests)), strict=True))
+        batches = [tuple(trials[x : x + _MOST_TOGETHER]) for x in starts]
+        return dict(zip(trials, chain(*self._in_threads(self._ask_batch, batches)), strict=True))
+
+    def _ask_batch(self, trials: tuple[TrialRequest, ...]) -> list[object]:
+        answers: list[object] = []
+        while left := trials[len(answers) :]:
+            answers += self.ask(RunTogether(left))
+            with self._imports_lock:
+                recordings = (each for each in answers if isinstance(each, Recording))
+                self.imports = self.imports.union(*(each.imported for each in recordings))
+        return answers
 
     def _in_threads(
         self,
@@ -120,6 +130,6 @@ class Runner:
         return [answers[index] for index in range(len(jobs))]
 
     def _imports_for(self, request: Request[Answer]) -> list[frozenset[str]]:
-        if not isinstance(request, TrialRequest):
-            return [self.imports] if isinstance(request, RunTogether) else []
-        return [self.imports, self.further_imports.get(request.example, frozenset())]
+        if isinstance(request, TrialRequest):
+            return [self.imports, self.further_imports.get(request.example, frozenset())]
+        return [self.imports] if isinstance(request, RunTogether | ScreenTests) else []

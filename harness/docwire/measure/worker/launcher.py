@@ -1,6 +1,5 @@
 """Fork for each trial, and turn what the fork sends, or how it dies, into an answer."""
 
-import sys
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -34,7 +33,6 @@ from docwire.measure.worker.trial_run import Position, TrialRun
 from docwire.measure.worker.written_files import WrittenFiles
 from docwire.plugin.activation import CONTEXT
 from docwire.plugin.items import ContractItem
-from docwire.project.modules import is_installed, module_file
 
 _SLOWDOWN = 10
 _SHORTEST_DEADLINE = 2.0
@@ -80,7 +78,10 @@ class TrialLauncher:
         plugins.register(self._listener)
 
     def answer(self, trials: Sequence[TrialRequest]) -> tuple[object, ...]:
-        """Run trials in order. The next one gets a new fork unless the last has left no trace."""
+        """Run trials in order. The next one gets a new fork unless the last has left no trace.
+
+        The answers end early if a later fork would have to import what an earlier one did.
+        """
         answers: list[object] = []
         unchanged = _WITH_LOST_THREAD if has_other_threads() else _UNLIMITED
         while left := trials[len(answers) :]:
@@ -98,24 +99,24 @@ class TrialLauncher:
             *earlier, last = zip(left, heard, strict=False)
             answers += (_answer(trial, messages, ()) for trial, messages in earlier)
             answers.append(_answer(*last, files.found))
+            if any(isinstance(each, Recording) and each.imported for each in answers):
+                break
         return tuple(answers)
 
     def map_tests_to_options(self, request: MapTestsToOptions) -> TestFile:
         """Run a file's tests one after another."""
         summaries: list[TestSummary] = []
         imported: set[str] = set()
-        items, known = self.modules.get(request.module, []), set(sys.modules)
+        items = self.modules.get(request.module, [])
 
         def work(start: _Start) -> None:
-            run = start(items[len(summaries) :], _UNLIMITED)
-            run.map_tests_to_options()
-            run.send({name for name in set(sys.modules) - known if self._is_shared(name)})
+            start(items[len(summaries) :], _UNLIMITED).map_tests_to_options()
 
         while len(summaries) < len(items):
             for message in self._fork(work):
                 if isinstance(message, TestSummary):
                     summaries.append(message)
-                elif isinstance(message, set):
+                elif isinstance(message, frozenset):
                     imported |= message
             if len(summaries) < len(items):  # That test has hung, or has killed its process.
                 summaries.append(TestSummary(items[len(summaries)].nodeid))
@@ -164,11 +165,6 @@ class TrialLauncher:
             for item in self._examples.get(example.id, ())
             if not isinstance(item, ContractItem) or item.contract in item.group[: example.length]
         ]
-
-    def _is_shared(self, module: str) -> bool:
-        """Whether a module is installed or the library's. Any other may act when it is imported."""
-        file = module_file(module)
-        return is_installed(file) or bool(self._library.origins.library_path(file))
 
     def _fork(
         self, work: Callable[[_Start], None], files: WrittenFiles | None = None

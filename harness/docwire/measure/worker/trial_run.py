@@ -2,6 +2,7 @@
 
 import builtins
 import random
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -43,6 +44,7 @@ from docwire.measure.worker.written_files import WrittenFiles, steady
 from docwire.plugin import private
 from docwire.plugin.activation import CONTEXT
 from docwire.plugin.items import ContractItem
+from docwire.project.modules import is_installed, module_file
 
 _SEED = 0x5EED_D0C5
 """Chance must not fail a knock-out and pass its control. No example would pass this as `seed=`."""
@@ -78,6 +80,7 @@ class TrialRun:
         self._workspace = workspace
         self._statements = Statements()
         self._position = Position()
+        self._earlier_modules = list(sys.modules)
         context = config.stash[CONTEXT]
         context.watchdog, context.instrument = Watchdog(), Instrumenter(self._statements)
         if items:
@@ -91,7 +94,8 @@ class TrialRun:
         recorder = Recorder(library, origins, request.detailed, request.omitted)
         began = time.monotonic()
         observation = self._run(self._items, Trial(self._library, recorder))
-        self.send(recorder.finish(observation, time.monotonic() - began, peak_memory()))
+        recording = recorder.finish(observation, time.monotonic() - began, peak_memory())
+        self.send(replace(recording, imported=self._imported()))
         return not observation.failure
 
     def knock_out(self, request: KnockOut, *, needs_control: bool) -> bool:
@@ -118,7 +122,7 @@ class TrialRun:
         return bool(request.run.repeats) or (needs_control and not again(knockout.control).failure)
 
     def map_tests_to_options(self) -> None:
-        """Run the tests one after another, and send a summary of each."""
+        """Run the tests one after another. Send a summary of each, and then what they imported."""
         listener = self._listener
         listener.stops_at_failure = False
         for item, following in _with_next(self._items):
@@ -139,6 +143,7 @@ class TrialRun:
                 memory=peak_memory(),
             )
             self.send(summary)
+        self.send(self._imported())
 
     def screen(self, knockout: Knockout) -> None:
         """Run the tests one after another with a knock-out, and send each failure."""
@@ -150,6 +155,12 @@ class TrialRun:
             if self._listener.has_failed:
                 self.send(Failure(item.nodeid, error_name(self._listener.error), ""))
         self._move(example="")
+
+    def _imported(self) -> frozenset[str]:
+        """Return the installed or library modules that are new. Any other may act on import."""
+        files = {name: module_file(name) for name in sys.modules.keys() - self._earlier_modules}
+        is_own = self._library.origins.library_path
+        return frozenset(name for name, file in files.items() if is_installed(file) or is_own(file))
 
     def _trial(self, knockout: Knockout, baseline: Baseline) -> Trial:
         library, origins = self._library.library, self._library.origins
