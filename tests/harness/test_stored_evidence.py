@@ -1,0 +1,80 @@
+"""`check` repeats the evidence that is stored, and runs the other tests only if that differs."""
+
+import pytest
+
+LIBRARY = """
+    def pad(text, width=2, fill=" ", hook=None):
+        if hook is not None and callable(hook):
+            text = hook(text)
+        return text.ljust(width, fill)
+"""
+TESTS = """
+    from lib import pad
+    from tally import note
+
+    def test_width():
+        assert len(pad("a", width=3)) == 3
+
+    def test_unrelated():
+        note("ran")
+"""
+
+
+@pytest.fixture
+def project(sample, tally):
+    sample.configure(
+        f'[tool.docwire.catalog]\ndata = "status.json"\npackages = ["lib"]\ntests = ["tests"]\n{tally.allow}'
+    )
+    sample.write("lib.py", LIBRARY)
+    sample.write("tally.py", tally.client)
+    sample.write("tests/test_lib.py", TESTS)
+    assert sample.docwire("update").code == 0
+    assert tally.words.pop("tally") == ["ran"]
+    return sample
+
+
+def test_the_whole_suite_runs_only_when_stored_evidence_fails(project, tally):
+    assert project.docwire("check").code == 0
+    assert "tally" not in tally.words
+
+    project.replace("tests/test_lib.py", "test_width", "test_length")
+    checked = project.docwire("check")
+
+    assert tally.words.pop("tally") == ["ran"]
+    assert (checked.code, "regression" in checked.output) == (1, False)
+
+
+def test_a_new_test_that_proves_an_option_by_name_makes_the_catalog_stale(project, tally):
+    test = "from lib import pad\ndef test_hook():\n    assert pad('a', hook=str.upper) == 'A '\n"
+    project.write("tests/test_new.py", test)
+
+    checked = project.docwire("check")
+
+    tally.words.clear()
+    assert (checked.code, "regression" in checked.output) == (1, False)
+    assert "tests/test_new.py::test_hook" in checked.stdout
+
+
+def test_a_module_that_tests_import_late_is_not_imported_again_by_each_fork(sample, tally):
+    """Each test leaves a file, so no fork serves a second one."""
+    names = [f"is_{letter}" for letter in "abcdef"]
+    sample.configure(
+        f'[tool.docwire.catalog]\ndata = "status.json"\nsymbols = ["lib.count"]\ntests = ["tests"]\n{tally.allow}'
+    )
+    sample.write("lib/_slow.py", tally.client + "note('imported')\n")
+    sample.write(
+        "lib/__init__.py",
+        f"""
+        def count({", ".join(f"{x}=False" for x in names)}):
+            from lib import _slow
+            open("trace", "w").close()
+            return {" + ".join(names)}
+        """,
+    )
+    tests = (f"def test_{x}():\n    assert lib.count({x}=True)\n" for x in names)
+    sample.write("tests/test_lib.py", "import lib\n" + "".join(tests))
+    sample.docwire("update")
+    tally.words.clear()
+
+    assert sample.docwire("check").code == 0
+    assert len(tally.words.pop("lib._slow")) == 2  # In the first fork, and then in the worker.
