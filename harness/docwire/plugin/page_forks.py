@@ -5,7 +5,8 @@ import os
 import pickle
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, NamedTuple, NoReturn
 
@@ -79,6 +80,8 @@ class PageForks:
         """Send the traces to the command."""
         if not self._forks and (last := private.running_item(session)):
             self._traces.append(self._trace(last))
+        for inputs in filter(None, (each.inputs for each in self._traces)):
+            inputs.add(self._start_up)
         private.worker_output(session.config)[REPORT_KEY] = pickle.dumps(self._traces)
 
     def _start(self, session: pytest.Session) -> tuple[int, Connection]:
@@ -121,12 +124,11 @@ class PageForks:
             measuring.save()
 
     def _trace(self, item: pytest.Item) -> PageTrace:
-        imported = {
-            name: file for name, file in _module_files() if name not in self._earlier_modules
-        }
+        # In a fork, touching the earlier modules would copy their memory.
+        imported = dict(
+            _module_files(filterfalse(self._earlier_modules.__contains__, [*sys.modules]))
+        )
         inputs = watching.watcher.take(with_functions=False) if watching.watcher else None
-        if inputs:
-            inputs.add(self._start_up)
         return PageTrace(_page(item), imported, inputs)
 
 
@@ -142,8 +144,9 @@ def _receive(connection: Connection, pid: int) -> Any:
     return connection.recv()
 
 
-def _module_files() -> Iterator[tuple[str, str]]:
-    for name, module in list(sys.modules.items()):
+def _module_files(modules: Iterable[str]) -> Iterator[tuple[str, str]]:
+    for name in modules:
+        module = sys.modules.get(name)
         names = vars(module) if type(module) is type(sys) else {}
         # Importing multiprocessing gives a contract's module a second name, which stays.
         if isinstance(file := names.get("__file__"), str) and names.get("__name__") != "__main__":
