@@ -2,7 +2,7 @@
 
 Usage: python tests/benchmarks/bench_own_site.py
 
-It works on a copy, whose catalog holds the annotations alone, measured from the docs.
+It works on a copy of the project.
 """
 
 import os
@@ -15,21 +15,17 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-CATALOG = """[tool.docwire.catalog]
-subclasses-of = ["annotated_agents.Annotation"]
-refusals = ["annotated_agents.BindingError", "annotated_agents.BindingWarning"]
-"""
 PAGE = "docs/agents/roles/resilience.md"
 OPENING = "\n```python {.contract}\n"
 
 
 def timed(root, *words):
-    environment = dict(os.environ, PYTHONPATH=str(root / "snippets"), PYTHONDONTWRITEBYTECODE="")
+    path = os.pathsep.join(str(root / each) for each in ("harness", "snippets"))
+    environment = dict(os.environ, PYTHONPATH=path, PYTHONDONTWRITEBYTECODE="")
     began = time.perf_counter()
     command = [sys.executable, "-m", *words]
     done = subprocess.run(command, cwd=root, env=environment, capture_output=True, text=True)
-    # With another scope than the site's own, some member tables are findings.
-    if " passed" not in done.stdout or " failed" in done.stdout:
+    if done.returncode:
         raise SystemExit(done.stdout + done.stderr)
     return time.perf_counter() - began
 
@@ -45,7 +41,6 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder, "copy")
         shutil.copytree(ROOT, root, ignore=shutil.ignore_patterns(".*", "site"))
-        edit(root / "pyproject.toml", r"(?s)\[tool\.docwire\.catalog\].*", CATALOG)
         library = next(
             x for x in root.glob("snippets/**/*.py") if "class RateLimit(" in x.read_text()
         )

@@ -1,4 +1,4 @@
-"""Fork for each trial, and turn what the fork sends, or how it dies, into an answer."""
+"""Run trials in forks, and turn what a fork sends, or how it dies, into an answer."""
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
@@ -50,7 +50,7 @@ class _Mark(Enum):
 
 
 class TrialLauncher:
-    """Runs the trials of a measuring worker, each in a fork."""
+    """Runs the trials of a measuring worker."""
 
     def __init__(
         self,

@@ -1,6 +1,6 @@
-"""The pytest plugin that answers requests. It runs no example itself, and forks for each trial.
+"""The pytest plugin that answers requests. It runs no example itself, but only in forks.
 
-So every trial starts from the same clean state, whatever ran before it and on whichever worker.
+So every request starts from the same clean state, whatever ran before it and on whichever worker.
 """
 
 import gc
