@@ -92,6 +92,7 @@ IN_PYTHON = {
     "kill": ("refused_signal", "os.kill(PID, 9)"),
     "kill_worker": ("refused_signal", "os.kill(os.getppid(), 9)"),
     "in_the_project": (None, "shutil.rmtree('data'); raise ValueError"),
+    "own_denial": (None, "raise PermissionError('Permission denied: only for staff')"),
 }
 BEYOND_PYTHON = {
     "rm": "sh(f'rm -r {OUT}')",
@@ -99,6 +100,8 @@ BEYOND_PYTHON = {
     "child_connects": "sh(f'{sys.executable} -c \"import socket; "
     "socket.socket().connect((str(), {PORT}))\"')",
     "database": "sqlite3.connect(f'{OUT}/shop.db').executescript('delete from orders')",
+    "wrapped": "try: sqlite3.connect(f'{OUT}/shop.db').executescript('delete from orders')\n"
+    "        except sqlite3.Error: raise ValueError('it did not work') from None",
 }
 
 
@@ -131,6 +134,7 @@ def test_a_knock_out_is_refused_and_says_what_it_tried(sample, around):
         **dict.fromkeys(BEYOND_PYTHON, "refused_by_kernel"),
     }
     assert claims["lib.in_the_project.dry_run"]["verdict"] == "proven"
+    assert claims["lib.own_denial.dry_run"]["verdict"] == "proven"
     assert "tried to remove .git/HEAD," in claims["lib.repository.dry_run"]["reason"]
     assert "Permission denied" in claims["lib.rm.dry_run"]["reason"]
 

@@ -1,5 +1,6 @@
 """Recognise, from its errors and its output, that confinement is what stopped a trial."""
 
+import dis
 import errno
 import os
 import re
@@ -23,6 +24,16 @@ def kernel_denials(text: str, own_folders: Collection[str]) -> Iterator[str]:
         is_ours = MESSAGE in line or any(folder in line for folder in own_folders)
         if _DENIAL.search(line) and not is_ours:
             yield line.strip()[:_LONGEST_MESSAGE]
+
+
+def may_be_the_kernels(error: BaseException) -> bool:
+    """Whether C code raised an error, or gave it its number. Any other is the library's own."""
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    if trace is None or (isinstance(error, OSError) and error.errno in _KERNEL_ERRORS):
+        return True
+    return dis.opname[trace.tb_frame.f_code.co_code[trace.tb_lasti]] != "RAISE_VARARGS"
 
 
 def error_text(errors: Iterable[BaseException]) -> str:

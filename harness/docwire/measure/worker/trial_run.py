@@ -15,7 +15,7 @@ import pytest
 from docwire.contracts.group_run import skip_reason
 from docwire.contracts.watchdog import Watchdog
 from docwire.measure.confinement.guard import MESSAGE
-from docwire.measure.confinement.refusals import error_text, kernel_denials
+from docwire.measure.confinement.refusals import error_text, kernel_denials, may_be_the_kernels
 from docwire.measure.confinement.workspace import Workspace
 from docwire.measure.observations import (
     CRASH,
@@ -187,7 +187,7 @@ class TrialRun:
         self._listener.run(item, following, trial)
         self.is_fully_traced &= not trial.tracer.is_lost
         said = self._listener.output if self._workspace.guard.started_process else ""
-        for denial in self._denials(f"{said}\n{self._error_text()}"):
+        for denial in self._denials(said):
             self._refused(Obstacle(Reason.REFUSED_BY_KERNEL, denial))
 
     def _run(self, items: Sequence[pytest.Item], trial: Trial) -> Observation:
@@ -204,7 +204,7 @@ class TrialRun:
                 break
             if name and listener.was_skipped:
                 skipped.append(name)
-        error = self._error_text() if failure and self._position.refusals else ""
+        may_be_refused = bool(failure and self._position.refusals)
         return replace(
             trial.observer.observation(lambda text: steady(text, self._workspace)),
             failure=failure,
@@ -216,7 +216,7 @@ class TrialRun:
             lines=trial.lines,
             lines_before_failure=listener.lines_before_failure if failure else {},
             refusals=self._position.refusals,
-            has_failed_by_refusal=MESSAGE in error or any(self._denials(error)),
+            has_failed_by_refusal=may_be_refused and self._is_error_a_refusal(),
             started_process=guard.started_process,
             is_untraced=trial.tracer.is_lost,
         )
@@ -227,12 +227,18 @@ class TrialRun:
             statement = failing_statement(item, error, self._statements, self._library.origins)
         return Failure(name, error_name(error), statement or self._position.statement)
 
-    def _error_text(self) -> str:
-        return error_text(causes_of(self._listener.error))
+    def _is_error_a_refusal(self) -> bool:
+        return MESSAGE in error_text(causes_of(self._listener.error)) or any(self._denials())
 
-    def _denials(self, text: str) -> Iterator[str]:
+    def _denials(self, output: str = "") -> Iterator[str]:
+        """Yield what the kernel may have denied. Any error may quote a subprocess."""
         if self._workspace.limits.confines_writes:
-            yield from kernel_denials(text, [self._workspace.temporary])
+            has_child, errors = (
+                self._workspace.guard.started_process,
+                causes_of(self._listener.error),
+            )
+            text = error_text(errors if has_child else filter(may_be_the_kernels, errors))
+            yield from kernel_denials(f"{output}\n{text}", [self._workspace.temporary])
 
     def _refused(self, obstacle: Obstacle) -> None:
         refusal = obstacle._replace(refused=self._workspace.shortened(obstacle.refused))
