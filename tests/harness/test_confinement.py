@@ -92,7 +92,10 @@ IN_PYTHON = {
     "kill": ("refused_signal", "os.kill(PID, 9)"),
     "kill_worker": ("refused_signal", "os.kill(os.getppid(), 9)"),
     "in_the_project": (None, "shutil.rmtree('data'); raise ValueError"),
-    "own_denial": (None, "raise PermissionError('Permission denied: only for staff')"),
+    "own_denial": (
+        None,
+        "def ask(): raise PermissionError('Permission denied: staff')\n        ask()",
+    ),
 }
 BEYOND_PYTHON = {
     "rm": "sh(f'rm -r {OUT}')",
