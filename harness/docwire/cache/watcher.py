@@ -191,6 +191,8 @@ class InputWatcher:
 
     def _leaving(self, frame: FrameType | None, *_: Any) -> None:
         """Count a subprocess or a connection, unless importing an installed package caused it."""
+        if any(_package(each) == "platform" for each in _stack(frame)):
+            return  # It asks `uname` about the machine, as many clients do for their user agent.
         package, file = _caller(frame)
         is_importing = any(_is_module_body(each) for each in _stack(frame))
         if not (is_importing and (package in MACHINERY or is_installed(file))):

@@ -45,8 +45,14 @@ def question_from(documents: Documents, stored: Stored, *, searches: bool) -> Qu
     if searches:
         evidence = evidence._replace(fruitless=(), unproven={})
     elif settings and settings.require != "any":  # Any proof then decides whether `check` passes.
-        evidence = evidence._replace(unproven={})
+        exempt = {x: y for x, y in evidence.unproven.items() if _is_known(x, settings)}
+        evidence = evidence._replace(unproven=exempt)
     return Question(stored=evidence)
+
+
+def _is_known(path: str, settings: CatalogSettings) -> bool:
+    member = path.partition("=")[0]
+    return not settings.known.keys().isdisjoint((path, member, member.rpartition(".")[0]))
 
 
 def regression_findings(

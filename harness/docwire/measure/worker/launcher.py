@@ -36,6 +36,8 @@ from docwire.plugin.items import ContractItem
 
 _SLOWDOWN = 10
 _SHORTEST_DEADLINE = 2.0
+_SLOWER_THAN_A_FORK = 0.1
+"""Sharing a fork costs a control, so a knock-out that takes more seconds gets its own."""
 _SPARE_MEMORY = 500_000_000
 _UNLIMITED = ForkLimits(float("inf"))
 _WITH_LOST_THREAD = ForkLimits(10.0)
@@ -78,30 +80,21 @@ class TrialLauncher:
         plugins.register(self._listener)
 
     def answer(self, trials: Sequence[TrialRequest]) -> tuple[object, ...]:
-        """Run trials in order. The next one gets a new fork unless the last has left no trace.
-
-        The answers end early if a later fork would have to import what an earlier one did.
-        """
-        answers: list[object] = []
+        """Run trials in one fork for as long as they leave no trace, and answer those that ran."""
         unchanged = _WITH_LOST_THREAD if has_other_threads() else _UNLIMITED
-        while left := trials[len(answers) :]:
-            files = WrittenFiles(self._workspace)
-            heard: list[list[object]] = [[]]
-            for message in self._fork(partial(self._run_trials, left, unchanged), files):
-                if message is _Mark.NEXT:
-                    heard.append([])
-                else:
-                    heard[-1].append(message)
-            # A later trial that went wrong may have met what an earlier one left, so it runs again.
-            if len(heard) > 1 and _Mark.SOUND not in heard[-1]:
-                heard.pop()
-                files.found.clear()
-            *earlier, last = zip(left, heard, strict=False)
-            answers += (_answer(trial, messages, ()) for trial, messages in earlier)
-            answers.append(_answer(*last, files.found))
-            if any(isinstance(each, Recording) and each.imported for each in answers):
-                break
-        return tuple(answers)
+        files = WrittenFiles(self._workspace)
+        heard: list[list[object]] = [[]]
+        for message in self._fork(partial(self._run_trials, trials, unchanged), files):
+            if message is _Mark.NEXT:
+                heard.append([])
+            else:
+                heard[-1].append(message)
+        # A later trial that went wrong may have met what an earlier one left, so it runs again.
+        if len(heard) > 1 and _Mark.SOUND not in heard[-1]:
+            heard.pop()
+            files.found.clear()
+        *earlier, last = zip(trials, heard, strict=False)
+        return *(_answer(*each, ()) for each in earlier), _answer(*last, files.found)
 
     def map_tests_to_options(self, request: MapTestsToOptions) -> TestFile:
         """Run a file's tests one after another."""
@@ -146,6 +139,10 @@ class TrialLauncher:
         for index, trial in enumerate(trials):
             items, is_shared = self._items(trial.example), len(trials) > 1
             if isinstance(trial, KnockOut):
+                if trial.baseline.seconds > _SLOWER_THAN_A_FORK:
+                    if index:
+                        return
+                    is_shared = False
                 run = start(items, _limits(trial.baseline))
                 is_sound = run.knock_out(trial, needs_control=is_shared)
             else:
