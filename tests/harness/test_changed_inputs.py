@@ -135,6 +135,15 @@ def test_an_example_that_starts_a_subprocess_runs_again_with_its_knock_outs(
     assert "Catalog: 1 unverified." in sample.docwire("check", "--changed").stdout
 
 
+def test_a_page_that_asks_about_the_machine_does_not_run_again(sample):
+    sample.contract(
+        "page", "import platform\nassert platform.platform() and platform.architecture()"
+    )
+    sample.docwire("check")
+
+    assert "Ran no page" in sample.docwire("check", "--changed").stdout
+
+
 def test_a_page_that_uses_another_programs_server_always_runs_again(sample):
     with socket.create_server(("127.0.0.1", 0)) as server:
         connect = "socket.create_connection({}).close()"

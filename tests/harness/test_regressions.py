@@ -189,6 +189,7 @@ def test_changed_reuses_the_evidence_of_tests(loader):
     )
     loader.docwire("update")
     loader.docwire("check")
+    loader.pytest("tests")  # This rewrites pytest's own cache.
 
     assert loader.run("without_workers").code == 0
     loader.replace("loader.py", "else text, strip,", "else text, strip or True,")

@@ -55,6 +55,20 @@ def test_a_new_test_that_proves_an_option_by_name_makes_the_catalog_stale(projec
     assert "tests/test_new.py::test_hook" in checked.stdout
 
 
+@pytest.mark.parametrize(("known", "runs"), [("lib.pad", False), ("lib.pad.fill", True)])
+def test_a_requirement_runs_the_suite_only_for_an_option_that_is_not_exempt(
+    project, tally, known, runs
+):
+    rules = f'require = "wired"\nknown = {{ "{known}" = "It has no test yet." }}\n'
+    project.replace("pyproject.toml", "packages =", f"{rules}packages =")
+    project.docwire("update")
+    tally.words.clear()
+
+    checked = project.docwire("check")
+
+    assert (checked.code, bool(tally.words.pop("tally", None))) == (runs, runs), checked.output
+
+
 def test_a_module_that_tests_import_late_is_not_imported_again_by_each_fork(sample, tally):
     """Each test leaves a file, so no fork serves a second one."""
     names = [f"is_{letter}" for letter in "abcdef"]

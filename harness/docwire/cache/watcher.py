@@ -24,6 +24,8 @@ PROCESS_EVENTS = ("subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn",
 _EXISTENCE_CHECKS = {"exists", "lexists", "isfile", "isdir", "islink", "is_file", "is_dir"}
 _EXISTENCE_CHECKS |= {"is_symlink", "realpath", "_joinrealpath", "resolve"}
 _IMPORT_SYSTEM = "importlib._bootstrap_external"
+_LAST_RUN = "_pytest/cacheprovider.py"
+"""It reads what pytest noted about its last run, which a measurement makes no use of."""
 _VIRTUAL = ("/dev/", "/proc/", "/sys/")
 
 
@@ -204,7 +206,8 @@ class InputWatcher:
         is_no_input = not path or path.startswith(_VIRTUAL) or "__pycache__" in path
         if is_no_input or key in self._seen or self._is_own(path):
             return
-        if self.counts_machinery or _caller(frame)[0] not in MACHINERY:
+        package, file = _caller(frame)
+        if package not in MACHINERY or (self.counts_machinery and not file.endswith(_LAST_RUN)):
             self._seen[key] = self._fingerprint(key, path)
 
     def _note_module(self, file: str, kind: Kind) -> None:
