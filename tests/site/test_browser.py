@@ -355,7 +355,7 @@ def test_the_first_search_result_is_the_row_that_explains_the_query(visit):
         ("fallback_model", "#row-llmspec-fallback_model"),
         ("a.py:1: falsy-lost (possible): `seed` of `a.draw` is never read", "#row-falsy-lost"),
         ("  doubt (hook): the method is there to be overridden", "#row-hook"),
-        ("# docwire: ignore", "#silence-a-finding"),
+        ("# docwire: ignore", "#silence-a-finding-with-docwire-ignore"),
     ]:
         field.fill(query)
         field.press("End")
