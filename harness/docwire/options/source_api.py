@@ -26,6 +26,7 @@ class SourceApi:
         """The paths in an `__all__` for which the source shows no definition."""
         self._code = code
         self._exports_only = exports_only
+        self._lazy_tables: dict[Scope, dict[str, str]] = {}
         self._names: dict[Scope, list[PublicName]] = {}
         around = {name for package in packages for name in policy.enclosing(package)}
         offered: list[Scope] = []
@@ -103,8 +104,7 @@ class SourceApi:
             for origin in self._code.names.star_imports(module):
                 found = dict.fromkeys(self._own_exports(origin), origin) | found
         if "__getattr__" in module.bindings:
-            lazy = policy.lazy_names(module.node, module.source.path)
-            unbound = (name for name in lazy if name not in module.bindings)
+            unbound = (name for name in self._lazy_names(module) if name not in module.bindings)
             found |= {name: module for name in unbound if self._lazy(module, name)}
         return found
 
@@ -150,9 +150,7 @@ class SourceApi:
             return None
         rivals = self._definitions.get(name)
         if not rivals:
-            rivals = self._definitions.get(
-                policy.lazy_names(module.node, module.source.path).get(name, ""), []
-            )
+            rivals = self._definitions.get(self._lazy_names(module).get(name, ""), [])
         text = module.source.data.decode() + _stub_text(module) if len(rivals) > 1 else ""
 
         def distance(rival: Scope) -> tuple[bool, bool, bool]:
@@ -162,6 +160,11 @@ class SourceApi:
             return not is_beside, not re.search(rf"\b{last}\b", text), not is_below
 
         return min(rivals, key=distance, default=None)
+
+    def _lazy_names(self, module: Scope) -> dict[str, str]:
+        if module not in self._lazy_tables:
+            self._lazy_tables[module] = policy.lazy_names(module.node, module.source.path)
+        return self._lazy_tables[module]
 
     @cached_property
     def _definitions(self) -> dict[str, list[Scope]]:

@@ -158,14 +158,18 @@ class Guard:
         if not number or target == 0:
             return
         with suppress(psutil.NoSuchProcess):
-            if target == -1 or self._worker not in psutil.Process(abs(target)).parents():
+            if target == -1 or not self._has_started(psutil.Process(abs(target))):
                 self._refuse(Reason.REFUSED_SIGNAL, "signal a process that it did not start")
             return
         # A group outlives its leader. Without a look at each member, only the kernel can tell.
         if (event == "os.killpg" or target < 0) and not self._kernel.confines_signals:
             members = (x for x in psutil.process_iter() if _group_of(x) == abs(target))
-            if any(self._worker not in each.parents() for each in members):
+            if not all(map(self._has_started, members)):
                 self._refuse(Reason.REFUSED_SIGNAL, "signal a process that it did not start")
+
+    def _has_started(self, process: psutil.Process) -> bool:
+        # The worker kills a fork after every trial, and listing all its ancestors is slow.
+        return process.ppid() == self._worker.pid or self._worker in process.parents()
 
     def _starting_process(self, event: str, _args: tuple[Any, ...]) -> None:
         self.started_process = True

@@ -5,7 +5,7 @@ import inspect
 import linecache
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from types import FrameType
+from functools import cache
 
 from docwire.contracts.sources import Source
 from docwire.findings import Location
@@ -33,12 +33,12 @@ class Statements:
         return self._texts.get(max(starts, default=where), "")
 
 
-def statement_in(frame: FrameType, line: int) -> str:
-    """Return the statement at a line of a function that has a file of its own."""
-    first = frame.f_code.co_firstlineno
+@cache
+def statement_in(file: str, first: int, line: int) -> str:
+    """Return the statement at a line of a file, in the function that begins at `first`."""
     with suppress(SyntaxError, ValueError, IndexError):
         # Parsing the whole file would take longer than the trial.
-        lines = inspect.getblock(linecache.getlines(frame.f_code.co_filename)[first - 1 :])
+        lines = inspect.getblock(linecache.getlines(file)[first - 1 :])
         lines = ["if True:\n" if lines[0][0].isspace() else "\n", *lines]
         earlier = [
             node
@@ -46,7 +46,7 @@ def statement_in(frame: FrameType, line: int) -> str:
             if _first_line(node) <= line - first + 2
         ]
         return _text(max(earlier, key=_first_line), [each.rstrip("\n") for each in lines], 1)
-    return linecache.getline(frame.f_code.co_filename, line).strip()
+    return linecache.getline(file, line).strip()
 
 
 def _statements(tree: ast.AST) -> Iterator[ast.stmt]:

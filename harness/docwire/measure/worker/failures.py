@@ -43,7 +43,10 @@ def failing_statement(
         where = None if isinstance(error, FindingError) else next(filter(None, places), None)
         return statements.at(where or item.explain(error).where)
     own = [each for each in frames if Path(each[0].f_code.co_filename) == item.path] or frames
-    return statement_in(*own[-1]) if own else ""
+    if not own:
+        return ""
+    frame, line = own[-1]
+    return statement_in(frame.f_code.co_filename, frame.f_code.co_firstlineno, line)
 
 
 def _command_at(contract: Contract, where: Location) -> str:

@@ -80,7 +80,7 @@ class TrialRun:
         self._workspace = workspace
         self._statements = Statements()
         self._position = Position()
-        self._earlier_modules = list(sys.modules)
+        self._earlier_modules = len(sys.modules)
         context = config.stash[CONTEXT]
         context.watchdog, context.instrument = Watchdog(), Instrumenter(self._statements)
         if items:
@@ -158,7 +158,7 @@ class TrialRun:
 
     def _imported(self) -> frozenset[str]:
         """Return the installed or library modules that are new. Any other may act on import."""
-        files = {name: module_file(name) for name in sys.modules.keys() - self._earlier_modules}
+        files = {name: module_file(name) for name in list(sys.modules)[self._earlier_modules :]}
         is_own = self._library.origins.library_path
         return frozenset(name for name, file in files.items() if is_installed(file) or is_own(file))
 
