@@ -92,3 +92,30 @@ def test_a_module_that_tests_import_late_is_not_imported_again_by_each_fork(samp
 
     assert sample.docwire("check").code == 0
     assert len(tally.words.pop("lib._slow")) == 2  # In the first fork, and then in the worker.
+
+
+def test_a_pattern_that_warns_when_it_is_compiled_does_so_in_every_trial(sample):
+    sample.write(
+        "lib.py",
+        """
+        import re
+
+        def find(text, is_nested=False, is_upper=False):
+            found = re.findall("[[a]" if is_nested else "a", text)
+            return [each.upper() for each in found] if is_upper else found
+        """,
+    )
+    sample.write(
+        "tests/test_lib.py",
+        """
+        import lib, pytest
+
+        def test_nested():
+            with pytest.warns(FutureWarning):
+                assert lib.find("[a", is_nested=True, is_upper=True) == ["[", "A"]
+        """,
+    )
+
+    claims = sample.claims("--package", "lib", "--tests", "tests", "-j", "1")
+
+    assert claims["lib.find.is_upper"]["detail"] == "asserted"

@@ -18,6 +18,8 @@ from docwire.measure.search import conduct
 from docwire.options.model import Inventory, Target
 
 _MOST_TESTS = 8
+_MOST_ATTEMPTS = 18
+"""A third value seldom acts where two others have changed nothing, so it then gets few tests."""
 
 _Outcome = TypeVar("_Outcome")
 
@@ -122,8 +124,10 @@ class Injector:
         """Return the injections that act in shared forks, the best first."""
         states: list[Injection] = []
         tests = [] if str(target) in self._stored.fruitless else self._promising(target)
+        left = _MOST_ATTEMPTS
         for value in self._values(target):
-            for test in tests[:_MOST_TESTS]:
+            for test in tests[: min(_MOST_TESTS, left)]:
+                left -= 1
                 attempt = self._attempt(target, value.text, test)
                 found = yield from attempt.judge()
                 if isinstance(found, Injection):

@@ -173,9 +173,9 @@ class Observation:
     """For each such call that raised, the library's lines in the traceback."""
     library_errors: tuple[LibraryError, ...] = ()
     """The first exception of each class that came out of the library, even if it was caught."""
-    later_results: Mapping[tuple[str, str], tuple[Result, ...]] = field(default_factory=dict)
+    later_results: Mapping[tuple[str, str], tuple[str, ...]] = field(default_factory=dict)
     """For injections, what the library's functions returned, by module and qualified name."""
-    states: Mapping[Target, Mapping[str, Result]] = field(default_factory=dict)
+    states: Mapping[Target, Mapping[str, str]] = field(default_factory=dict)
     """For injections, what the first call that omits each target left in the library's objects."""
 
     has_knocked: bool = False

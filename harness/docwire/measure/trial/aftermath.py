@@ -23,7 +23,7 @@ _MOST_RESULTS = 10
 """Of each function."""
 _MOST_PARTS = 300
 
-_Steady = Callable[[Result], Result]
+_Steady = Callable[[str], str]
 
 
 class Aftermath:
@@ -64,15 +64,15 @@ class Aftermath:
             if len(own := self._results.setdefault(function, [])) < _MOST_RESULTS:
                 own.append(describe(result, self._origins))
 
-    def results(self, steady: _Steady) -> dict[tuple[str, str], tuple[Result, ...]]:
+    def results(self, steady: _Steady) -> dict[tuple[str, str], tuple[str, ...]]:
         """Return the results of each function."""
-        return {x: tuple(map(steady, own)) for x, own in list(self._results.items())}
+        return {x: tuple(_text(y, steady) for y in own) for x, own in list(self._results.items())}
 
-    def states(self, steady: _Steady) -> dict[Target, Mapping[str, Result]]:
+    def states(self, steady: _Steady) -> dict[Target, Mapping[str, str]]:
         """Return the state after each target's call."""
-        found: dict[Target, Mapping[str, Result]] = {}
+        found: dict[Target, Mapping[str, str]] = {}
         for targets, state in self._states:
-            steadied = {path: steady(each) for path, each in state.items()}
+            steadied = {path: _text(each, steady) for path, each in state.items()}
             found |= dict.fromkeys(targets, steadied)
         return found
 
@@ -105,3 +105,8 @@ class Aftermath:
                 own = zip(range(_MOST_PARTS), kind.__iter__(holder), strict=False)
                 found += [(f"[{index}]", each) for index, each in own]
         return found
+
+
+def _text(result: Result, steady: _Steady) -> str:
+    """Return a result as one string, since hundreds of tuples are slow to send."""
+    return " ".join((steady(result.text), *result.digests))

@@ -49,8 +49,8 @@ class Observer(Probe):
             results={x: tuple(map(steadied, own)) for x, own in list(self._results.items())},
             raised=dict(self._raised),
             library_errors=tuple(self._errors.values()),
-            later_results=self.aftermath.results(steadied),
-            states=self.aftermath.states(steadied),
+            later_results=self.aftermath.results(steady),
+            states=self.aftermath.states(steady),
         )
 
     def calling(self, entry: Entry, written: Sequence[str], function: Any) -> Any:

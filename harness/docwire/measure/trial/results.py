@@ -18,6 +18,7 @@ from docwire.measure.trial.stored_copies import stored
 
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, bytearray, range)
 _VALUES = (Decimal, Fraction, date, time, timedelta, PurePath)
+_PLAIN = (*_ATOMS, *_VALUES)
 _SEQUENCES = (list, tuple, deque)
 _CODE = (type, FunctionType, MethodType, BuiltinFunctionType, ModuleType, CoroutineType)
 _MOST_ITEMS = 2000
@@ -69,9 +70,9 @@ def _plain_text(value: Any) -> str | None:
     kind = type(value)
     if issubclass(kind, Enum):
         return str(value.name)
-    base: Any = next((each for each in (*_ATOMS, *_VALUES) if issubclass(kind, each)), None)
-    if base is None:
+    if not issubclass(kind, _PLAIN):
         return None
+    base: Any = next(each for each in _PLAIN if issubclass(kind, each))
     return hex(value) if kind is int else str(base.__repr__(value))
 
 

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import selectors
 import signal
 import sys
 import threading
@@ -47,6 +48,8 @@ def messages_from_fork(
         _be_the_child(work, sender)
     sender.close()
     has_exited = False
+    selector = selectors.DefaultSelector()  # `Connection.poll` would make one for each message.
+    selector.register(receiver, selectors.EVENT_READ)
     try:
         last_heard = last_weighed = time.monotonic()
         while (now := time.monotonic()) < last_heard + limits.silence:
@@ -54,7 +57,7 @@ def messages_from_fork(
                 last_weighed = now
                 if _memory_below(pid) > limits.memory:
                     break
-            if receiver.poll(_POLL_SECONDS):
+            if selector.select(_POLL_SECONDS):
                 if isinstance(message := receiver.recv(), ForkLimits):
                     limits = message
                 else:
@@ -69,6 +72,7 @@ def messages_from_fork(
     except (EOFError, OSError):
         pass
     finally:
+        selector.close()
         receiver.close()
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(pid, signal.SIGKILL)

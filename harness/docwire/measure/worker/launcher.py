@@ -27,7 +27,7 @@ from docwire.measure.requests import KnockOut, MapTestsToOptions, ScreenTests, T
 from docwire.measure.trial.trial import InstrumentedLibrary
 from docwire.measure.worker.forks import Ending, ForkLimits, Send
 from docwire.measure.worker.inputs import WorkerInputs
-from docwire.measure.worker.patterns import Patterns, SharedPatterns
+from docwire.measure.worker.patterns import Patterns, latest_pattern, patterns_after
 from docwire.measure.worker.phases import PhaseTracing
 from docwire.measure.worker.reports import ReportListener
 from docwire.measure.worker.trial_run import Position, TrialRun
@@ -68,7 +68,6 @@ class TrialLauncher:
         self._config = config
         self._workspace = workspace
         self._inputs = inputs
-        self._patterns = SharedPatterns()
         self._examples: dict[str, list[pytest.Item]] = {}
         self.modules: dict[str, list[pytest.Item]] = {}
         """The items of each file."""
@@ -173,6 +172,7 @@ class TrialLauncher:
 
         def in_fork(send: Send) -> None:
             runs: list[TrialRun] = []
+            mark = latest_pattern()
 
             def start(items: Sequence[pytest.Item], limits: ForkLimits) -> TrialRun:
                 own = [
@@ -193,15 +193,15 @@ class TrialLauncher:
 
             work(start)
             self._inputs.send(send, is_fully_traced=all(run.is_fully_traced for run in runs))
-            send(self._patterns.new())
+            send(patterns_after(mark))
 
         try:
             with closing(self._inputs.fork(in_fork, ForkLimits(timeout + GRACE_SECONDS))) as fork:
                 for message in fork:
-                    if not isinstance(message, Patterns):
+                    if isinstance(message, Patterns):
+                        message.compile()
+                    else:
                         yield message
-                    elif message.sources:
-                        self._patterns.compile(message)
         finally:
             self._workspace.restore(files.add if files else lambda _: None)
 

@@ -6,7 +6,11 @@ Many libraries compile theirs on first use, which can take far longer than a tes
 import re
 import warnings
 from contextlib import suppress
-from typing import NamedTuple
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+# This is private. Without it, each fork only has to do its own compiling.
+_CACHE: dict[tuple[Any, ...], object] = getattr(re, "_cache", {})
 
 
 class Patterns(NamedTuple):
@@ -14,27 +18,21 @@ class Patterns(NamedTuple):
 
     sources: tuple[tuple[str, int], ...]
 
-
-class SharedPatterns:
-    """Knows which regular expressions the worker has tried to compile."""
-
-    def __init__(self) -> None:
-        self._known = set(_cached())
-
-    def new(self) -> Patterns:
-        """In a fork, return those that the worker lacks."""
-        return Patterns(tuple(each for each in _cached() if each not in self._known))
-
-    def compile(self, patterns: Patterns) -> None:
-        """Put patterns in the cache of `re`. One that warns is left out, so that it warns again."""
-        self._known.update(patterns.sources)
-        with warnings.catch_warnings(action="error"):
-            for source, flags in patterns.sources:
-                with suppress(Warning, re.error, RecursionError):
-                    re.compile(source, flags)
+    def compile(self) -> None:
+        """Put them in the cache of `re`. One that warns is left out, so that it warns again."""
+        for source, flags in self.sources:
+            with suppress(Warning, re.error), warnings.catch_warnings(action="error"):
+                re.compile(source, flags)
 
 
-def _cached() -> list[tuple[str, int]]:
-    # The cache is private. Without it, forks only do their own compiling.
-    keys = list(getattr(re, "_cache", ()))
-    return [key[1:] for key in keys if len(key) == 3 and key[0] is str and type(key[2]) is int]
+def latest_pattern() -> object:
+    """Return a mark for `patterns_after`."""
+    return next(reversed(_CACHE), None)
+
+
+def patterns_after(mark: object) -> Patterns:
+    """Return what has been compiled since. In a fork, touching the rest would copy them."""
+    keys = []
+    with suppress(RuntimeError):  # Another thread is compiling one.
+        keys = [*takewhile(lambda key: key != mark, reversed(_CACHE))]
+    return Patterns(tuple(key[1:] for key in keys if [*map(type, key[1:])] == [str, int]))

@@ -5,7 +5,6 @@ So every request starts from the same clean state, whatever ran before it and on
 
 import gc
 import importlib
-import inspect
 import os
 import pickle
 import sys
@@ -195,7 +194,6 @@ class TrialServer:
         self._launcher = TrialLauncher(
             self._library, self._config, self._collected, self._workspace, self._inputs
         )
-        inspect.getblock(["pass"])  # This compiles the tokenizer's patterns for all the forks.
         gc.collect()
         freeze()
         return self._workspace.limits.shortfall
