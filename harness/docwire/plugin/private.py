@@ -3,11 +3,14 @@
 import inspect
 import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pytest
+from _pytest import python
 from _pytest.assertion import rewrite, util
 
 from docwire.findings import printable
@@ -104,6 +107,16 @@ def skip_report_details(item: pytest.Item) -> None:
     """Keep pytest from locating an item and formatting its traceback, which outlast most trials."""
     vars(item).update(dict.fromkeys(("repr_failure", "_repr_failure_py"), lambda *_, **__: ""))
     vars(item).setdefault("location", (item.nodeid.partition("::")[0], None, item.name))
+
+
+def remember_packages(items: Iterable[pytest.Item]) -> None:
+    """Look each package of tests up once. pytest searches the disk for it at every setup."""
+    python.importtestmodule = find = cache(python.importtestmodule)
+    for node in {node for item in items for node in item.listchain()[:-1]}:
+        if isinstance(node, pytest.Package):
+            # If the package cannot be imported, its tests say so.
+            with suppress(Exception, pytest.skip.Exception):
+                find(node.path / "__init__.py", node.config)
 
 
 def resume(session: pytest.Session) -> None:

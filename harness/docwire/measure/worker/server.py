@@ -191,6 +191,7 @@ class TrialServer:
             library = Library(context.project.settings, self._catalog, self._import_submodule)
             self._library = InstrumentedLibrary(library, self._inputs.ran)
             prepare_hypothesis_tests(self._collected)
+            private.remember_packages(self._collected)
         self._launcher = TrialLauncher(
             self._library, self._config, self._collected, self._workspace, self._inputs
         )
