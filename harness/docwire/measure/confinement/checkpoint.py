@@ -66,8 +66,9 @@ class Checkpoint:
             self._undo(now)
 
     def is_untouched(self) -> bool:
-        """Whether the folder is known to be as it was kept. A fork may ask this too."""
-        return self._notifier is not None and not select.select([self._notifier], [], [], 0)[0]
+        """Whether the folder is as it was kept. A fork may ask this too."""
+        is_quiet = self._notifier is not None and not select.select([self._notifier], [], [], 0)[0]
+        return is_quiet or dict(_stamps(self._folder)) == self._stamps
 
     def close(self) -> None:
         """Stop listening for changes."""
