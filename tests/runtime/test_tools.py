@@ -218,4 +218,5 @@ def test_duckduckgo_through_the_real_client(monkeypatch):
         message.content
         == '[{"title":"Owls","url":"https://owls.test/","snippet":"They hunt at night"}]'
     )
-    assert parse_qs(server.requests[0].body)["q"] == ["owls"]
+    sent = server.requests[0]  # Some releases of ddgs use GET, and others POST.
+    assert parse_qs(sent.body or sent.path.partition("?")[2])["q"] == ["owls"]
