@@ -2,14 +2,22 @@
 
 import threading
 from collections.abc import Callable, Generator, Hashable, Mapping, Sequence
-from itertools import chain
+from itertools import chain, takewhile
 from typing import Any, TypeVar, cast
 
 from docwire.cache.store import Section
 from docwire.measure.observations import Example, Recording
 from docwire.measure.pool import Pool
 from docwire.measure.progress import Progress
-from docwire.measure.requests import Answer, Record, Request, RunTogether, ScreenTests, TrialRequest
+from docwire.measure.requests import (
+    Answer,
+    KnockOut,
+    Record,
+    Request,
+    RunTogether,
+    ScreenTests,
+    TrialRequest,
+)
 from docwire.options.model import Inventory
 
 _Job = TypeVar("_Job")
@@ -18,6 +26,8 @@ Steps = Generator[TrialRequest, Any, Answer]
 """Work that yields the request for each trial that it needs, and is sent the answer."""
 
 _MOST_TOGETHER = 40
+_SLOWER_THAN_A_FORK = 0.1
+"""Sharing a fork costs a control, so a knock-out that takes more seconds gets its own."""
 
 
 class Runner:
@@ -58,7 +68,7 @@ class Runner:
     def together(self, work: Sequence[Steps[Answer]], title: str) -> list[Answer]:
         """Do many pieces of work in rounds, in which their next trials share forks.
 
-        Which trials share one depends only on the work, and not on the number of workers.
+        Which trials share one depends on the work and how long it takes, not on the number of workers.
         """
         results: dict[int, Answer] = {}
         waiting: dict[int, Any] = dict.fromkeys(range(len(work)))
@@ -91,7 +101,7 @@ class Runner:
     def _ask_batch(self, trials: tuple[TrialRequest, ...]) -> list[object]:
         answers: list[object] = []
         while left := trials[len(answers) :]:
-            answers += self.ask(RunTogether(left))
+            answers += self.ask(RunTogether(tuple(takewhile(_is_quick, left)) or left[:1]))
             with self._imports_lock:
                 recordings = (each for each in answers if isinstance(each, Recording))
                 self.imports = self.imports.union(*(each.imported for each in recordings))
@@ -133,3 +143,7 @@ class Runner:
         if isinstance(request, TrialRequest):
             return [self.imports, self.further_imports.get(request.example, frozenset())]
         return [self.imports] if isinstance(request, RunTogether | ScreenTests) else []
+
+
+def _is_quick(trial: TrialRequest) -> bool:
+    return not isinstance(trial, KnockOut) or trial.baseline.seconds <= _SLOWER_THAN_A_FORK

@@ -37,8 +37,6 @@ from docwire.plugin.items import ContractItem
 
 _SLOWDOWN = 10
 _SHORTEST_DEADLINE = 2.0
-_SLOWER_THAN_A_FORK = 0.1
-"""Sharing a fork costs a control, so a knock-out that takes more seconds gets its own."""
 _SPARE_MEMORY = 500_000_000
 _UNLIMITED = ForkLimits(float("inf"))
 _WITH_LOST_THREAD = ForkLimits(10.0)
@@ -137,13 +135,10 @@ class TrialLauncher:
         self, trials: Sequence[TrialRequest], unchanged: ForkLimits, start: _Start
     ) -> None:
         """Run trials in a fork for as long as that is sound. A normal run has its own limits."""
+        is_shared = len(trials) > 1
         for index, trial in enumerate(trials):
-            items, is_shared = self._items(trial.example), len(trials) > 1
+            items = self._items(trial.example)
             if isinstance(trial, KnockOut):
-                if trial.baseline.seconds > _SLOWER_THAN_A_FORK:
-                    if index:
-                        return
-                    is_shared = False
                 run = start(items, _limits(trial.baseline))
                 is_sound = run.knock_out(trial, needs_control=is_shared)
             else:
