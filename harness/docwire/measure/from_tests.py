@@ -31,12 +31,7 @@ from docwire.measure.observations import (
 )
 from docwire.measure.ranking import by_promise, limits_of
 from docwire.measure.reasons import Obstacle, Reason
-from docwire.measure.requests import (
-    ListTests,
-    MapTestsToOptions,
-    Record,
-    ScreenTests,
-)
+from docwire.measure.requests import ListTests, MapTestsToOptions, Record, ScreenTests
 from docwire.measure.runner import Runner
 from docwire.measure.search import Candidate, Search
 from docwire.options.model import Target

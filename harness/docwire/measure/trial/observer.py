@@ -41,12 +41,12 @@ class Observer(Probe):
 
     def observation(self, steady: Callable[[str], str]) -> Observation:
         """Return what the calls did. `steady` takes out of a text what differs in every run."""
-
-        def steadied(result: Result) -> Result:
-            return result._replace(text=steady(result.text))
-
+        results = {
+            target: tuple(each._replace(text=steady(each.text)) for each in own)
+            for target, own in list(self._results.items())
+        }
         return Observation(
-            results={x: tuple(map(steadied, own)) for x, own in list(self._results.items())},
+            results=results,
             raised=dict(self._raised),
             library_errors=tuple(self._errors.values()),
             later_results=self.aftermath.results(steady),

@@ -52,6 +52,7 @@ def _spellings(target: Target, library: InstrumentedLibrary) -> tuple[str, set[s
 
 @functools.cache
 def _lines(file: str) -> list[str]:
+    """Read the file itself. `linecache` may hold it already, and would hide it as an input."""
     try:
         with tokenize.open(file) as source:
             return source.readlines()

@@ -233,10 +233,8 @@ class TrialRun:
     def _denials(self, output: str = "") -> Iterator[str]:
         """Yield what the kernel may have denied. Any error may quote a subprocess."""
         if self._workspace.limits.confines_writes:
-            has_child, errors = (
-                self._workspace.guard.started_process,
-                causes_of(self._listener.error),
-            )
+            has_child = self._workspace.guard.started_process
+            errors = causes_of(self._listener.error)
             text = error_text(errors if has_child else filter(may_be_the_kernels, errors))
             yield from kernel_denials(f"{output}\n{text}", [self._workspace.temporary])
 
