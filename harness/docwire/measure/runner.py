@@ -68,7 +68,7 @@ class Runner:
     def together(self, work: Sequence[Steps[Answer]], title: str) -> list[Answer]:
         """Do many pieces of work in rounds, in which their next trials share forks.
 
-        Which trials share one depends on the work and how long it takes, not on the number of workers.
+        Which trials share one depends on the work and its speed, not on the number of workers.
         """
         results: dict[int, Answer] = {}
         waiting: dict[int, Any] = dict.fromkeys(range(len(work)))
