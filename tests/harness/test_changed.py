@@ -96,3 +96,18 @@ def test_the_bytecode_that_a_run_writes_is_no_change(sample):
         "Ran no page"
         in sample.docwire("check", "--changed", env={"PYTHONDONTWRITEBYTECODE": ""}).output
     )
+
+
+def test_an_install_in_another_environment_is_no_change(sample, tmp_path_factory):
+    cache, ours, theirs = (tmp_path_factory.mktemp("uv") / "site-packages" for _ in range(3))
+    sample.write(cache / "other.py", "value = 1\n")
+    shutil.copytree(cache, ours, copy_function=os.link)
+    sample.contract("page", "import other\nassert other.value == 1")
+    env = {"PYTHONPATH": str(ours)}
+    assert sample.docwire("check", env=env).code == 0
+
+    shutil.copytree(cache, theirs, copy_function=os.link)
+    assert "Ran no page" in sample.docwire("check", "--changed", env=env).output
+
+    sample.replace(theirs / "other.py", "1", "2")
+    assert sample.docwire("check", "--changed", env=env).code == 1

@@ -8,6 +8,7 @@ from importlib.machinery import all_suffixes
 from os import stat as unwatched_stat
 
 from docwire.cache.model import EVERY_VARIABLE, Key, Kind
+from docwire.project.modules import is_installed
 
 UNKNOWN = ""
 """The fingerprint of something that changed during a run. It never matches."""
@@ -31,8 +32,17 @@ def fingerprint(key: Key) -> str:
         return type(error).__name__
     if kind is Kind.EXISTENCE or not stat.S_ISREG(status.st_mode):
         return oct(status.st_mode)
-    # A program can set a file's mtime back, but not its ctime.
-    return f"{status.st_ctime_ns} {status.st_size} {status.st_ino}"
+    return f"{changed_at(name, status)} {status.st_size} {status.st_ino}"
+
+
+def changed_at(file: str, status: os.stat_result) -> int:
+    """Return the time of a file's last change, in nanoseconds.
+
+    A program can set the mtime back, but not the ctime. However, uv shares an installed file
+    between environments through hard links, and each link that comes or goes moves the ctime.
+    """
+    is_shared = status.st_nlink > 1 and is_installed(file)
+    return status.st_mtime_ns if is_shared else status.st_ctime_ns
 
 
 def digest(values: Iterable[object]) -> str:

@@ -16,7 +16,7 @@ from types import CodeType, FrameType
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from docwire.cache.fingerprints import UNKNOWN, fingerprint
+from docwire.cache.fingerprints import UNKNOWN, changed_at, fingerprint
 from docwire.cache.model import EVERY_VARIABLE, Inputs, Key, Kind, ObservedInputs
 from docwire.project.modules import MACHINERY, is_installed, is_standard
 
@@ -236,7 +236,8 @@ class InputWatcher:
     def _fingerprint(self, key: Key, path: str) -> str:
         if key.name != path and key.kind in (Kind.CONTENT, Kind.SOURCE):
             with suppress(OSError):
-                if os.path.isfile(key.name) and os.stat(key.name).st_ctime_ns > self._copied_at:
+                is_newer = changed_at(key.name, os.stat(key.name)) > self._copied_at
+                if is_newer and os.path.isfile(key.name):
                     return UNKNOWN
         return fingerprint(key)
 
