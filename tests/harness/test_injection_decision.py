@@ -201,6 +201,7 @@ class Mode(Enum):
         (Member("timeout", "Timeout | None", "Timeout(…)"), [], ["None"]),
         (Member("client", "Client | None", "None"), [], []),
         (Member("path", "str", None), [], []),
+        (Member("strict", "bool", "", inherited_default="False"), [], ["True"]),
     ],
 )
 def test_the_values_to_inject(member, choices, texts):

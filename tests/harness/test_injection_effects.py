@@ -5,6 +5,7 @@ import pytest
 CATALOG = '[tool.docwire.catalog]\ndata = "status.json"\npackages = ["lib"]\ntests = ["tests"]\n'
 LIBRARY = """
     import os, time
+    from typing import TypedDict, Unpack
 
     class Greeter:
         def __init__(self, is_loud=False):
@@ -38,6 +39,17 @@ LIBRARY = """
             if self._is_exact:
                 pass
             return os.urandom(8)
+
+    class Shape:
+        def __init__(self, is_closed=True):
+            self.corners = 4 if is_closed else 3
+
+    class _ShapeKeys(TypedDict, total=False):
+        is_closed: bool
+
+    class Tile(Shape):
+        def __init__(self, **keys: Unpack[_ShapeKeys]):
+            pass
 
     _state = {"faults": 0, "tickets": 0}
 
@@ -108,6 +120,9 @@ TESTS = """
 
     def test_k_wrap():
         assert lib.wrap() == "()"
+
+    def test_l_tile():
+        lib.Tile()
 """
 
 
@@ -154,6 +169,13 @@ def test_a_change_is_named_with_its_place(claims, option, change, place):
 )
 def test_a_change_that_is_not_the_options_effect_does_not_count(claims, option):
     assert "injected" not in claims[f"lib.{option}"]
+
+
+def test_the_default_that_a_key_inherits_is_not_suggested(project, claims):
+    advice = project.docwire("status", "lib.Tile").stdout
+
+    assert "False" in advice
+    assert "True" not in advice
 
 
 def test_a_lost_effect_on_a_later_call_or_on_state_is_a_regression(project, claims):

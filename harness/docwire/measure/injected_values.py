@@ -53,8 +53,9 @@ def values_for(member: Member, choices: Iterable[str]) -> list[InjectedValue]:
     if member.default is None or (member.name.startswith("-") and not member.type):
         return []
     choices = list(choices)
-    texts = choices or [*_by_name(member), *_near_default(member.default), *_of_type(member)]
-    others = (text for text in dict.fromkeys(texts) if text != member.default)
+    default = member.default or member.inherited_default
+    texts = choices or [*_by_name(member), *_near_default(default), *_of_type(member)]
+    others = (text for text in dict.fromkeys(texts) if text != default)
     return [InjectedValue.of(text, choices) for text in others][:_MOST_VALUES]
 
 

@@ -75,6 +75,7 @@ def _symbol(entry: Entry, *, is_named_in_a_type: bool, with_values: bool) -> Sym
             else descriptions.value_text(signature.default(name)),
             described.get(name, ""),
             _values(signature, name) if with_values else (),
+            descriptions.value_text(signature.inherited_default(name)),
         )
         for name, parameter in signature.members.items()
     )

@@ -20,6 +20,8 @@ class Member:
     description: str = ""
     values: tuple[str, ...] = ()
     """The enum members or literals, other than the default, that each need their own proof."""
+    inherited_default: str = ""
+    """For a key of `**kwargs`, which has no default of its own, that of a base class."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -152,6 +152,15 @@ class Signature:
             return factory() if _is_harmless(factory) else factory
         return self.named[member].default if member in self.named else Parameter.empty
 
+    def inherited_default(self, member: str) -> Any:
+        """Return the default that a base class gives a declared key of `**kwargs`, or `ABSENT`."""
+        if inspect.isclass(self.symbol) and self.named[member].default is annotations.ABSENT:
+            for base in self.symbol.__mro__[1:]:
+                for each in _parameters(base) if "__init__" in vars(base) else ():
+                    if each.name == member and each.default is not each.empty:
+                        return each.default
+        return annotations.ABSENT
+
 
 def model_fields(symbol: Any) -> dict[str, Any]:
     """Return the fields of a pydantic model, or an empty dictionary for any other symbol."""
