@@ -39,8 +39,8 @@ SETS = Use("page::one", True, True, frozenset([Mutation.DROP]))
 
 def outcome(knocked, normal=(), control=None, **facts):
     """Decide with runs that always go the same way. Return the evidence and the number of runs."""
-    usual = replace(NORMAL, **dict(normal))
-    runs = {False: replace(usual, **knocked), True: replace(usual, **dict(control or ()))}
+    usual = NORMAL._replace(**dict(normal))
+    runs = {False: usual._replace(**knocked), True: usual._replace(**dict(control or ()))}
     return settle(lambda is_control: runs[is_control], usual, **facts)
 
 
@@ -122,7 +122,7 @@ CASES = {
         {"normal": writing("a"), "control": writing("b")},
     ),
     "floods its output": (Reason.NOT_COMPARABLE, {}, {"normal": {"is_output_cut": True}}),
-    "passes 5.0 for 5": (Reason.DEFAULT_VALUE, {}, {"use": replace(SETS, is_distinct=False)}),
+    "passes 5.0 for 5": (Reason.DEFAULT_VALUE, {}, {"use": SETS._replace(is_distinct=False)}),
     "fails a check": (Reason.REJECTED, {"raised": {TARGET: {0: (("lib.py", 2),)}}}, {}),
     "is rejected later": (Reason.REJECTED, {"was_rejected": True}, {}),
     "passes only bad values": (
@@ -133,7 +133,7 @@ CASES = {
     "is required": (
         Reason.NO_REPLACEMENT,
         {},
-        {"use": replace(SETS, mutations=frozenset([Mutation.REPLACE])), "flow": UNUSED},
+        {"use": SETS._replace(mutations=frozenset([Mutation.REPLACE])), "flow": UNUSED},
     ),
     "has a replacement that cannot be made": (
         Reason.NO_REPLACEMENT,
@@ -218,7 +218,7 @@ def test_a_proof_takes_more_runs_when_only_the_outcome_differs(knocked, facts, r
 
 @pytest.mark.parametrize("odds", [0.1, 0.3, 0.5])
 def test_a_flaky_test_proves_nothing(odds):
-    chance, failed = random.Random(odds), replace(NORMAL, **FAILS)
+    chance, failed = random.Random(odds), NORMAL._replace(**FAILS)
 
     def run(_is_control):
         return failed if chance.random() < odds else NORMAL

@@ -66,7 +66,7 @@ def settle(decide, run, value=DECLARED, flow=USED):
 
 
 def always(changes):
-    return lambda is_control: NORMAL if is_control else replace(NORMAL, **changes)
+    return lambda is_control: NORMAL if is_control else NORMAL._replace(**changes)
 
 
 def raising(error, is_own=False, message=""):
@@ -154,7 +154,7 @@ def test_a_flaky_test_shows_no_effect():
     chance = random.Random(24)
 
     def flaky(_):
-        return replace(NORMAL, failure=chance.choice([None, FAILURE]))
+        return NORMAL._replace(failure=chance.choice([None, FAILURE]))
 
     assert {settle(decide_injection, flaky)[0] for _ in range(300)} == {NoEffect.UNCHANGED}
 

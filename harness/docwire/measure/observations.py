@@ -6,7 +6,6 @@ later one applies a `Knockout` and yields an `Observation`. Nothing here is a ju
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from docwire.options.model import Target
 Lines = Mapping[str, tuple[int, ...]]
 """Line numbers in the library, in the order in which each was first executed. The key is a file's
 path from the folder that holds its package."""
+_NO_LINES: Lines = {}
 
 Place = tuple[str, int]
 """A path as in `Lines`, and a line number."""
@@ -102,8 +102,7 @@ class StoredCopy(NamedTuple):
     """Whether its name or value matches the option's. If not, only the source can make it one."""
 
 
-@dataclass(frozen=True, slots=True)
-class Use:
+class Use(NamedTuple):
     """How one example sets a target."""
 
     contract: str
@@ -154,8 +153,7 @@ class WrittenFile(NamedTuple):
     digest: str
 
 
-@dataclass(frozen=True, slots=True)
-class Observation:
+class Observation(NamedTuple):
     """What one trial did."""
 
     failure: Failure | None = None
@@ -165,17 +163,17 @@ class Observation:
     is_output_cut: bool = False
     warnings: frozenset[str] = frozenset()
     files: tuple[WrittenFile, ...] = ()
-    lines: Lines = field(default_factory=dict)
-    lines_before_failure: Lines = field(default_factory=dict)
-    results: Mapping[Target, tuple[Result, ...]] = field(default_factory=dict)
+    lines: Lines = _NO_LINES
+    lines_before_failure: Lines = _NO_LINES
+    results: Mapping[Target, tuple[Result, ...]] = {}
     """Those of the calls that set each target."""
-    raised: Mapping[Target, Mapping[int, tuple[Place, ...]]] = field(default_factory=dict)
+    raised: Mapping[Target, Mapping[int, tuple[Place, ...]]] = {}
     """For each such call that raised, the library's lines in the traceback."""
     library_errors: tuple[LibraryError, ...] = ()
     """The first exception of each class that came out of the library, even if it was caught."""
-    later_results: Mapping[tuple[str, str], tuple[str, ...]] = field(default_factory=dict)
+    later_results: Mapping[tuple[str, str], tuple[str, ...]] = {}
     """For injections, what the library's functions returned, by module and qualified name."""
-    states: Mapping[Target, Mapping[str, str]] = field(default_factory=dict)
+    states: Mapping[Target, Mapping[str, str]] = {}
     """For injections, what the first call that omits each target left in the library's objects."""
 
     has_knocked: bool = False
@@ -200,11 +198,10 @@ RejectionKey = tuple[str, int, str, int]
 """The file and line of a call into the library, the callee's name, and which such call it is."""
 
 
-@dataclass(frozen=True, slots=True)
-class Baseline:
+class Baseline(NamedTuple):
     """What a knock-out must know about the normal run of its example."""
 
-    stored_copies: Mapping[Target, Mapping[Visit, list[StoredCopy]]] = field(default_factory=dict)
+    stored_copies: Mapping[Target, Mapping[Visit, list[StoredCopy]]] = {}
     rejections: frozenset[RejectionKey] = frozenset()
     seconds: float = 0
     memory: int = 0
@@ -213,17 +210,16 @@ class Baseline:
     def about(self, target: Target) -> "Baseline":
         """Return the baseline without what concerns only other targets."""
         copies = self.stored_copies.get(target.whole, {})
-        return replace(self, stored_copies={target.whole: copies} if any(copies.values()) else {})
+        return self._replace(stored_copies={target.whole: copies} if any(copies.values()) else {})
 
 
-@dataclass(frozen=True, slots=True)
-class Recording:
+class Recording(NamedTuple):
     """What an example does with the catalogued symbols when nothing is knocked out."""
 
     observation: Observation
-    baseline: Baseline = field(default_factory=Baseline)
-    uses: Mapping[Target, Use] = field(default_factory=dict)
-    reasons: Mapping[Target, Reason] = field(default_factory=dict)
+    baseline: Baseline = Baseline()
+    uses: Mapping[Target, Use] = {}
+    reasons: Mapping[Target, Reason] = {}
     """Why a target that the example seems to set is not among its uses."""
     bare_decorators: frozenset[str] = frozenset()
     plain_calls: frozenset[str] = frozenset()

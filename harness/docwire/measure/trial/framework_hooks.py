@@ -4,7 +4,6 @@ import subprocess
 import sys
 import traceback
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -79,8 +78,8 @@ class LookupKnockout(Observer):
 
     def observation(self, steady: Callable[[str], str]) -> Observation:
         """See `Observer`. No one call takes such an option, so no result can be compared."""
-        return replace(
-            super().observation(steady),
+        observation = super().observation(steady)
+        return observation._replace(
             results={self._target: (Result("", is_complete=False),)},
             has_knocked=self.lookups.seen.has_knocked,
         )

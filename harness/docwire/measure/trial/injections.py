@@ -1,7 +1,6 @@
 """Pass a value for one option in the calls that leave it out."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from docwire.measure.injected_values import value_of
@@ -23,7 +22,7 @@ class InjectionObserver(KnockoutObserver):
 
     def observation(self, steady: Callable[[str], str]) -> Observation:
         """See `Observer`. Nothing hides an injected value from a test that reads it back."""
-        return replace(super().observation(steady), has_unmasked_copy=True)
+        return super().observation(steady)._replace(has_unmasked_copy=True)
 
     def starting(self, call: Call, arguments: Arguments) -> None:
         """Pass the value, if the call leaves the member out."""

@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from docwire.measure.observations import (
@@ -50,8 +49,8 @@ class KnockoutObserver(Observer):
 
     def observation(self, steady: Callable[[str], str]) -> Observation:
         """See `Observer`."""
-        return replace(
-            super().observation(steady),
+        observation = super().observation(steady)
+        return observation._replace(
             has_knocked=self._has_knocked,
             lacks_replacement=self._lacks_replacement,
             was_rejected=self._was_rejected,

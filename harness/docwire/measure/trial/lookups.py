@@ -1,7 +1,7 @@
 """Record, knock out and inject flags, variables and keys, where their frameworks look them up."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from docwire.measure.injected_values import value_of
@@ -29,7 +29,7 @@ class Seen:
         for target, new in other.uses.items():
             old = self.uses.get(target, new)
             most = max(old.replacements, new.replacements)
-            self.uses[target] = replace(old, labels=old.labels | new.labels, replacements=most)
+            self.uses[target] = old._replace(labels=old.labels | new.labels, replacements=most)
         self.defaults |= other.defaults
         self.omitted |= other.omitted
         self.has_knocked |= other.has_knocked

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from docwire.measure.observations import (
@@ -174,7 +173,7 @@ class Recorder(Observer):
         target, label = Target(call.entry.path, member), signature.label(member, value)
         use = self._uses.get(target) or Use(self.contract)
         if label not in use.labels:
-            use = self._uses[target] = replace(use, labels=use.labels | {label})
+            use = self._uses[target] = use._replace(labels=use.labels | {label})
         if self._detailed is not None and target not in self._detailed:
             return
         mutation = Mutation.REPLACE if signature.is_required(member) else Mutation.DROP
@@ -192,7 +191,7 @@ class Recorder(Observer):
         if self.contract:
             target = Target(entry.path)
             use = self._uses.get(target) or Use(self.contract, is_direct=True, is_distinct=True)
-            self._uses[target] = replace(use, mutations=use.mutations | {mutation})
+            self._uses[target] = use._replace(mutations=use.mutations | {mutation})
 
     def _wanted_members(self, call: Call) -> list[str]:
         path, detailed = call.entry.path, self._detailed

@@ -11,6 +11,7 @@ from collections.abc import Callable, Generator
 from contextlib import suppress
 from enum import Enum
 from multiprocessing.connection import Connection, Pipe
+from pickle import dumps, loads  # By name, since an example may patch the module.
 from typing import NamedTuple
 
 import psutil
@@ -58,7 +59,7 @@ def messages_from_fork(
                 if _memory_below(pid) > limits.memory:
                     break
             if selector.select(_POLL_SECONDS):
-                if isinstance(message := receiver.recv(), ForkLimits):
+                if isinstance(message := loads(receiver.recv_bytes()), ForkLimits):
                     limits = message
                 else:
                     yield message
@@ -121,7 +122,7 @@ def _be_the_child(work: Callable[[Send], None], sender: Connection) -> None:
         def send(message: object) -> None:
             if os.getpid() == own_pid:  # An example may fork, and may use threads.
                 with lock:
-                    sender.send(message)
+                    sender.send_bytes(dumps(message))
 
         work(send)
     finally:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from enum import Enum
 from functools import partial
 
@@ -217,10 +216,10 @@ def _answer(trial: TrialRequest, heard: Sequence[object], files: Sequence[Writte
     def completed(observation: Observation) -> Observation:
         """Add what only the worker knows."""
         written = (*observation.files, *files)
-        return replace(observation, files=written, has_lost_thread=has_other_threads())
+        return observation._replace(files=written, has_lost_thread=has_other_threads())
 
     if isinstance(trial, KnockOut):
         first, *repeats = [x for x in heard if isinstance(x, Observation)] or [_cut_short(heard)]
         return completed(first), *repeats
     recording = next((x for x in heard if isinstance(x, Recording)), Recording(_cut_short(heard)))
-    return replace(recording, observation=completed(recording.observation))
+    return recording._replace(observation=completed(recording.observation))

@@ -6,8 +6,8 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import pytest
@@ -95,7 +95,7 @@ class TrialRun:
         began = time.monotonic()
         observation = self._run(self._items, Trial(self._library, recorder))
         recording = recorder.finish(observation, time.monotonic() - began, peak_memory())
-        self.send(replace(recording, imported=self._imported()))
+        self.send(recording._replace(imported=self._imported()))
         return not observation.failure
 
     def knock_out(self, request: KnockOut, *, needs_control: bool) -> bool:
@@ -158,7 +158,9 @@ class TrialRun:
 
     def _imported(self) -> frozenset[str]:
         """Return the installed or library modules that are new. Any other may act on import."""
-        files = {name: module_file(name) for name in list(sys.modules)[self._earlier_modules :]}
+        # In a fork, touching the names of the earlier ones would copy them.
+        new = list(islice(reversed(sys.modules), max(len(sys.modules) - self._earlier_modules, 0)))
+        files = {name: module_file(name) for name in new}
         is_own = self._library.origins.library_path
         return frozenset(name for name, file in files.items() if is_installed(file) or is_own(file))
 
@@ -205,8 +207,7 @@ class TrialRun:
             if name and listener.was_skipped:
                 skipped.append(name)
         may_be_refused = bool(failure and self._position.refusals)
-        return replace(
-            trial.observer.observation(lambda text: steady(text, self._workspace)),
+        return trial.observer.observation(lambda text: steady(text, self._workspace))._replace(
             failure=failure,
             skipped=tuple(skipped),
             output=steady(output[:_LONGEST_OUTPUT], self._workspace),
