@@ -4,7 +4,7 @@ Noise is whatever differs between two normal runs, such as a time or a thread's 
 """
 
 import re
-from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from typing import TypeVar
@@ -32,12 +32,11 @@ class Comparison(IntEnum):
 
 def executed(spans: Iterable[Span], *runs: Lines) -> set[Span]:
     """Return the spans of which some run executed a line."""
-    ordered = [{path: sorted(each) for path, each in lines.items()} for lines in runs]
-
-    def is_executed(span: Span, lines: Sequence[int]) -> bool:
-        return bisect_left(lines, span.first) < bisect_right(lines, span.last)
-
-    return {x for x in spans for lines in ordered if is_executed(x, lines.get(x.path, ()))}
+    ran: defaultdict[str, set[int]] = defaultdict(set)
+    for lines in runs:
+        for path, each in lines.items():
+            ran[path].update(each)
+    return {x for x in spans if not ran[x.path].isdisjoint(range(x.first, x.last + 1))}
 
 
 def is_within(place: Place, spans: Iterable[Span]) -> bool:
@@ -66,7 +65,7 @@ def changed_keys(
         usual, own = ([each.get(key) for each in runs] for runs in (normal, knocked))
         return len(set(usual)) == len(set(own)) == 1 and usual[0] != own[0]
 
-    return list(filter(is_changed, knocked[0]))
+    return [] if knocked[0] == normal[0] else list(filter(is_changed, knocked[0]))
 
 
 def compare_lines(normal: _Runs, knocked: _Runs, checks: Iterable[Span]) -> Comparison:
@@ -137,6 +136,8 @@ def _compare_texts(normal: Sequence[str], knocked: Sequence[str]) -> Comparison:
     def lines(text: str) -> list[str]:
         return _ADDRESS.sub("0x", text).split("\n")
 
+    if len({*normal, *knocked}) == 1:
+        return Comparison.SAME
     usual = [*map(lines, normal)]
     if any(len(each) != len(usual[0]) for each in usual):
         return Comparison.NOT_COMPARABLE

@@ -116,7 +116,8 @@ class Pool:
         except (OSError, ValueError, EOFError, KeyError, execnet.HostNotFound) as error:
             raise UsageError(f"a measuring worker cannot be started: {error}") from None
         for number, gateway in enumerate(gateways):
-            self._idle.put(_Worker(gateway, f"{scratch}/{number}", self._plan))
+            plan = self._plan._replace(is_first=number == 0)
+            self._idle.put(_Worker(gateway, f"{scratch}/{number}", plan))
 
 
 def _local_workers(plan: WorkerPlan, options: PytestOptions) -> int:

@@ -1,7 +1,8 @@
 """Say which of the project's tests are worth trying first for an option."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
+from functools import cache
 
 from docwire.analysis import Flow, Span
 from docwire.measure.observations import Baseline, TestSummary
@@ -26,12 +27,12 @@ def by_promise(tests: Sequence[TestSummary], flow: Flow) -> list[TestSummary]:
     return sorted(sorted(tests, key=_size), key=rank)
 
 
-def reached_uses(test: TestSummary, flow: Flow) -> frozenset[Span]:
-    """Return the uses of an option that a test executes."""
+def reached_uses(test: TestSummary, flow: Flow) -> frozenset[tuple[str, int]]:
+    """Return the lines of an option's uses that a test executes, in the form of `test.lines`."""
     return frozenset(
-        span
-        for span in flow.uses
-        if test.lines.get(span.path, 0) & ((2 << span.last) - (1 << span.first))
+        (path, reached)
+        for path, bits in _as_bits(flow.uses).items()
+        if (reached := test.lines.get(path, 0) & bits)
     )
 
 
@@ -40,6 +41,14 @@ def limits_of(tests: Sequence[TestSummary]) -> Baseline:
     return Baseline(
         seconds=max(test.seconds for test in tests), memory=max(test.memory for test in tests)
     )
+
+
+@cache
+def _as_bits(spans: frozenset[Span]) -> dict[str, int]:
+    bits: defaultdict[str, int] = defaultdict(int)
+    for span in spans:
+        bits[span.path] |= (2 << span.last) - (1 << span.first)
+    return bits
 
 
 def _size(test: TestSummary) -> tuple[bool, int]:

@@ -35,6 +35,8 @@ class WorkerPlan(NamedTuple):
     """If there are any, these are collected in place of pages."""
     is_watched: bool = False
     """Whether to note what each answer depends on."""
+    is_first: bool = True
+    """All the workers of a pool collect alike, so only the first notes the functions that run."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from docwire.cache.model import Inputs, Key, Kind, ObservedInputs
@@ -25,8 +25,9 @@ class WorkerInputs:
         self._tracer = new_tracer(Origins({}), Listener(), self.ran)
         self._answer = ObservedInputs(Inputs(), {})
         self._scratch: set[Key] = set()
+        self._collection = ExitStack()
 
-    def start(self, workspace: Workspace, *, counts_collection: bool) -> None:
+    def start(self, workspace: Workspace, *, counts_collection: bool, is_traced: bool) -> None:
         """Begin to watch. With `counts_collection`, which tests there are is an input too."""
         if self._watcher:
             self._watcher.ignore(workspace.temporary)
@@ -37,12 +38,14 @@ class WorkerInputs:
             self._watcher.see_through_copy(workspace.copy.folder, self._began)
             self._watcher.counts_machinery = counts_collection
             self._watcher.start()
-            self._tracer.start()
+            if is_traced:
+                self._tracer.start()
+                self._collection.callback(self._tracer.stop)
 
     def end_collection(self) -> None:
         """Stop the tracer that has been running since the worker began."""
+        self._collection.close()
         if self._watcher:
-            self._tracer.stop()
             self._watcher.counts_machinery = False
 
     @contextmanager

@@ -62,7 +62,7 @@ def _run(channel: execnet.Channel, folder: str, plan: WorkerPlan) -> UsageError:
     hide_tracers()
     server = TrialServer(channel, plan, workspace, inputs, project.settings.timeout, log)
     arguments = [*_arguments(project, plan, workspace), *_OWN_ARGUMENTS]
-    inputs.start(workspace, counts_collection=bool(plan.tests))
+    inputs.start(workspace, counts_collection=bool(plan.tests), is_traced=plan.is_first)
     server.limit_import()
     pytest.main(arguments, [server])
     sys.stdout.flush()

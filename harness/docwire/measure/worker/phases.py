@@ -26,8 +26,10 @@ class PhaseTracing:
         )
         modules = {each.function.__module__ for hook in hooks for each in hook.get_hookimpls()}
         origins = {instrumented.origins[module] for module in modules}
-        # The project's own hooks may call the library, and the cache must see every function.
-        self._may_pause = instrumented.ran is None and not origins & {Origin.USER, Origin.LIBRARY}
+        # The project's own hooks may set an option. The cache must see what any plugin calls.
+        is_watched = instrumented.ran is not None
+        unsafe = set(Origin) - {Origin.MACHINERY} if is_watched else {Origin.USER, Origin.LIBRARY}
+        self._may_pause = origins.isdisjoint(unsafe)
 
     def begin(self, tracer: Tracer) -> None:
         """Take over a tracer that has just been started for an item."""
