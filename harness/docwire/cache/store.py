@@ -10,6 +10,7 @@ from pathlib import Path
 
 from docwire.cache.ledger import Changes, Ledger
 from docwire.cache.model import Inputs, ObservedInputs
+from docwire.project.freezing import without_gc
 
 
 @dataclass
@@ -103,7 +104,8 @@ class Cache:
     def save(self, file: Path) -> None:
         """Keep the cache for the next run. A project that cannot be written to goes without."""
         in_use = [inputs for section in self._sections for inputs in section.prune()]
-        self._ledger.close({key for inputs in in_use for key in inputs.keys})
+        with without_gc():
+            self._ledger.close({key for inputs in in_use for key in inputs.keys})
         with suppress(OSError):
             file.parent.mkdir(parents=True, exist_ok=True)
             file.with_name(".gitignore").write_text("*\n")

@@ -1,6 +1,5 @@
 """The pages that a command works on."""
 
-import gc
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ from docwire.pages.faults import DOCUMENTED_FORM
 from docwire.pages.model import Contract, Page, PassedOver
 from docwire.pages.passed_over import passed_over_line
 from docwire.pages.reader import read_page
-from docwire.project.freezing import freeze
+from docwire.project.freezing import freeze, without_gc
 from docwire.project.layout import Project
 from docwire.sessions.outcomes import Run, State
 
@@ -28,13 +27,10 @@ class Documents:
         generated = project.settings.catalog and project.relative(
             project.root / project.settings.catalog.page
         )
-        # Pages hold no reference cycles, and looking for them would take a third of the time.
-        gc.disable()
-        try:
-            return cls(project, [read_page(project, path) for path in paths if path != generated])
-        finally:
+        with without_gc():
+            pages = [read_page(project, path) for path in paths if path != generated]
             freeze()
-            gc.enable()
+        return cls(project, pages)
 
     @property
     def contracts(self) -> list[Contract]:

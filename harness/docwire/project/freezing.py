@@ -1,8 +1,9 @@
-"""Spare the garbage collector the objects that live as long as the process."""
+"""Spare the garbage collector the work in which it would find nothing."""
 
 import functools
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -15,6 +16,17 @@ def freeze() -> None:
     for name in ("get_objects", "get_referrers"):
         if not hasattr(search := getattr(gc, name), "__wrapped__"):
             setattr(gc, name, _thawing(search))
+
+
+@contextmanager
+def without_gc() -> Iterator[None]:
+    """Save time in work that makes many objects, and hardly any garbage in reference cycles."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(0)  # Unlike `gc.disable`, this is seldom done by the code that is imported.
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _thawing(search: Callable[..., Any]) -> Callable[..., Any]:

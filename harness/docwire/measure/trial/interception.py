@@ -251,7 +251,7 @@ class Interceptor(Listener):
                 call.defaults.append(member)
             elif not (argument.position is not None and _is_decorated(value, caller)):
                 call.given[member] = argument
-        if is_outside and self._probe.wants_omitted:
+        if is_outside and self._probe.wants_omitted and self._probe.symbol in ("", entry.path):
             call.omitted = [
                 member
                 for member in signature.members

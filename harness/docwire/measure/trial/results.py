@@ -31,6 +31,8 @@ def describe(value: object, origins: Origins) -> Result:
     None of the library's code is run. Its own objects go by their class's name alone, since they
     may merely hold the option.
     """
+    if type(value) in _ATOMS and len(atom := _plain_text(value) or "") <= _LONGEST_TEXT:
+        return Result(atom)
     parts: list[str] = []
     digests: list[str] = []
     seen: set[int] = set()
@@ -68,19 +70,22 @@ def describe(value: object, origins: Origins) -> Result:
 
 def _plain_text(value: Any) -> str | None:
     kind = type(value)
+    if kind in _ATOMS:
+        return hex(value) if kind is int else repr(value)
     if issubclass(kind, Enum):
         return str(value.name)
     if not issubclass(kind, _PLAIN):
         return None
     base: Any = next(each for each in _PLAIN if issubclass(kind, each))
-    return hex(value) if kind is int else str(base.__repr__(value))
+    return str(base.__repr__(value))
 
 
 def is_library_object(value: object, origins: Origins) -> bool:
     """Whether a value is an instance of one of the library's classes, and not a class itself."""
     kind = type(value)
-    is_own = any(origins[base.__module__] is Origin.LIBRARY for base in kind.__mro__)
-    return is_own and not issubclass(kind, type)
+    if kind in _ATOMS or issubclass(kind, type):
+        return False
+    return any(origins[base.__module__] is Origin.LIBRARY for base in kind.__mro__)
 
 
 def _goes_by_name(value: object, origins: Origins) -> bool:

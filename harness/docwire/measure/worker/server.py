@@ -40,7 +40,7 @@ from docwire.options.symbols import Library
 from docwire.plugin import DRIVER, private
 from docwire.plugin.activation import CONTEXT
 from docwire.plugin.assignment import Assignment
-from docwire.project.freezing import freeze
+from docwire.project.freezing import freeze, without_gc
 
 _LONGEST_ANALYSIS = 600.0
 _LONGEST_IMPORT = 120.0
@@ -96,7 +96,7 @@ class TrialServer:
     @pytest.hookimpl(wrapper=True)
     def pytest_collection(self) -> Generator[None, object, object]:
         """Collect without the garbage collector."""
-        with _without_gc():
+        with without_gc():
             return (yield)
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
@@ -200,7 +200,7 @@ class TrialServer:
         return self._workspace.limits.shortfall
 
     def _preload(self, modules: Iterable[str]) -> None:
-        with _without_gc(), self._importing(), warnings.catch_warnings(action="ignore"):
+        with without_gc(), self._importing(), warnings.catch_warnings(action="ignore"):
             for name in modules:
                 # A module that only imports as an example arranged it is left to that example.
                 with suppress(Exception, SystemExit):
@@ -265,14 +265,3 @@ class TrialServer:
                 result: Answer = each.answer
                 return result
         raise UsageError("a worker died while it examined the library")
-
-
-@contextmanager
-def _without_gc() -> Iterator[None]:
-    """Save time in work that makes many objects and keeps nearly all of them."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(0)  # Unlike `gc.disable`, this is seldom done by the code that is imported.
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
