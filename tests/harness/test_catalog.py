@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from docwire.catalog.stored import stored_claims
+from docwire.options.model import Target
 from docwire.project.layout import Project
 
 STORED = Path(__file__).parent / "stored"
@@ -184,8 +185,8 @@ def test_a_proof_leads_to_its_very_example_and_is_counted_on_the_badge(sample):
     assert badge.findtext("{*}title") == "options proven: 3 of 4"
     project = Project.around(sample.root)
     stored = stored_claims(project, project.settings.catalog, [])
-    assert stored["shop.Retry.times"][:2] == ("asserted", "docs/guide.md#retrying")
-    assert stored["shop.Retry.times"].statement.endswith('"</small> | Proven | `"')
+    assert stored[Target("shop.Retry", "times")][:2] == ("asserted", "docs/guide.md#retrying")
+    assert stored[Target("shop.Retry", "times")].statement.endswith('"</small> | Proven | `"')
 
 
 def test_the_site_builds_with_every_link_whole_and_text_as_text(published):

@@ -254,6 +254,6 @@ ELSEWHERE = {"injection": STORED._replace(test="tests/test_f.py::test_g")}
     ],
 )
 def test_what_is_a_regression(old, detail, new, loss):
-    found = list(losses(Claim(str(TARGET), detail, **new), old))
+    found = list(losses(Claim(TARGET, detail, **new), old))
 
     assert [each[: len(loss) or None] for each in found] == ([loss] if loss else [])

@@ -9,6 +9,7 @@ import pytest
 from docwire.catalog.evidence import Linker
 from docwire.catalog.model import Claim
 from docwire.measure.evidence import Detail
+from docwire.options.model import Target
 from docwire.project.layout import Project
 
 SITE = "site_name: x\nmarkdown_extensions: [pymdownx.superfences, docwire: {marks: true}]"
@@ -24,7 +25,9 @@ def follow(sample, monkeypatch):
     def target(text, statement):
         page = sample.page(text.encode())
         own = page.contracts[-1]
-        claim = Claim("a.b", Detail.ASSERTED, own.link, own, statement=statement, error="KeyError")
+        claim = Claim(
+            Target("a", "b"), Detail.ASSERTED, own.link, own, statement=statement, error="KeyError"
+        )
         linker = Linker(Project.around(sample.root), [page])
         built = markdown.markdown(
             f"{text}\n\n{linker.verdict(claim, page.path)}",

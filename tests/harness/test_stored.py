@@ -52,3 +52,27 @@ def test_a_method_is_stored_under_its_class_although_it_has_an_alias(sample):
     sample.write("lib.py", "class Till:\n    def open(self, cash=0): ...\nf = Till.open\n")
 
     assert list(sample.verdicts()) == ["lib.Till.open", "lib.Till.open.cash"]
+
+
+def test_an_option_and_a_method_of_one_name_keep_their_own_verdicts(sample):
+    sample.configure('[tool.docwire.catalog]\ndata = "status.json"\npackages = ["lib"]')
+    sample.write(
+        "lib.py",
+        """
+        class Till:
+            def __init__(self, tax=0):
+                self._rate = tax
+
+            def total(self):
+                return 9 + self._rate
+
+            def tax(self, digits=2):
+                return round(self._rate, digits)
+        """,
+    )
+    sample.contract("page", "from lib import Till\nassert Till(tax=1).total() == 10")
+    assert sample.docwire("update").code == 0
+
+    sample.replace("docs/page.md", "assert ", "")
+
+    assert "regression: `lib.Till.tax` has lost its proof" in sample.docwire("check").stdout

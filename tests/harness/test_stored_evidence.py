@@ -7,6 +7,8 @@ LIBRARY = """
         if hook is not None and callable(hook):
             text = hook(text)
         return text.ljust(width, fill)
+
+    fit = pad
 """
 TESTS = """
     from lib import pad
@@ -44,6 +46,24 @@ def test_the_whole_suite_runs_only_when_stored_evidence_fails(project, tally):
     assert (checked.code, "regression" in checked.output) == (1, False)
 
 
+def test_a_cited_test_that_is_edited_is_the_only_one_to_run(project, tally):
+    project.replace("tests/test_lib.py", "width=3)) == 3", "width=4)) == 4")
+    checked = project.docwire("check")
+
+    assert "tally" not in tally.words
+    assert (checked.code, "regression" in checked.output) == (1, False)
+    assert "width=4)) == 4" in checked.stdout
+
+
+@pytest.mark.slow
+def test_a_knock_out_that_is_now_stopped_before_it_fails_is_not_stale(project, tally):
+    project.replace(
+        "lib.py", "    return", "    import time; time.sleep(5 * (width == 2))\n    return"
+    )
+
+    assert project.docwire("check").code == 0
+
+
 def test_a_new_test_that_proves_an_option_by_name_makes_the_catalog_stale(project, tally):
     test = "from lib import pad\ndef test_hook():\n    assert pad('a', hook=str.upper) == 'A '\n"
     project.write("tests/test_new.py", test)
@@ -55,7 +75,9 @@ def test_a_new_test_that_proves_an_option_by_name_makes_the_catalog_stale(projec
     assert "tests/test_new.py::test_hook" in checked.stdout
 
 
-@pytest.mark.parametrize(("known", "runs"), [("lib.pad", False), ("lib.pad.fill", True)])
+@pytest.mark.parametrize(
+    ("known", "runs"), [("lib.pad", False), ("lib.fit", False), ("lib.pad.fill", True)]
+)
 def test_a_requirement_runs_the_suite_only_for_an_option_that_is_not_exempt(
     project, tally, known, runs
 ):

@@ -49,7 +49,7 @@ class Status(StrEnum):
 class Claim:
     """What is known of a member, of one of its values, or of a symbol itself."""
 
-    path: str
+    target: Target
     detail: Detail
     link: str = ""
     """The evidence: a contract as `page#anchor`, or the node id of a test."""
@@ -76,6 +76,11 @@ class Claim:
     """The option's line, or else its symbol's, if the library's source is in the project."""
     exemption: str = ""
     values: Mapping[str, "Claim"] = field(default_factory=dict)
+
+    @property
+    def path(self) -> str:
+        """The dotted path. A class's option and its method may have the same one."""
+        return str(self.target)
 
     @property
     def verdict(self) -> Verdict:
@@ -162,6 +167,12 @@ class Catalog:
         """Every claim, by its dotted path."""
         return {claim.path: claim for row in self.rows.values() for claim in row.claims}
 
+    @cached_property
+    def by_target(self) -> dict[Target, Claim]:
+        """Those claims, and the ones on symbols that also have members."""
+        claims = (x for row in self.rows.values() for x in (*row.claims, row.itself) if x)
+        return {claim.target: claim for claim in claims}
+
     def claims_named(self, name: str) -> list[Claim]:
         """Return the claims of a symbol, or the one of a member; none if there is no such name."""
         path = self.aliases.get(name, name)
@@ -189,7 +200,6 @@ def build_catalog(
 ) -> Catalog:
     """Join the evidence, the contracts by their id, and the configuration."""
     inventory = measurement.inventory
-    known = {inventory.aliases.get(name, name): why for name, why in settings.known.items()}
 
     def claim(target: Target, values: tuple[str, ...] = ()) -> Claim:
         findings = measurement.audit.findings.get(target.whole, ())
@@ -197,9 +207,8 @@ def build_catalog(
         places, tried = measurement.audit.places, evidence.injection
         place = places.get(target.whole) or places.get(Target(target.symbol))
         contract, weak = contracts.get(evidence.example), contracts.get(evidence.weak_example)
-        exemptions = (known.get(str(each), "") for each in (target, target.whole, target.symbol))
         return Claim(
-            str(target),
+            target,
             evidence.detail,
             link=contract.link if contract else evidence.example,
             contract=contract,
@@ -216,9 +225,7 @@ def build_catalog(
             has_lost_injection=evidence.has_lost_injection,
             findings=() if target.value else tuple(findings),
             declared_at=place if place and not Path(place.path).is_absolute() else None,
-            exemption=""
-            if evidence.detail is Detail.ASSERTED
-            else next(filter(None, exemptions), ""),
+            exemption="" if evidence.is_proof else inventory.exemption(target, settings.known),
             values={value: claim(target._replace(value=value)) for value in values},
         )
 

@@ -7,31 +7,30 @@ from docwire.catalog.model import Catalog, Claim
 from docwire.catalog.stored import Stored, StoredClaim
 from docwire.findings import Finding, Location
 from docwire.measure.evidence import Detail
+from docwire.options.model import Target
 
 _ACCEPT = "if that is meant, run `docwire update --accept`"
 
 
-def regressions(catalog: Catalog, stored: Stored, excused: Collection[str] = ()) -> list[Finding]:
+def regressions(
+    catalog: Catalog, stored: Stored, excused: Collection[Target] = ()
+) -> list[Finding]:
     """Return a finding for each option that has regressed. With nothing stored, none has."""
     if not stored:
         return []
     any_file = next(iter(stored.values())).file
-    stored = {_present_path(path, catalog): claim for path, claim in stored.items()}
+    # A symbol may now be listed under another of its public paths.
+    moved = catalog.aliases
+    stored = {x._replace(symbol=moved.get(x.symbol, x.symbol)): y for x, y in stored.items()}
     found = []
     for row in catalog.rows.values():
         for whole in filter(None, (*row.members.values(), row.itself)):
-            for claim in (each for each in whole.with_values() if each.path not in excused):
-                if finding := _regression(claim, stored.get(claim.path), any_file):
+            for claim in (each for each in whole.with_values() if each.target not in excused):
+                if finding := _regression(claim, stored.get(claim.target), any_file):
                     found.append(finding)
                     if claim is whole:  # What is wrong with a member is wrong with its values.
                         break
     return found
-
-
-def _present_path(path: str, catalog: Catalog) -> str:
-    """Follow a symbol that is now listed under another of its public paths."""
-    symbol = path.partition("=")[0].rpartition(".")[0]
-    return catalog.aliases.get(path) or catalog.aliases.get(symbol, symbol) + path[len(symbol) :]
 
 
 def _regression(new: Claim, old: StoredClaim | None, any_file: str) -> Finding | None:

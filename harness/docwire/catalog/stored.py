@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 from docwire.catalog.data import COMMENT
 from docwire.catalog.model import Catalog, Claim
 from docwire.measure.evidence import Change, Citation, Detail, Evidence, Injection, StoredEvidence
+from docwire.measure.observations import HANG
 from docwire.measure.reasons import Reason
+from docwire.options.model import Target
 from docwire.pages.blocks import Comment
 from docwire.pages.model import Contract, Page
 from docwire.project.layout import Project
@@ -43,8 +45,7 @@ class StoredClaim(NamedTuple):
         return self.link if "::" in self.link else ""
 
 
-Stored = Mapping[str, StoredClaim]
-"""Stored claims, by their dotted paths."""
+Stored = Mapping[Target, StoredClaim]
 
 
 def stored_claims(project: Project, settings: CatalogSettings, pages: Sequence[Page]) -> Stored:
@@ -62,11 +63,11 @@ def stored_claims(project: Project, settings: CatalogSettings, pages: Sequence[P
         for file, written in (*comments, (settings.page, text(settings.page)))
         for each in COMMENT.findall(written)
     ]
-    claims: dict[str, StoredClaim] = {}
+    claims: dict[Target, StoredClaim] = {}
     for file, document in (*documents, (settings.data, text(settings.data))):
         with suppress(ValueError, LookupError, TypeError, AttributeError):
             found = _claims(json.loads(document)["symbols"])
-            claims.update((path, claim._replace(file=file)) for path, claim in found)
+            claims.update((target, claim._replace(file=file)) for target, claim in found)
     return claims
 
 
@@ -76,46 +77,45 @@ def stored_evidence(stored: Stored, contracts: Iterable[Contract]) -> StoredEvid
     for contract in contracts:
         ids.setdefault(contract.link, set()).add(contract.id)
     citations = {
-        path: Citation(
+        target: Citation(
             frozenset(ids.get(claim.link, [claim.link])), claim.statement, claim.error, claim.test
         )
-        for path, claim in stored.items()
+        for target, claim in stored.items()
         if claim.detail is Detail.ASSERTED or (claim.detail is Detail.ACTS and claim.test)
     }
-    injections = {path: claim.injection for path, claim in stored.items() if claim.injection}
+    injections = {target: claim.injection for target, claim in stored.items() if claim.injection}
     unproven = {
-        path: Evidence(claim.detail, reason=claim.reason)
-        for path, claim in stored.items()
+        target: Evidence(claim.detail, reason=claim.reason)
+        for target, claim in stored.items()
         if claim.detail is not Detail.ASSERTED
     }
     return StoredEvidence(citations, injections, unproven.keys() - injections.keys(), unproven)
 
 
-def unchecked_paths(catalog: Catalog, stored: Stored) -> list[str]:
+def unchecked_targets(catalog: Catalog, stored: Stored) -> list[Target]:
     """Return the stored claims whose trials this machine cannot confine."""
-    rows = catalog.rows.values()
     return [
-        claim.path
-        for claim in (*catalog.claims.values(), *(x.itself for x in rows if x.members and x.itself))
-        if (old := stored.get(claim.path))
+        target
+        for target, claim in catalog.by_target.items()
+        if (old := stored.get(target))
         and not claim.is_proven
         and (claim.is_unchecked or old.link in catalog.unchecked_links)
     ]
 
 
 def with_stored(
-    catalog: Catalog, paths: Iterable[str], stored: Stored, contracts: Iterable[Contract]
+    catalog: Catalog, targets: Iterable[Target], stored: Stored, contracts: Iterable[Contract]
 ) -> Catalog:
     """Return a catalog in which some claims are the stored ones."""
-    kept = set(paths)
+    kept = set(targets)
     by_link: dict[str, list[Contract]] = {}
     for contract in contracts:
         by_link.setdefault(contract.link, []).append(contract)
 
     def keep(claim: Claim) -> Claim:
-        if claim.path not in kept:
+        if claim.target not in kept:
             return claim
-        old = stored[claim.path]
+        old = stored[claim.target]
         if old.link and old.link not in by_link and not old.test:
             return claim  # Its contract is gone.
         contract = (
@@ -129,16 +129,19 @@ def with_stored(
     return catalog.revised(keep)
 
 
-def harmless_differences(catalog: Catalog, stored: Stored) -> list[str]:
+def harmless_differences(catalog: Catalog, stored: Stored) -> list[Target]:
     """Return the claims that may differ from the stored ones without making the catalog stale.
 
     Their reason may be worded otherwise. Or they have only moved to or from `acts`, since the lines
-    that an example executes can vary with threads and with Python's version.
+    that an example executes can vary with threads and with Python's version. Or a failure has
+    become a hang or the reverse, since a slow machine may stop a knock-out before it fails.
     """
 
     def is_harmless(new: Claim, old: StoredClaim) -> bool:
         if new.injection != old.injection:
             return False
+        if new.is_proven and old.detail is Detail.ASSERTED:
+            return new.link == old.link and (new.error == HANG) != (old.error == HANG)
         if new.injection:  # Whether a knock-out shows a change as well may vary too.
             return new.link != old.link and new.injection.test in (new.link, old.link)
         if new.reason and new.reason is old.reason:
@@ -147,12 +150,8 @@ def harmless_differences(catalog: Catalog, stored: Stored) -> list[str]:
             return _shows_no_change(old)
         return old.detail is Detail.ACTS and _shows_no_change(new)
 
-    return [
-        claim.path
-        for row in catalog.rows.values()
-        for claim in (*row.claims, row.itself)
-        if claim and claim.path in stored and is_harmless(claim, stored[claim.path])
-    ]
+    claims = catalog.by_target.items()
+    return [x for x, claim in claims if x in stored and is_harmless(claim, stored[x])]
 
 
 def _shows_no_change(claim: Claim | StoredClaim) -> bool:
@@ -166,13 +165,13 @@ def _cited(claim: StoredClaim, section: Sequence[Contract]) -> Contract | None:
     return next(holders, section[0] if section else None)
 
 
-def _claims(symbols: Mapping[str, Any]) -> Iterator[tuple[str, StoredClaim]]:
+def _claims(symbols: Mapping[str, Any]) -> Iterator[tuple[Target, StoredClaim]]:
     for symbol, row in symbols.items():
-        claims = {symbol: row["itself"]} if "itself" in row else {}
+        claims = {Target(symbol): row["itself"]} if "itself" in row else {}
         for name, member in row["members"].items():
-            claims[f"{symbol}.{name}"] = member
-            claims |= {f"{symbol}.{name}={x}": y for x, y in member.get("values", {}).items()}
-        yield from ((path, _claim(fields)) for path, fields in claims.items())
+            claims[Target(symbol, name)] = member
+            claims |= {Target(symbol, name, x): y for x, y in member.get("values", {}).items()}
+        yield from ((target, _claim(fields)) for target, fields in claims.items())
 
 
 def _claim(fields: Mapping[str, Any]) -> StoredClaim:

@@ -11,7 +11,7 @@ from docwire.catalog.stored import (
     Stored,
     harmless_differences,
     stored_evidence,
-    unchecked_paths,
+    unchecked_targets,
     with_stored,
 )
 from docwire.catalog.terminal import some
@@ -20,6 +20,7 @@ from docwire.commands.report import counted
 from docwire.findings import Finding
 from docwire.measure.evidence import Detail
 from docwire.measure.from_docs import Question
+from docwire.options.model import Target
 from docwire.pages.model import Contract
 from docwire.project.settings import CatalogSettings
 from docwire.sessions.outcomes import Run, State
@@ -29,13 +30,13 @@ def keeping_unchecked(
     documents: Documents, catalog: Catalog, stored: Stored
 ) -> tuple[Catalog, str]:
     """Let the stored verdicts stand that this machine cannot check. Return a note on them too."""
-    if not (paths := unchecked_paths(catalog, stored)):
+    if not (targets := unchecked_targets(catalog, stored)):
         return catalog, ""
     note = (
         "Not checked, because this machine cannot confine their trials, so the stored "
-        f"verdicts stand: {counted(len(paths), 'option')} ({some(paths)})."
+        f"verdicts stand: {counted(len(targets), 'option')} ({some([*map(str, targets)])})."
     )
-    return with_stored(catalog, paths, stored, documents.contracts), note
+    return with_stored(catalog, targets, stored, documents.contracts), note
 
 
 def question_from(documents: Documents, stored: Stored, *, searches: bool) -> Question:
@@ -45,14 +46,8 @@ def question_from(documents: Documents, stored: Stored, *, searches: bool) -> Qu
     if searches:
         evidence = evidence._replace(fruitless=(), unproven={})
     elif settings and settings.require != "any":  # Any proof then decides whether `check` passes.
-        exempt = {x: y for x, y in evidence.unproven.items() if _is_known(x, settings)}
-        evidence = evidence._replace(unproven=exempt)
+        evidence = evidence._replace(known=settings.known)
     return Question(stored=evidence)
-
-
-def _is_known(path: str, settings: CatalogSettings) -> bool:
-    member = path.partition("=")[0]
-    return not settings.known.keys().isdisjoint((path, member, member.rpartition(".")[0]))
 
 
 def regression_findings(
@@ -60,7 +55,7 @@ def regression_findings(
 ) -> list[Finding]:
     """Return the regressions. A proof that this machine lacks the requirements for is none."""
     lost = proofs_lost_to_skips(documents, catalog, stored, run)
-    excused = {path for each, paths in lost.items() if not each.options.skip for path in paths}
+    excused = {x for each, targets in lost.items() if not each.options.skip for x in targets}
     return regressions(catalog, stored, excused)
 
 
@@ -84,7 +79,7 @@ def stale_findings(
     lost = proofs_lost_to_skips(documents, catalog, stored, run) if staleness.stale else {}
     skips = "; ".join(
         f"{contract.where} was skipped ({run.outcomes[contract.id].skip_reason}), "
-        f"and it is the proof of {', '.join(proofs)}"
+        f"and it is the proof of {', '.join(map(str, proofs))}"
         for contract, proofs in lost.items()
     )
     for finding in staleness.stale.values():
@@ -118,13 +113,16 @@ def drift_findings(
 
 def proofs_lost_to_skips(
     documents: Documents, catalog: Catalog, stored: Stored, run: Run
-) -> dict[Contract, list[str]]:
+) -> dict[Contract, list[Target]]:
     """Return the skipped contracts that the stored catalog rests on, and what they proved."""
-    lost: dict[str, list[str]] = {}
-    for path, old in stored.items():
-        is_unproven = path in catalog.claims and not catalog.claims[path].is_proven
-        if old.detail is Detail.ASSERTED and is_unproven:
-            lost.setdefault(old.link, []).append(path)
+    lost: dict[str, list[Target]] = {}
+    for claim in catalog.claims.values():
+        if (
+            (old := stored.get(claim.target))
+            and old.detail is Detail.ASSERTED
+            and not claim.is_proven
+        ):
+            lost.setdefault(old.link, []).append(claim.target)
     return {
         contract: lost[contract.link]
         for contract in documents.contracts

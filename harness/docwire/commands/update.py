@@ -122,13 +122,13 @@ class _Updater:
         catalog, unchecked = keeping_unchecked(self.documents, catalog, stored)
         self.notes.append(unchecked)
         is_safe = True
-        for contract, proofs in proofs_lost_to_skips(self.documents, catalog, stored, run).items():
+        for contract, lost in proofs_lost_to_skips(self.documents, catalog, stored, run).items():
             # A `skip` option is the author's choice. An unmet requirement is this machine's lack.
             if not contract.options.skip:
-                is_safe = False
+                is_safe, proofs = False, ", ".join(map(str, lost))
                 yield Finding(
                     contract.where,
-                    f"the catalog was not written: it would lose the proof of {', '.join(proofs)}, "
+                    f"the catalog was not written: it would lose the proof of {proofs}, "
                     f"as this contract was skipped ({run.outcomes[contract.id].skip_reason})",
                     "update where the requirement is met",
                 )

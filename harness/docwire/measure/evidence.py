@@ -56,10 +56,6 @@ class Citation(NamedTuple):
     """The id of its test, if it is one."""
 
 
-Citations = Mapping[str, Citation]
-"""Stored proofs, by the dotted path of their target."""
-
-
 class Change(StrEnum):
     """What an injected value changes in a test."""
 
@@ -88,14 +84,16 @@ class Injection(NamedTuple):
 
 
 class StoredEvidence(NamedTuple):
-    """What the stored catalog says, by the dotted paths of its targets."""
+    """What the stored catalog says about each target."""
 
-    citations: Mapping[str, Citation] = {}
-    injections: Mapping[str, Injection] = {}
-    fruitless: Collection[str] = ()
+    citations: Mapping[Target, Citation] = {}
+    injections: Mapping[Target, Injection] = {}
+    fruitless: Collection[Target] = ()
     """The targets for which to search no injection, since `update` has searched in vain."""
-    unproven: Mapping[str, "Evidence"] = {}
+    unproven: Mapping[Target, "Evidence"] = {}
     """The verdicts short of a proof that may stand without a search of all the tests."""
+    known: Mapping[str, str] | None = None
+    """If the project requires proofs, its `known` setting, since only exempt verdicts may stand."""
 
 
 class AuditFinding(NamedTuple):

@@ -95,7 +95,7 @@ class _Contracts:
     def __call__(self, target: Target) -> Iterator[Candidate | Evidence]:
         setters = self._setters.get(target.whole, {})
         section = self._sections.get(target.symbol, ())
-        citation = self._citations.get(str(target))
+        citation = self._citations.get(target)
 
         def is_cited(example: DocsExample) -> bool:
             return citation is not None and not example.contracts.isdisjoint(citation.examples)

@@ -104,7 +104,7 @@ class Injector:
         }
 
     def _repeat_stored(self, target: Target, evidence: Evidence) -> Evidence:
-        stored = self._stored.injections.get(str(target))
+        stored = self._stored.injections.get(target)
         if stored is None or (test := self._tests.get(stored.test)) is None:
             return evidence
         found: Injection | NoEffect
@@ -123,7 +123,7 @@ class Injector:
     def _search(self, target: Target) -> Steps[list[Injection]]:
         """Return the injections that act in shared forks, the best first."""
         states: list[Injection] = []
-        tests = [] if str(target) in self._stored.fruitless else self._promising(target)
+        tests = [] if target in self._stored.fruitless else self._promising(target)
         left = _MOST_ATTEMPTS
         for value in self._values(target):
             for test in tests[: min(_MOST_TESTS, left)]:
@@ -163,7 +163,7 @@ class Injector:
         if target.value:
             return [InjectedValue(choices.get(target.value, repr(target.value)), True)]
         values = values_for(self._members[target], choices.values())
-        stored = self._stored.injections.get(str(target))
+        stored = self._stored.injections.get(target)
         first = [InjectedValue.of(stored.value, choices.values())] if stored else []
         return list(dict.fromkeys([*first, *values]))
 

@@ -34,15 +34,18 @@ def repeat_stored(
     stored: StoredEvidence,
 ) -> dict[Target, Evidence]:
     """Return the evidence on those of some targets whose stored verdict holds."""
-    proofs = {path for path, each in stored.citations.items() if each.test and each.error}
-    targets = [each for each in targets if str(each) in proofs or str(each) in stored.unproven]
+    standing = {target for target, each in stored.citations.items() if each.test and each.error}
+    known, exemption = stored.known, earlier.inventory.exemption
+    standing |= {each for each in stored.unproven if known is None or exemption(each, known)}
+    targets = [each for each in targets if each in standing]
     if not targets:
         return {}
     repeater = _Repeater(runner, earlier, targets, stored)
     shared = runner.together([*map(repeater.repeat, targets)], "Repeating the stored evidence")
     found = dict(zip(targets, shared, strict=True))
     doubted = [target for target in targets if found[target] is None]
-    alone = runner.map(lambda x: runner.alone(repeater.repeat(x)), doubted, "Repeating it alone")
+    work = [repeater.repeat(target, is_alone=True) for target in doubted]
+    alone = runner.map(runner.alone, work, "Repeating it alone")
     found |= zip(doubted, alone, strict=True)
     held = {target: evidence for target, evidence in found.items() if evidence}
     unproven = [target for target in held if not held[target].is_proof]
@@ -67,17 +70,19 @@ class _Repeater:
         for target in targets:
             if test := self._cited_test(target):
                 self._knocked.setdefault(test, set()).add(target)
-            if injection := stored.injections.get(str(target)):
+            if injection := stored.injections.get(target):
                 self._injected.setdefault(injection.test, set()).add(target.whole)
 
-    def repeat(self, target: Target) -> Steps[Evidence | None]:
+    def repeat(self, target: Target, *, is_alone: bool = False) -> Steps[Evidence | None]:
         """Return the evidence on a target, unless that differs from what is stored."""
-        path, stored = str(target), self._stored
+        stored = self._stored
         found = [self._earlier.evidence[target]]
-        unproven = stored.unproven.get(path)
+        unproven = stored.unproven.get(target)
         if test := self._cited_test(target):
-            citation = stored.citations[path]
+            citation = stored.citations[target]
             cited = yield from self._knock_out(target, test, self._knocked[test], citation)
+            if is_alone and cited.is_proof:  # A search would end with this, however it fails now.
+                return combine([*found, cited])
             detail = unproven.detail if unproven else Detail.ASSERTED
             failure = (citation.statement, citation.error)
             if cited.detail is not detail or (cited.statement, cited.error) != failure:
@@ -88,7 +93,7 @@ class _Repeater:
         evidence = combine(found)
         if unproven is None:
             return evidence
-        if injection := stored.injections.get(path):
+        if injection := stored.injections.get(target):
             if not (yield from self._injects_again(target, injection)):
                 return None
             evidence = with_injection(evidence, injection)
@@ -105,8 +110,8 @@ class _Repeater:
 
     def _cited_test(self, target: Target) -> str:
         """Return the test in which a knock-out, and not only an injection, is stored."""
-        citation = self._stored.citations.get(str(target))
-        injection = self._stored.injections.get(str(target))
+        citation = self._stored.citations.get(target)
+        injection = self._stored.injections.get(target)
         is_injected = citation and injection and citation.test == injection.test
         return citation.test if citation and not is_injected else ""
 

@@ -11,7 +11,6 @@ from docwire.analysis import Flow
 from docwire.measure.decision import normal_run_obstacle
 from docwire.measure.evidence import (
     Citation,
-    Citations,
     Detail,
     Evidence,
     Measurement,
@@ -103,7 +102,7 @@ class _Tests:
         runner: Runner,
         tests: Sequence[TestSummary],
         earlier: Mapping[Target, Evidence],
-        citations: Citations,
+        citations: Mapping[Target, Citation],
     ) -> None:
         self._runner = runner
         self._earlier = earlier
@@ -125,7 +124,7 @@ class _Tests:
             if not target.value or target.value in test.labels[target.whole]
         ]
         yield from (Evidence.unusable(*test.refusal) for test in setters if test.refusal)
-        if citation := self._citations.get(str(target)):
+        if citation := self._citations.get(target):
             cited = (test for test in setters if test.passed and test.id in citation.examples)
             yield from (self._candidate(test, target, citation) for test in cited)
         flow = self.search.flows.get(target.whole, Flow())

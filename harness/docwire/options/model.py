@@ -1,6 +1,6 @@
 """A description of the library, as plain values that can pass between processes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import FrameType
@@ -82,6 +82,12 @@ class Inventory:
     """The flags, variables and keys among the members."""
     passed_over: tuple[str, ...] = ()
     """A sentence on each kind of option that could not be listed."""
+
+    def exemption(self, target: "Target", known: Mapping[str, str]) -> str:
+        """Return the reason that the `known` setting gives for a target, or nothing."""
+        reasons = {self.aliases.get(name, name): why for name, why in known.items()}
+        names = (str(target), str(target.whole), target.symbol)
+        return next(filter(None, map(reasons.get, names)), "")
 
     def with_paths(self, convert: Callable[[str], str]) -> "Inventory":
         """Return the inventory with each text that may hold a file's path converted."""
