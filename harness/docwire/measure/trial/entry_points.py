@@ -47,6 +47,15 @@ class Watched:
     always: list[EntryPoint] = field(default_factory=list)
     by_owner: dict[int, list[EntryPoint]] = field(default_factory=dict)
     """The entry points that depend on the first argument, by the id of that object or its class."""
+    with_members: set[str] = field(default_factory=set)
+    """The paths of those symbols that have a member, to which the library could forward a value."""
+
+    def add(self, point: EntryPoint, owner: object = None) -> None:
+        """Add an entry point, for every call or for those of one owner."""
+        points = self.always if owner is None else self.by_owner.setdefault(id(owner), [])
+        points += [] if point in points else [point]
+        if point.entry.signature.members or point.entry.signature.is_open:
+            self.with_members.add(point.entry.path)
 
     def entry_points(self, first: object) -> Iterator[EntryPoint]:
         """Yield the entry points of a call that has this first argument."""
@@ -78,7 +87,7 @@ class EntryPoints:
             if not self._add(entry):
                 shim = self.shims[entry.path] = shims.shim_for(entry.signature.symbol)
                 role = Role.METHOD if entry.signature.is_method else Role.FUNCTION
-                self.watch(shim).always.append(EntryPoint(entry, role))
+                self.watch(shim).add(EntryPoint(entry, role))
 
     def watch(self, function: FunctionType) -> Watched:
         """Give a function a code object of its own, since the wrappers of a decorator share one."""
@@ -115,7 +124,7 @@ class EntryPoints:
         for base in kind.__mro__[1:]:
             entry, points = self._library.entry(base), watched.by_owner.setdefault(id(base), [])
             if entry is not None and all(point.entry is not entry for point in points):
-                points.append(EntryPoint(entry, Role.INITIALIZER, is_inherited=True))
+                watched.add(EntryPoint(entry, Role.INITIALIZER, is_inherited=True), base)
 
     def _add(self, entry: Entry) -> bool:
         """Watch a symbol's functions, and return whether it has any."""
@@ -127,17 +136,17 @@ class EntryPoints:
         outer = self._add_owned(call, symbol, EntryPoint(entry, Role.METHOD))
         for function in _wrapped_functions(symbol):
             watched = self.watch(function)
-            watched.always.append(EntryPoint(entry, role, behind=outer))
+            watched.add(EntryPoint(entry, role, behind=outer))
             outer = watched
         for function in entry.signature.overloads:
-            self.watch(function).always.append(EntryPoint(entry, role))
+            self.watch(function).add(EntryPoint(entry, role))
         return outer is not None
 
     def _add_class(self, entry: Entry, kind: Any) -> bool:
         if is_typed_dict(kind):
             type(kind).__call__ = shims.build_dict
         for function in entry.signature.metaclass_hooks:
-            self.watch(function).always.append(EntryPoint(entry, Role.CLASS_HOOK))
+            self.watch(function).add(EntryPoint(entry, Role.CLASS_HOOK))
         if entry.signature.class_keywords:
             hook = getattr(kind.__init_subclass__, "__func__", None)
             self._add_owned(hook, kind, EntryPoint(entry, Role.CLASS_HOOK, is_inherited=True))
@@ -160,8 +169,7 @@ class EntryPoints:
         if not inspect.isfunction(function):
             return None
         watched = self.watch(function)
-        points = watched.by_owner.setdefault(id(owner), [])
-        points += [] if point in points else [point]
+        watched.add(point, owner)
         return watched
 
 

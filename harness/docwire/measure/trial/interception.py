@@ -10,7 +10,6 @@ import threading
 import traceback
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import chain
 from types import CodeType, FrameType
 from typing import Any
 
@@ -108,7 +107,6 @@ class Interceptor(Listener):
         self._probe = probe
         self._thread = _Thread()
         self._given = GivenValues()
-        self._mattering: dict[Watched, bool] = {}
         self._visits: Counter[Target] = Counter()
         self._calls: dict[FrameType, list[Call]] = {}
         self._applications: dict[FrameType, list[Call]] = {}
@@ -124,9 +122,11 @@ class Interceptor(Listener):
             watched = self._points.by_code.get(id(code))
             if watched is None and name == "__init__" and is_generated(code):
                 watched = self._points.adopt(type(Arguments(frame, code, None).first), code)
-        if thread.is_inside and is_new and watched is None and origin is not _USER:
-            return False
         is_outside = not thread.is_inside
+        if watched and not is_outside and origin is _LIBRARY and not self._matters(watched):
+            return False
+        if not is_outside and is_new and watched is None and origin is not _USER:
+            return False
         if is_outside and self.is_long and not (watched and self._is_users_call(frame)):
             return False
         if watched or (is_new and is_outside and origin is _LIBRARY):
@@ -188,8 +188,6 @@ class Interceptor(Listener):
         if not code.co_flags & inspect.CO_OPTIMIZED:
             return  # The body of a module or a class has no arguments.
         is_outside = not self._thread.is_inside
-        if watched and is_library and not is_outside and not self._matters(watched):
-            return
         function = watched.function if watched else function_of(frame, code)
         arguments = Arguments(frame, code, function)
         points = watched.entry_points(arguments.first) if watched else ()
@@ -213,11 +211,8 @@ class Interceptor(Listener):
 
     def _matters(self, watched: Watched) -> bool:
         """Whether the probe wants to hear of the library's own calls of a function."""
-        if watched not in self._mattering:
-            points = chain(watched.always, *watched.by_owner.values())
-            symbol = self._probe.symbol
-            self._mattering[watched] = not symbol or any(x.entry.path == symbol for x in points)
-        return self._mattering[watched]
+        symbol = self._probe.symbol
+        return symbol in watched.with_members if symbol else bool(watched.with_members)
 
     def _call(
         self,
