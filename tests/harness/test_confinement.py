@@ -376,9 +376,11 @@ def test_a_script_that_is_imported_only_to_be_listed_spoils_nothing(sample):
     assert "`lib.stop` was left out: importing it fails with ImportError: it ends" in done.output
 
 
-def test_a_knock_out_cannot_take_all_the_memory(sample):
+@pytest.mark.parametrize("call", ["exec(code)", "subprocess.run([sys.executable, '-c', code])"])
+def test_a_knock_out_cannot_take_all_the_memory(sample, call):
+    code = "[bytearray(b'x') * 10**6 for _ in range({limit})]"
     sample.write(
-        "lib.py", "def f(limit=2000):\n    return [bytearray(b'x') * 10**6 for _ in range(limit)]\n"
+        "lib.py", f'import subprocess, sys\ndef f(limit=2000):\n    code = f"{code}"\n    {call}\n'
     )
     sample.write(
         "tests/test_lib.py",

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Generator, Hashable, Mapping, Sequence
-from itertools import chain, takewhile
+from itertools import chain
 from typing import Any, TypeVar, cast
 
 from docwire.cache.store import Section
@@ -93,15 +93,17 @@ class Runner:
             return self._in_threads(work, jobs, progress.advance)
 
     def _ask_together(self, trials: list[TrialRequest]) -> dict[TrialRequest, object]:
-        trials.sort(key=lambda each: each.example)
-        starts = range(0, len(trials), _MOST_TOGETHER)
-        batches = [tuple(trials[x : x + _MOST_TOGETHER]) for x in starts]
-        return dict(zip(trials, chain(*self._in_threads(self._ask_batch, batches)), strict=True))
+        quick = sorted(filter(_is_quick, trials), key=lambda each: each.example)
+        starts = range(0, len(quick), _MOST_TOGETHER)
+        batches = [tuple(quick[x : x + _MOST_TOGETHER]) for x in starts]
+        batches += [(each,) for each in trials if not _is_quick(each)]
+        answers = self._in_threads(self._ask_batch, batches)
+        return dict(zip(chain(*batches), chain(*answers), strict=True))
 
     def _ask_batch(self, trials: tuple[TrialRequest, ...]) -> list[object]:
         answers: list[object] = []
         while left := trials[len(answers) :]:
-            answers += self.ask(RunTogether(tuple(takewhile(_is_quick, left)) or left[:1]))
+            answers += self.ask(RunTogether(left))
             with self._imports_lock:
                 recordings = (each for each in answers if isinstance(each, Recording))
                 self.imports = self.imports.union(*(each.imported for each in recordings))

@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from enum import Enum
 from multiprocessing.connection import Connection, Pipe
@@ -22,6 +22,8 @@ Send = Callable[[object], None]
 
 _POLL_SECONDS = 0.05
 _SECONDS_BETWEEN_WEIGHINGS = 0.1
+_WEIGHINGS_PER_SEARCH = 3
+"""To find a fork's children, psutil has to look at every process on the machine."""
 
 
 class ForkLimits(NamedTuple):
@@ -48,7 +50,7 @@ def messages_from_fork(
     if pid == 0:
         _be_the_child(work, sender)
     sender.close()
-    has_exited = False
+    has_exited, weights = False, _weights(pid)
     selector = selectors.DefaultSelector()  # `Connection.poll` would make one for each message.
     selector.register(receiver, selectors.EVENT_READ)
     try:
@@ -56,7 +58,7 @@ def messages_from_fork(
         while (now := time.monotonic()) < last_heard + limits.silence:
             if now > last_weighed + _SECONDS_BETWEEN_WEIGHINGS and not has_exited:
                 last_weighed = now
-                if _memory_below(pid) > limits.memory:
+                if next(weights) > limits.memory:
                     break
             if selector.select(_POLL_SECONDS):
                 if isinstance(message := loads(receiver.recv_bytes()), ForkLimits):
@@ -88,15 +90,22 @@ def peak_memory() -> int:
     return sum(each.ru_maxrss for each in usages) * (1 if sys.platform == "darwin" else 1024)
 
 
-def _memory_below(pid: int) -> int:
-    """Return the memory of a process, and that of the largest process below it.
+def _weights(pid: int) -> Iterator[int]:
+    """Yield, whenever asked, the memory of a child plus that of the largest process below it.
 
     Forks share most of their pages, so a sum over all of them would count those many times.
     """
+    below: list[int] = []
+    while True:
+        for _ in range(_WEIGHINGS_PER_SEARCH):
+            yield _memory(pid) + max(map(_memory, below), default=0)
+        with suppress(psutil.Error):
+            below = [each.pid for each in psutil.Process(pid).children(recursive=True)]
+
+
+def _memory(pid: int) -> int:
     with suppress(psutil.Error):
-        process = psutil.Process(pid)
-        children = (each.memory_info().rss for each in process.children(recursive=True))
-        return process.memory_info().rss + max(children, default=0)
+        return psutil.Process(pid).memory_info().rss
     return 0
 
 
