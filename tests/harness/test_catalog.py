@@ -247,7 +247,7 @@ def test_cutting_the_code_is_a_regression_and_shows_a_diff(sample):
     )
 
 
-@pytest.mark.parametrize("kept", ["page", "data"])
+@pytest.mark.parametrize("kept", [pytest.param("page", marks=pytest.mark.slow), "data"])
 def test_a_missing_requirement_is_named_and_loses_no_proof(sample, kept):
     lay_out(sample)
     for key in {"page", "data"} - {kept}:

@@ -21,6 +21,7 @@ from docwire.project.files import project_entries
 ABI = landlockpy.abi_version()
 needs_landlock = pytest.mark.skipif(ABI < 6, reason="this needs Linux 6.12 with Landlock")
 MEASURE = ("--package", "lib", "--tests", "tests")
+IN_A_CHILD = "subprocess.run([sys.executable, '-c', code])"
 
 
 def state(*folders):
@@ -376,7 +377,7 @@ def test_a_script_that_is_imported_only_to_be_listed_spoils_nothing(sample):
     assert "`lib.stop` was left out: importing it fails with ImportError: it ends" in done.output
 
 
-@pytest.mark.parametrize("call", ["exec(code)", "subprocess.run([sys.executable, '-c', code])"])
+@pytest.mark.parametrize("call", ["exec(code)", pytest.param(IN_A_CHILD, marks=pytest.mark.slow)])
 def test_a_knock_out_cannot_take_all_the_memory(sample, call):
     code = "[bytearray(b'x') * 10**6 for _ in range({limit})]"
     sample.write(

@@ -62,7 +62,7 @@ def make_symbol(rng, name):
     return source, "\n".join(lines), {f"lib.{name}.{m}": fate for m, fate in fates.items()}
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_verdicts_are_exactly_the_known_ones(sample, seed):
     rng = random.Random(seed)
     sources, expected = ["import dataclasses, time, attrs, pydantic"], {}

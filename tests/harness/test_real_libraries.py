@@ -1,5 +1,7 @@
 """attrs and tenacity, unmodified, measured from contracts of ours."""
 
+import pytest
+
 PAGE = """
     ```python {.contract}
     import attrs, pytest
@@ -63,6 +65,7 @@ EXPECTED = {
 }
 
 
+@pytest.mark.slow
 def test_verdicts(sample):
     names = ["attrs.define", "attrs.field"]
     names += ["tenacity.retry", "tenacity.stop_after_attempt", "tenacity.wait_exponential"]

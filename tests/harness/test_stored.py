@@ -1,5 +1,7 @@
 """What `update` stores, and what it will not overwrite."""
 
+import pytest
+
 LIBRARY = "def f(x=0, y=0):\n    return x + y\n\ndef loud(f):\n    return lambda: f().upper()\n"
 
 
@@ -19,6 +21,7 @@ def test_update_overwrites_only_what_it_generated(sample):
         assert f"{path}:1: `{key}` names this file, but docwire did not generate it" in done.output
 
 
+@pytest.mark.slow
 def test_a_reason_in_other_words_is_not_stale_but_another_reason_is(sample):
     sample.configure('[tool.docwire.catalog]\nsymbols = ["lib.f"]\npage = "status.md"')
     sample.write("lib.py", LIBRARY)

@@ -75,6 +75,7 @@ def test_a_new_test_that_proves_an_option_by_name_makes_the_catalog_stale(projec
     assert "tests/test_new.py::test_hook" in checked.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("known", "runs"), [("lib.pad", False), ("lib.fit", False), ("lib.pad.fill", True)]
 )

@@ -315,6 +315,7 @@ def test_a_terminal_shows_a_progress_bar(project):
     os.close(terminal)
 
 
+@pytest.mark.slow
 def test_after_a_long_loop_only_the_symbols_that_a_test_calls_itself_are_followed(sample):
     sample.configure('[tool.docwire.catalog]\npackages = ["text"]\ntests = ["tests"]')
     sample.write(

@@ -13,7 +13,9 @@ PUBLISHED = {
 }
 
 
-@pytest.fixture(scope="session", params=["mkdocs", "zensical"])
+@pytest.fixture(
+    scope="session", params=["mkdocs", pytest.param("zensical", marks=pytest.mark.slow)]
+)
 def site(request, tmp_path_factory):
     """Our own site as it is published, built strictly by each builder from a copy of its sources."""
     root = tmp_path_factory.mktemp(request.param)

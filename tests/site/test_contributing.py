@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
@@ -26,6 +27,7 @@ def test_the_command_for_one_snippet_runs_one():
     assert " 1 passed in " in done.stdout, done.stdout
 
 
+@pytest.mark.slow
 def test_the_new_annotation_passes_ruff_and_is_proven(tmp_path):
     guide = (ROOT / "docs/contributing.md").read_text().partition("## Adding an annotation")[2]
     fences = [each for each in MarkdownIt().parse(guide) if each.type == "fence"]
