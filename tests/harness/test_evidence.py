@@ -108,3 +108,38 @@ def test_measuring_works_beside_another_tracer_unless_an_example_displaces_ours(
     assert claims["lib.pad.width"]["verdict"] == "proven"
     is_lost = sys.version_info < (3, 12)
     assert claims["lib.pad.fill"]["detail"] == ("unusable" if is_lost else "unchanged")
+
+
+def test_an_option_counts_wherever_a_tests_setup_sets_it(sample):
+    places = ("package", "module", "fixture", "late_fixture")
+    options = ", ".join(f"{each}=0" for each in places)
+    sample.write("lib.py", f"def total({options}):\n    return {' + '.join(places)}\n")
+    sample.write(
+        "tests/old/__init__.py",
+        "import lib\nfound = []\ndef setup_module():\n    found[:] = [lib.total(package=1)]\n",
+    )
+    sample.write("tests/old/test_old.py", "from . import found\ndef test_it(): assert found[0]\n")
+    sample.write(
+        "tests/test_new.py",
+        """
+        import lib, pytest
+
+        def setup_module(module):
+            module.found = lib.total(module=1)
+
+        @pytest.fixture
+        def early():
+            yield lib.total(fixture=1)
+
+        @pytest.fixture
+        def late():
+            return lib.total(late_fixture=1)
+
+        def test_it(early, request):
+            assert found and early and request.getfixturevalue("late")
+        """,
+    )
+
+    verdicts = sample.verdicts("--package", "lib", "--tests", "tests")
+
+    assert [x for x in places if verdicts[f"lib.total.{x}"] == "proven"] == list(places)

@@ -119,6 +119,15 @@ def remember_packages(items: Iterable[pytest.Item]) -> None:
                 find(node.path / "__init__.py", node.config)
 
 
+def has_package_setup(item: pytest.Item) -> bool:
+    """Whether a package above an item has a setup function. pytest makes no fixture of that one."""
+    paths = (x.path / "__init__.py" for x in item.iter_parents() if isinstance(x, pytest.Package))
+    with suppress(Exception, pytest.skip.Exception):
+        modules = (python.importtestmodule(path, item.config) for path in paths)
+        return any(hasattr(x, "setup_module") or hasattr(x, "setUpModule") for x in modules)
+    return True
+
+
 def resume(session: pytest.Session) -> None:
     """Take back `shouldstop`, so that fixtures last from one item to the next again."""
     session._shouldstop = False

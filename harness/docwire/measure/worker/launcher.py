@@ -73,7 +73,7 @@ class TrialLauncher:
             self._examples.setdefault(name, []).append(item)
             self.modules.setdefault(item.nodeid.partition("::")[0], []).append(item)
         plugins = config.pluginmanager
-        plugins.register(phases := PhaseTracing(plugins, library))
+        plugins.register(phases := PhaseTracing(plugins, library, items))
         self._listener = ReportListener(phases)
         plugins.register(self._listener)
 
