@@ -142,3 +142,28 @@ def test_a_pattern_that_warns_when_it_is_compiled_does_so_in_every_trial(sample)
     claims = sample.claims("--package", "lib", "--tests", "tests", "-j", "1")
 
     assert claims["lib.find.is_upper"]["detail"] == "asserted"
+
+
+def test_the_cache_holds_however_the_commands_threads_take_turns(sample):
+    options = ", ".join(f"x{n}=Thing()" for n in range(300))
+    sample.configure(
+        '[tool.docwire.catalog]\ndata = "a.json"\npackages = ["lib"]\ntests = ["tests"]'
+    )
+    sample.write("lib.py", f"class Thing: ...\ndef f({options}):\n    return locals()\n")
+    sample.write("tests/test_lib.py", "def test_it(): ...\n")
+    sample.write(
+        "without_workers.py",
+        """
+        import sys
+        from docwire.commands import cli
+        from docwire.measure.pool import Pool
+
+        sys.setswitchinterval(1e-6)
+        Pool.ask = None
+        raise SystemExit(cli.main(["check", "--changed", "-j", "8"]))
+        """,
+    )
+    sample.docwire("update")
+    sample.docwire("check")
+
+    assert sample.run("without_workers").code == 0

@@ -82,7 +82,10 @@ class Search:
         """Judge targets. An example that does not repeat loses the verdicts that it gave."""
         self._candidates |= dict.fromkeys(targets, candidates)
         while targets:
-            self._runner.map(self._search, targets, title)
+            # In the targets' order, since the cache knows later requests by that.
+            self.evidence |= zip(
+                targets, self._runner.map(self._search, targets, title), strict=True
+            )
             caught = {
                 example
                 for target in targets
@@ -96,7 +99,7 @@ class Search:
                 if any(found[example].reason is None for example in caught & found.keys())
             ]
 
-    def _search(self, target: Target) -> None:
+    def _search(self, target: Target) -> Evidence:
         found = [Evidence.unset(target)]
         by_example = self._findings[target] = {}
         for each in self._candidates[target](target):
@@ -108,7 +111,7 @@ class Search:
                 break
         if target in self._set_on_import:
             found.append(Evidence.unusable(Reason.SET_ON_IMPORT))
-        self.evidence[target] = combine(found)
+        return combine(found)
 
     def _try(self, candidate: Candidate, target: Target, *, needs_proof: bool) -> Evidence:
         if candidate.example in self._unrepeatable:
