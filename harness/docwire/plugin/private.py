@@ -111,21 +111,27 @@ def skip_report_details(item: pytest.Item) -> None:
 
 def remember_packages(items: Iterable[pytest.Item]) -> None:
     """Look each package of tests up once. pytest searches the disk for it at every setup."""
-    python.importtestmodule = find = cache(python.importtestmodule)
-    for node in {node for item in items for node in item.listchain()[:-1]}:
-        if isinstance(node, pytest.Package):
-            # If the package cannot be imported, its tests say so.
-            with suppress(Exception, pytest.skip.Exception):
-                find(node.path / "__init__.py", node.config)
+    python.importtestmodule = cache(python.importtestmodule)
+    for package in {package for item in items for package in _packages_above(item)}:
+        # If the package cannot be imported, its tests say so.
+        with suppress(Exception, pytest.skip.Exception):
+            _module_of(package)
 
 
 def has_package_setup(item: pytest.Item) -> bool:
     """Whether a package above an item has a setup function. pytest makes no fixture of that one."""
-    paths = (x.path / "__init__.py" for x in item.iter_parents() if isinstance(x, pytest.Package))
     with suppress(Exception, pytest.skip.Exception):
-        modules = (python.importtestmodule(path, item.config) for path in paths)
+        modules = map(_module_of, _packages_above(item))
         return any(hasattr(x, "setup_module") or hasattr(x, "setUpModule") for x in modules)
     return True
+
+
+def _packages_above(item: pytest.Item) -> list[pytest.Package]:
+    return [node for node in item.iter_parents() if isinstance(node, pytest.Package)]
+
+
+def _module_of(package: pytest.Package) -> object:
+    return python.importtestmodule(package.path / "__init__.py", package.config)
 
 
 def resume(session: pytest.Session) -> None:
