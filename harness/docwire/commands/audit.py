@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import gc
 import json
 import sys
 import textwrap
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from docwire.commands.report import counted, print_findings, show
 from docwire.findings import Finding, UsageError, did_you_mean, inert, printable
+from docwire.project.freezing import freeze, without_gc
 from docwire.project.settings import CatalogSettings, read_settings
 
 if TYPE_CHECKING:  # Every command loads this module to build its parser.
@@ -50,12 +50,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """Audit the packages and print the findings. Return 1 if any is shown."""
     # The collector would scan the growing syntax trees again and again, and once more at exit.
-    gc.disable()
-    try:
-        return _run(arguments)
-    finally:
-        gc.freeze()
-        gc.enable()
+    with without_gc():
+        code = _run(arguments)
+        freeze()
+    return code
 
 
 def _run(arguments: argparse.Namespace) -> int:
