@@ -79,3 +79,29 @@ def test_an_option_and_a_method_of_one_name_keep_their_own_verdicts(sample):
     sample.replace("docs/page.md", "assert ", "")
 
     assert "regression: `lib.Till.tax` has lost its proof" in sample.docwire("check").stdout
+
+
+@pytest.mark.parametrize("known", ["", '"lib.Till.tax" = "It is not built yet."'])
+def test_a_proven_method_does_not_hide_an_ignored_option_of_its_name(sample, known):
+    sample.configure(
+        '[tool.docwire.catalog]\ndata = "status.json"\nrequire = "wired"\n'
+        f'symbols = ["lib.Till", "lib.Till.tax"]\n[tool.docwire.catalog.known]\n{known}'
+    )
+    sample.write(
+        "lib.py",
+        """
+        class Till:
+            def __init__(self, tax=0):
+                self._rate = tax
+
+            def tax(self):
+                return 7
+        """,
+    )
+    sample.contract("page", "from lib import Till\nassert Till().tax() == 7")
+    sample.docwire("update")
+
+    checked = sample.docwire("check")
+
+    assert ("`lib.Till.tax` has no effect" in checked.stdout) == (not known)
+    assert checked.code == (0 if known else 1)

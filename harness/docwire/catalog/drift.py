@@ -12,7 +12,7 @@ def unmet_requirement(
     catalog: Catalog, settings: Settings, own: CatalogSettings
 ) -> Iterator[Finding]:
     """Under `require = "wired"`, report what is neither proven nor exempt."""
-    for claim in catalog.claims.values() if own.require == "wired" else ():
+    for claim in catalog.claims if own.require == "wired" else ():
         if not claim.is_proven and not claim.exemption:
             state, fix = describe(claim)
             where = claim.where or settings.locate("require")
@@ -36,7 +36,7 @@ def outdated_names(
     """Report the exemptions in `needless`, and areas that name nothing."""
     for name in needless:
         is_there = bool(catalog.claims_named(name))
-        state = "is now proven" if is_there else f"is gone{did_you_mean(name, catalog.claims)}"
+        state = "is now proven" if is_there else f"is gone{did_you_mean(name, catalog.paths)}"
         yield Finding(settings.locate(name), f"`{name}` {state}", "remove it from `known`")
     modules = {row.symbol.module for row in catalog.rows.values()}
     for name in (name for names in own.areas.values() for name in names):
@@ -61,7 +61,7 @@ def broken_removals(
             claims = catalog.claims_named(name)
             opening = f"the removed `{removal.path}` sends users to `{name}`"
             if not claims:
-                hint = did_you_mean(name, {*catalog.rows, *catalog.claims})
+                hint = did_you_mean(name, {*catalog.rows, *catalog.paths})
                 fix = "correct the name, or add it to `symbols`"
                 yield Finding(where, f"{opening}, which is not in the catalog{hint}", fix)
             elif unproven := next((claim for claim in claims if not claim.is_proven), None):

@@ -163,22 +163,27 @@ class Catalog:
     """The contracts and tests that this machine cannot confine, as claims link to them."""
 
     @cached_property
-    def claims(self) -> dict[str, Claim]:
-        """Every claim, by its dotted path."""
-        return {claim.path: claim for row in self.rows.values() for claim in row.claims}
+    def claims(self) -> list[Claim]:
+        """What must be proven for every symbol to be wired."""
+        return [claim for row in self.rows.values() for claim in row.claims]
+
+    @property
+    def paths(self) -> list[str]:
+        """The dotted paths of those claims."""
+        return [claim.path for claim in self.claims]
 
     @cached_property
     def by_target(self) -> dict[Target, Claim]:
-        """Those claims, and the ones on symbols that also have members."""
+        """Every claim, including those on symbols that also have members."""
         claims = (x for row in self.rows.values() for x in (*row.claims, row.itself) if x)
         return {claim.target: claim for claim in claims}
 
     def claims_named(self, name: str) -> list[Claim]:
-        """Return the claims of a symbol, or the one of a member; none if there is no such name."""
+        """Return the claims of a symbol, of a member, or of both if they have the same name."""
         path = self.aliases.get(name, name)
-        if path in self.rows:
-            return self.rows[path].claims
-        return list(self.claims[path].with_values()) if path in self.claims else []
+        members = (claim for claim in self.claims if claim.target.member and claim.path == path)
+        of_symbol = self.rows[path].claims if path in self.rows else []
+        return [*of_symbol, *(each for claim in members for each in claim.with_values())]
 
     def revised(self, revise: Callable[[Claim], Claim]) -> "Catalog":
         """Return the catalog with each claim passed through a function."""

@@ -25,7 +25,7 @@ def overview(catalog: Catalog) -> Iterator[str]:
         proven = sum(claim.is_proven for claim in row.claims)
         yield f"{path:<{width}}  {row.status:<14}  {proven} of {len(row.claims)}"
         yield from _unproven(row)
-    claims = [claim for claim in catalog.claims.values() if not claim.exemption]
+    claims = [claim for claim in catalog.claims if not claim.exemption]
     yield from _worth_a_look(claims)
     yield from _not_tried(claims)
     if left_out := [*(f"  {x}" for x in catalog.passed_over), *_left_out(catalog.tests)]:
@@ -35,7 +35,7 @@ def overview(catalog: Catalog) -> Iterator[str]:
 
 def in_full(catalog: Catalog, source_line: Callable[[Span], str]) -> Iterator[str]:
     """Yield all the evidence on each claim. `source_line` returns the text of a library's line."""
-    for claim in catalog.claims.values():
+    for claim in catalog.claims:
         yield f"{claim.path}: {claim.label}"
         if claim.link:
             where = f" ({claim.where})" if claim.where else ""
@@ -101,7 +101,7 @@ def totals(catalog: Catalog) -> str:
 
 
 def _counts(catalog: Catalog) -> str:
-    counts = Counter(claim.label for claim in catalog.claims.values())
+    counts = Counter(claim.label for claim in catalog.claims)
     labels = dict.fromkeys(LABELS.values())
     parts = [f"{counts[label]} {label.lower()}" for label in labels if counts[label]]
     return f"Options: {'; '.join(parts) or 'none'}."

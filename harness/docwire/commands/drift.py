@@ -116,7 +116,7 @@ def proofs_lost_to_skips(
 ) -> dict[Contract, list[Target]]:
     """Return the skipped contracts that the stored catalog rests on, and what they proved."""
     lost: dict[str, list[Target]] = {}
-    for claim in catalog.claims.values():
+    for claim in catalog.claims:
         if (
             (old := stored.get(claim.target))
             and old.detail is Detail.ASSERTED

@@ -27,7 +27,7 @@ def page_verdicts(
     stored = stored_claims(documents.project, settings, documents.pages)
     own = {contract.link for contract in documents.contracts}
     yield "The member tables, measured by these contracts alone:"
-    for claim in catalog.claims.values():
+    for claim in catalog.claims:
         old = stored.get(claim.target)
         if old and not claim.is_proven and old.detail is Detail.ASSERTED and old.link not in own:
             yield f"  {claim.path} is not proven here, but the catalog has a proof in {old.link}"

@@ -80,7 +80,7 @@ def _from_likely_pages(
     if not pages or len(pages) == sum(bool(page.groups) for page in documents.pages):
         return None
     catalog = _measure(replace(documents, pages=pages), replace(settings, tests=()), options, names)
-    claims = catalog.claims.values() if catalog else ()
+    claims = catalog.claims if catalog else ()
     return catalog if claims and all(x.is_proven and not x.is_indirect for x in claims) else None
 
 
